@@ -1,0 +1,1 @@
+"""From a flowchart to results: planning, states and running."""

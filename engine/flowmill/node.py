@@ -1,0 +1,146 @@
+"""What a node declares and does. Plug-ins and built-in nodes use the same base class."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+
+from flowmill.settings import NodeSettings
+
+if TYPE_CHECKING:
+    from flowmill.context import Context
+
+PortKind = Literal["table", "model", "chart", "report", "text", "file"]
+ORDER_PORT = "order"
+SettingsT = TypeVar("SettingsT", bound=NodeSettings)
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output. An optional input arrives as None, and one with `many` as a list."""
+
+    name: str
+    kind: PortKind
+    optional: bool = False
+    many: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+
+@dataclass(frozen=True)
+class TablePort(Port):
+    kind: PortKind = "table"
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """What any port but a table's carries: bytes, and facts about them that fit in JSON."""
+
+    data: bytes
+    info: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Effect(enum.Enum):
+    """What executing a node does beyond giving results."""
+
+    NONE = "none"
+    READS_REMOTE = "reads_remote"  # Asks a server, and changes nothing there.
+    RUNS_CODE = "runs_code"
+    WRITES_FILE = "writes_file"
+    SENDS = "sends"  # A mail, a database write or a request that changes something.
+
+    @property
+    def is_output(self) -> bool:
+        return self in (Effect.WRITES_FILE, Effect.SENDS)
+
+
+class Branch(enum.Enum):
+    """Returned for an output in place of a value: what is linked to it is skipped."""
+
+    NOT_TAKEN = "not taken"
+
+
+class ColumnsUnknown(Exception):
+    """The columns depend on data that only executing can give."""
+
+
+class Node(Generic[SettingsT]):
+    """One kind of step. Its docstring is its help, and the first sentence its palette entry.
+
+    Define `build(self, settings, <one argument per input>)`, which returns a value per output
+    and has no effects, since it also serves to find columns and to preview. A node that writes,
+    sends, trains or runs code defines `run` with the same arguments; only executing calls it.
+    """
+
+    type: ClassVar[str]
+    title: ClassVar[str]
+    section: ClassVar[str]
+    # A Material Design icon, by its name in qtawesome's "mdi6" set.
+    icon: ClassVar[str] = "cube-outline"
+    # Other words that the palette's search knows the node by.
+    keywords: ClassVar[tuple[str, ...]] = ()
+    inputs: ClassVar[tuple[Port, ...]] = ()
+    outputs: ClassVar[tuple[Port, ...]] = ()
+    # Raised when stored settings change their meaning; `upgrade` then converts older ones.
+    version: ClassVar[int] = 1
+    effect: ClassVar[Effect] = Effect.NONE
+    # True if the node reads each input once, in memory that does not grow with its rows.
+    streamable: ClassVar[bool] = False
+    # File endings that a source opens through its `path` setting, such as ".csv".
+    opens: ClassVar[tuple[str, ...]] = ()
+    settings_model: ClassVar[typing.Type[NodeSettings]] = NodeSettings  # noqa: UP006
+
+    build: Callable[..., Any]
+    run: Callable[..., Any]
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def __init_subclass__(cls) -> None:
+        for base in cls.__dict__.get("__orig_bases__", ()):
+            for argument in typing.get_args(base):
+                if inspect.isclass(argument) and issubclass(argument, NodeSettings):
+                    cls.settings_model = argument
+
+    @classmethod
+    def help(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "")
+
+    @classmethod
+    def summary(cls, settings: SettingsT) -> str:
+        """One short line about these settings, shown under the node."""
+        return ""
+
+    @classmethod
+    def effect_of(cls, settings: SettingsT) -> Effect:
+        return cls.effect
+
+    @classmethod
+    def variables(cls, settings: SettingsT) -> Sequence[str]:
+        """The variables that the node will set with `context.set_variable`."""
+        return ()
+
+    @classmethod
+    def variables_used(cls, settings: SettingsT, known: Sequence[str]) -> Sequence[str]:
+        """Those of the known variables that it reads other than in formulas and templates."""
+        return ()
+
+    @classmethod
+    def choices(cls, settings: SettingsT, setting: str) -> Sequence[str]:
+        """Suggestions for a "choice" setting, such as a workbook's sheets. May be slow."""
+        return ()
+
+    def locate(self, settings: SettingsT, row: int) -> str:
+        """Where a source read its row (counted from 0), such as "line 12 of orders.csv"."""
+        return ""
+
+    @classmethod
+    def upgrade(cls, settings: dict[str, Any], version: int) -> dict[str, Any]:
+        """Convert settings that were stored by an older version of the node."""
+        return settings

@@ -1,0 +1,1 @@
+"""Kept results: shared columns on disk, and the records that name them."""

@@ -1,0 +1,1 @@
+"""The lazy table that nodes describe their work on."""

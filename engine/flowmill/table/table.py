@@ -1,0 +1,350 @@
+"""A lazy table that remembers which of its columns are an input's, unchanged.
+
+Nothing here computes rows. The engine stores row numbers for shared columns and values for the
+others, or fuses the queries of several nodes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from dataclasses import field as dataclass_field
+from typing import Any
+
+from flowmill.context import Context
+from flowmill.lazy import pl
+from flowmill.messages import NodeError, no_such_column
+from flowmill.node import ColumnsUnknown
+from flowmill.table.names import (
+    col,
+    column_name,
+    field,
+    hidden_field,
+    is_hidden,
+    with_column_names,
+    with_field_names,
+)
+from flowmill.table.tally import Tally
+from flowmill.values.ordering import sort_keys
+from flowmill.values.types import canonical
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a hidden column of row numbers points into."""
+
+    input: int
+    all_rows_in_order: bool = True
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A column that is an input's column, at the row numbers in a hidden column."""
+
+    rows: str
+    column: str
+
+
+@dataclass(frozen=True)
+class Rest:
+    """An input's rows that another table did not take, which needs no second query."""
+
+    taken: Table
+    rows: str
+    # If given, a row counts as taken only where these row numbers are present too.
+    partner_rows: str | None = None
+
+
+@dataclass(eq=False)
+class RowCount:
+    """Filled in by the engine for a node's inputs and computed outputs."""
+
+    value: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pl.LazyFrame
+    schema: Mapping[str, pl.DataType]
+    context: Context
+    origins: Mapping[str, Origin] = dataclass_field(default_factory=dict)
+    shared: Mapping[str, Shared] = dataclass_field(default_factory=dict)
+    # For each column that rows were grouped by: its input, and its name there.
+    group_keys: Mapping[str, tuple[int, str]] | None = None
+    has_tallies: bool = False
+    rest: Rest | None = None
+    stacked: Sequence[Table] = ()
+    rows: RowCount = dataclass_field(default_factory=RowCount)
+
+    @classmethod
+    def from_query(cls, context: Context, frame: pl.LazyFrame) -> Table:
+        """A table of new columns."""
+        found = {name: t for name, t in frame.collect_schema().items() if not is_hidden(name)}
+        if patterns := {name: field(name) for name in found if field(name) != name}:
+            frame = frame.rename(patterns)
+        schema = {column_name(name): dtype for name, dtype in found.items()}
+        return cls(frame, schema, context)._with_canonical_types(schema)
+
+    @classmethod
+    def from_frame(cls, context: Context, frame: pl.DataFrame) -> Table:
+        return cls.from_query(context, with_field_names(frame).lazy())
+
+    @classmethod
+    def from_batches(
+        cls,
+        context: Context,
+        schema: Mapping[str, pl.DataType],
+        read: Callable[[list[str]], Iterable[pl.DataFrame]],
+    ) -> Table:
+        """A table whose rows come from `read(columns)`, which gives at least those columns.
+
+        It is called each time that the rows are needed, from another thread.
+        """
+
+        def scan(
+            fields: list[str] | None, condition: pl.Expr | None, limit: int | None, _: int | None
+        ) -> Iterator[pl.DataFrame]:
+            # A batch without columns would not tell its number of rows.
+            names = [column_name(name) for name in fields or ()] if fields is not None else schema
+            wanted = list(names) or list(schema)[:1]
+            with context.responsible():
+                for batch in read(wanted):
+                    context.check_stop()
+                    if batch.columns != wanted:
+                        batch = pl.DataFrame([batch.get_column(name) for name in wanted])
+                    batch = with_field_names(batch if limit is None else batch.head(limit))
+                    yield batch if condition is None else batch.filter(condition)
+                    if limit is not None and (limit := limit - batch.height) <= 0:
+                        return
+
+        from polars.io.plugins import register_io_source
+
+        frame = register_io_source(scan, schema={field(name): t for name, t in schema.items()})
+        return cls(frame, dict(schema), context)._with_canonical_types(schema)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.schema)
+
+    def dtype(self, column: str) -> pl.DataType:
+        if column not in self.schema:
+            raise no_such_column(column, self.schema)
+        return self.schema[column]
+
+    def dtype_of(self, value: pl.Expr) -> pl.DataType:
+        return self.frame.select(value).collect_schema().dtypes()[0]
+
+    def visible(self) -> pl.LazyFrame:
+        """The query for the columns that users see. Name them with `col` and `field`."""
+        return self.frame.select(field(name) for name in self.schema)
+
+    # Columns. The rows stay as they are.
+
+    def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
+        """Add columns at the end, or replace those of the same name where they stand."""
+        aliased = [value.alias(field(name)) for name, value in values.items()]
+        dtypes = self.frame.select(aliased).collect_schema().dtypes()
+        added = dict(zip(values, dtypes, strict=True))
+        return self._derive(
+            frame=self.frame.with_columns(aliased),
+            schema={**self.schema, **added},
+            shared={name: s for name, s in self.shared.items() if name not in values},
+        )._with_canonical_types(added)
+
+    def select(self, columns: Iterable[str]) -> Table:
+        return self._relabel({name: name for name in columns})
+
+    def drop(self, columns: Iterable[str]) -> Table:
+        dropped = set(columns)
+        return self.select(name for name in self.schema if name not in dropped)
+
+    def rename(self, new_names: Mapping[str, str]) -> Table:
+        old_names: dict[str, str] = {}
+        for old in self.schema:
+            new = new_names.get(old, old)
+            if new in old_names:
+                raise NodeError(
+                    f'Columns "{old_names[new]}" and "{old}" would both be named "{new}".',
+                    "Give one of them another name.",
+                )
+            old_names[new] = old
+        return self._relabel(old_names)
+
+    def _relabel(self, old_names: Mapping[str, str]) -> Table:
+        schema = {new: self.dtype(old) for new, old in old_names.items()}
+        kept = [col(old).alias(field(new)) for new, old in old_names.items()]
+
+        def follow(facts: Mapping[str, Any]) -> dict[str, Any]:
+            return {new: facts[old] for new, old in old_names.items() if old in facts}
+
+        keys = None if self.group_keys is None else follow(self.group_keys)
+        return self._derive(
+            frame=self.frame.select(*kept, *self.origins),
+            schema=schema,
+            shared=follow(self.shared),
+            group_keys=keys if len(keys or ()) == len(self.group_keys or ()) else None,
+        )
+
+    # Rows. The columns stay shared.
+
+    def pick_rows(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> Table:
+        """Apply any query that drops, reorders or repeats rows, and may add columns.
+
+        It must pass on every column that it is given, unchanged: some are hidden row numbers.
+        """
+        frame = query(self.frame)
+        known = {field(name) for name in self.schema}
+        added = {
+            column_name(name): dtype
+            for name, dtype in frame.collect_schema().items()
+            if name not in known and not is_hidden(name)
+        }
+        return self._derive(
+            frame=frame,
+            schema={**self.schema, **added},
+            origins={rows: Origin(origin.input, False) for rows, origin in self.origins.items()},
+        )._with_canonical_types(added)
+
+    def filter(self, condition: pl.Expr) -> Table:
+        return self.pick_rows(lambda frame: frame.filter(condition))
+
+    def split(self, condition: pl.Expr) -> tuple[Table, Table]:
+        """The rows that meet a condition, and all others. A missing condition is not met."""
+        kept = self.filter(condition)
+        return kept, self.rest_after(kept, self.filter(~condition.fill_null(False)))
+
+    def rest_after(self, taken: Table, rest: Table, partner: Table | None = None) -> Table:
+        """Mark `rest` as this table's rows that `taken` lacks (or has without a partner's row),
+        in their order, so that the engine can find them from row numbers alone."""
+        rows, partner_rows = self._whole_input(), partner._whole_input() if partner else None
+        if rows is None or (partner and not partner_rows) or len(self.shared) < len(self.schema):
+            return rest
+        return replace(rest, rest=Rest(taken, rows, partner_rows))
+
+    def sort(self, columns: Sequence[str], descending: Sequence[bool] | bool = False) -> Table:
+        """Ties keep their order, missing values come last, and text sorts as in a dictionary."""
+        downwards = [descending] * len(columns) if isinstance(descending, bool) else descending
+        keys = [
+            (key, down)
+            for name, down in zip(columns, downwards, strict=True)
+            for key in sort_keys(col(name), self.dtype(name))
+        ]
+        return self.pick_rows(
+            lambda frame: frame.sort(
+                [key for key, _ in keys],
+                descending=[down for _, down in keys],
+                nulls_last=True,
+                maintain_order=True,
+            )
+        )
+
+    def pair(
+        self, other: Table, query: Callable[[pl.LazyFrame, pl.LazyFrame], pl.LazyFrame]
+    ) -> Table:
+        """Apply any query that puts rows of two tables side by side, as `pick_rows` does for one.
+
+        The tables' column names must differ.
+        """
+        fresh = {rows: hidden_field() for rows in other.origins if rows in self.origins}
+        both = self._derive(
+            schema={**self.schema, **other.schema},
+            origins={**self.origins, **{fresh.get(r, r): o for r, o in other.origins.items()}},
+            shared={
+                **self.shared,
+                **{n: Shared(fresh.get(s.rows, s.rows), s.column) for n, s in other.shared.items()},
+            },
+            group_keys=None,
+            has_tallies=self.has_tallies or other.has_tallies,
+        )
+        return both.pick_rows(lambda frame: query(frame, other.frame.rename(fresh)))
+
+    @staticmethod
+    def stack(tables: Sequence[Table]) -> Table:
+        """One table below another, by column name. A name must have one type in all of them."""
+        schema = {name: dtype for table in tables for name, dtype in table.schema.items()}
+        frame = pl.concat([table.visible() for table in tables], how="diagonal", parallel=False)
+        return Table(frame, schema, tables[0].context, stacked=tuple(tables))
+
+    # New tables. Nothing stays shared.
+
+    def query(self, query: Callable[..., pl.LazyFrame], *others: Table) -> Table:
+        """Apply any Polars query to this table and to others."""
+        return Table.from_query(self.context, query(*(t.visible() for t in (self, *others))))
+
+    def group(self, keys: Sequence[str], values: Mapping[str, pl.Expr]) -> Table:
+        """A row for each combination of keys, in the order of their first appearance."""
+        aliased = [value.alias(field(name)) for name, value in values.items()]
+        if keys:
+            by = [col(name) for name in keys]
+            grouped = self.query(lambda rows: rows.group_by(by, maintain_order=True).agg(aliased))
+        else:
+            grouped = self.query(lambda rows: rows.select(aliased))
+        return grouped.grouped_from(self, keys)
+
+    def grouped_from(self, source: Table, keys: Sequence[str]) -> Table:
+        """Note that each row sums up the rows of `source` with the same keys, for tracing."""
+        if not source._whole_input() or any(name not in source.shared for name in keys):
+            return self
+        shared = {name: source.shared[name] for name in keys}
+        found = {name: (source.origins[s.rows].input, s.column) for name, s in shared.items()}
+        return replace(self, group_keys=found)
+
+    # Counts and messages, computed in the same pass as the rows.
+
+    def tally(self, condition: pl.Expr, example: pl.Expr | None = None) -> tuple[Table, Tally]:
+        """Count the rows that meet a condition; read the count in `context.afterwards`.
+
+        Go on with the table that is returned: only rows that pass through it are counted.
+        """
+        tally = Tally()
+        frame = tally.attach(self.frame, condition, example, self.context.check_stop)
+        return self._derive(frame=frame, has_tallies=True), tally
+
+    def warn_if(
+        self, condition: pl.Expr, text: Callable[[Tally], str], example: pl.Expr | None = None
+    ) -> Table:
+        table, tally = self.tally(condition, example)
+        self.context.afterwards(lambda: self.context.warn(text(tally)) if tally.count else None)
+        return table
+
+    def fail_if(
+        self,
+        condition: pl.Expr,
+        error: Callable[[Tally], NodeError],
+        example: pl.Expr | None = None,
+    ) -> Table:
+        table, tally = self.tally(condition, example)
+
+        def check() -> None:
+            if tally.count:
+                raise error(tally)
+
+        self.context.afterwards(check)
+        return table
+
+    # Rows for a node that needs to see them. Frames given out have the users' column names.
+
+    def collect(self) -> pl.DataFrame:
+        """All rows, now. Before execution the node's columns then count as not yet known."""
+        if self.context.columns_only:
+            raise ColumnsUnknown
+        return with_column_names(self.context.collect(self.visible()))
+
+    def for_each_batch(self, take: Callable[[pl.DataFrame], object]) -> None:
+        """Hand over the rows in order, in constant memory, on another thread."""
+        self.context.drain(self.visible(), lambda batch: take(with_column_names(batch)))
+
+    def _whole_input(self) -> str | None:
+        whole = [rows for rows, origin in self.origins.items() if origin.all_rows_in_order]
+        return whole[0] if whole else None
+
+    def _derive(self, **changes: Any) -> Table:
+        return replace(self, **{"rest": None, "stacked": (), "rows": RowCount(), **changes})
+
+    def _with_canonical_types(self, dtypes: Mapping[str, pl.DataType]) -> Table:
+        wide = {name: canonical(dtype, name) for name, dtype in dtypes.items()}
+        casts = {name: dtype for name, dtype in wide.items() if dtype != dtypes[name]}
+        if not casts:
+            return self
+        frame = self.frame.with_columns(col(name).cast(dtype) for name, dtype in casts.items())
+        return replace(self, frame=frame, schema={**self.schema, **casts})

@@ -1,0 +1,1 @@
+"""What values mean to an analyst: types, text, comparison and arithmetic."""

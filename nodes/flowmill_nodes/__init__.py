@@ -1,0 +1,1 @@
+"""The built-in nodes: a package per palette section, a module per node."""

@@ -1,0 +1,1 @@
+"""Nodes that choose, change or add columns."""

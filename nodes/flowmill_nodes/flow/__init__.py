@@ -1,0 +1,1 @@
+"""Nodes that decide when and whether others run."""

@@ -1,0 +1,1 @@
+"""Nodes that combine, summarise or reshape tables."""
