@@ -1,0 +1,111 @@
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    Advanced,
+    FilledText,
+    InputColumn,
+    Node,
+    NodeError,
+    NodeSettings,
+    Table,
+    TablePort,
+    col,
+    counted,
+)
+from flowmill.values.types import TypeName, type_name
+
+
+class FilterColumnsSettings(NodeSettings):
+    remove: list[InputColumn] = Field([], description="The columns to leave out.")
+    keep: list[InputColumn] = Field(
+        [], title="Keep only", description="The columns to keep, in this order."
+    )
+    move_first: list[InputColumn] = Field(
+        [], title="Move to the front", description="Columns that come first, in this order."
+    )
+    remove_matching: Annotated[list[FilledText], Advanced()] = Field(
+        [], description="Leave out names like these: * is any text and ? any one character."
+    )
+    keep_matching: Annotated[list[FilledText], Advanced()] = Field(
+        [], description="Keep names like these: * is any text and ? any one character."
+    )
+    remove_types: Annotated[list[TypeName], Advanced()] = Field(
+        [], description="Leave out every column of these types."
+    )
+    keep_types: Annotated[list[TypeName], Advanced()] = Field(
+        [], description="Keep every column of these types."
+    )
+    remove_empty: Annotated[bool, Advanced()] = Field(
+        False, description="Leave out columns in which every value is missing."
+    )
+    order: Annotated[Literal["as_chosen", "as_input", "alphabetical"], Advanced()] = Field(
+        "as_chosen", description="The order of the columns that are not moved to the front."
+    )
+
+
+class FilterColumns(Node[FilterColumnsSettings]):
+    """Keep, remove and reorder columns.
+
+    Choose columns by name, by type or by a pattern such as `Sales *`, which ignores case. If
+    nothing is chosen to keep, all columns are kept. A column chosen both ways is removed.
+    """
+
+    type = "filter_columns"
+    title = "Filter Columns"
+    section = "Columns"
+    icon = "table-column-remove"
+    keywords = ("select", "column filter", "drop", "delete", "reorder", "resorter", "choosecols")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: FilterColumnsSettings) -> str:
+        if removed := [*settings.remove, *settings.remove_matching, *settings.remove_types]:
+            return f"without {', '.join(removed)}"
+        return ", ".join([*settings.keep, *settings.keep_matching, *settings.keep_types])
+
+    def build(self, settings: FilterColumnsSettings, table: Table) -> Table:
+        kept = table.columns
+        if settings.keep or settings.keep_matching or settings.keep_types:
+            kept = _chosen(table, settings.keep, settings.keep_matching, settings.keep_types)
+        removed = set(
+            _chosen(table, settings.remove, settings.remove_matching, settings.remove_types)
+        )
+        if settings.remove_empty:
+            removed.update(self._empty_columns(table))
+        if settings.order == "as_input":
+            kept = sorted(kept, key={name: n for n, name in enumerate(table.columns)}.__getitem__)
+        elif settings.order == "alphabetical":
+            kept = sorted(kept, key=str.casefold)
+        names = [name for name in (*settings.move_first, *kept) if name not in removed]
+        if not names:
+            raise NodeError("No column would be left.", "Keep at least one column.")
+        return table.select(names)
+
+    def _empty_columns(self, table: Table) -> list[str]:
+        counts = table.group([], {name: col(name).count() for name in table.columns}).collect()
+        empty = [column.name for column in counts if not column[0]]
+        # Without any value there is no telling which columns are unused.
+        if len(empty) == counts.width:
+            return []
+        if empty:
+            self.context.info(f"Removed {counted(len(empty), 'empty column')}.")
+        return empty
+
+
+def _chosen(
+    table: Table, names: list[str], patterns: list[str], types: list[TypeName]
+) -> list[str]:
+    wildcards = [re.escape(text).replace(r"\*", ".*").replace(r"\?", ".") for text in patterns]
+    return names + [
+        name
+        for name, dtype in table.schema.items()
+        if type_name(dtype) in types
+        or any(re.fullmatch(wildcard, name, re.IGNORECASE | re.DOTALL) for wildcard in wildcards)
+    ]
