@@ -1,0 +1,26 @@
+"""A fault in a formula's text, and where it is."""
+
+from __future__ import annotations
+
+from flowmill.messages import Location, NodeError
+
+
+class FormulaError(NodeError):
+    """`start` and `end` count characters from 0, as a slice does."""
+
+    def __init__(
+        self, what: str, remedy: str, start: int, end: int, setting: Location | str = ()
+    ) -> None:
+        problem = f"{what.removesuffix('.')} (at character {start + 1})."
+        super().__init__(problem, remedy, setting=setting)
+        self.start = start
+        self.end = end
+
+
+class Refusal(Exception):
+    """Raised where the position is not known; the compiler adds that of the current part."""
+
+    def __init__(self, what: str, remedy: str = "") -> None:
+        super().__init__(what)
+        self.what = what
+        self.remedy = remedy

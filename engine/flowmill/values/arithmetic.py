@@ -1,0 +1,124 @@
+"""Arithmetic that agrees with a spreadsheet and never wraps around.
+
+These functions use their arguments several times, so give them columns rather than long
+expressions.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import Literal, NamedTuple
+
+from flowmill.lazy import pl
+from flowmill.values.unify import scale_of
+
+Direction = Literal["nearest", "away_from_zero", "to_zero", "floor", "ceiling"]
+OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+# A product of decimals with more places than this is a number, to leave room for whole digits.
+MAX_DECIMAL_PLACES = 20
+_SPREADSHEET_DIGITS = 15
+
+
+class Checked(NamedTuple):
+    """A result, which is missing where `overflowed` is true. None means that it never is."""
+
+    value: pl.Expr
+    dtype: pl.DataType
+    overflowed: pl.Expr | None = None
+
+
+def snapped(number: pl.Expr) -> pl.Expr:
+    """The 15 digits that a spreadsheet sees: 0.29 * 100 is 29. Larger whole numbers stay."""
+    size = number.abs()
+    return (
+        pl.when((size < 10.0 ** (_SPREADSHEET_DIGITS - 1)) & (size > 1e-290))
+        .then(number.round_sig_figs(_SPREADSHEET_DIGITS))
+        .otherwise(number)
+    )
+
+
+def rounded(
+    value: pl.Expr, dtype: pl.DataType, places: int = 0, direction: Direction = "nearest"
+) -> pl.Expr:
+    """Round as a spreadsheet does: 2.5 gives 3, and 1.005 gives 1.01. The type stays, except
+    that a decimal loses its spare places. A whole number that no longer fits is missing."""
+    if dtype.is_float():
+        return rounded_number(value, places, direction)
+    scale = scale_of(dtype)
+    if places >= scale:
+        return value
+    if scale - places > 37:
+        return value * 0
+    target = pl.Decimal(38, max(places, 0)) if dtype.is_decimal() else pl.Int64()
+    unit = pl.lit(10 ** (scale - places), pl.Int128)
+    ticks = value.to_physical().cast(pl.Int128)
+    if direction in ("floor", "ceiling"):
+        steps = (ticks if direction == "floor" else ticks + unit - 1) // unit
+    else:
+        push = {"nearest": unit // 2, "away_from_zero": unit - 1, "to_zero": unit * 0}[direction]
+        steps = (ticks.abs() + push) // unit * ticks.sign()
+    if places <= 0:
+        return (steps * pl.lit(10**-places, pl.Int128)).cast(target, strict=False)
+    return steps.cast(target, strict=False) / pl.lit(10**places, pl.Int128).cast(pl.Decimal(38, 0))
+
+
+def rounded_number(
+    number: pl.Expr, places: int | pl.Expr = 0, direction: Direction = "nearest"
+) -> pl.Expr:
+    """`rounded` for numbers, whose places may differ from row to row."""
+    digits = (pl.lit(places) if isinstance(places, int) else places).clip(-300, 300)
+    # 10 to a negative power is not exact, so multiply by one power and divide by another.
+    up, down = (pl.lit(10.0).pow(side.clip(0).cast(pl.Float64)) for side in (digits, -digits))
+    scaled = number * up / down
+    seen = snapped(scaled)
+    whole = {
+        "nearest": seen.round(0, "half_away_from_zero"),
+        "away_from_zero": seen.abs().ceil() * number.sign(),
+        "to_zero": seen.abs().floor() * number.sign(),
+        "floor": seen.floor(),
+        "ceiling": seen.ceil(),
+    }[direction]
+    result = quotient(whole * down, up) + 0.0
+    return pl.when(scaled.abs() < 2.0**52).then(result).otherwise(number)
+
+
+def quotient(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
+    """Correctly rounded division of numbers.
+
+    Polars divides by a constant by multiplying with its inverse, so that 35 / 100 would be
+    0.35000000000000003; a divisor that depends on the row avoids this.
+    """
+    return dividend / (divisor + dividend.is_null().cast(pl.Float64))
+
+
+def divide(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
+    """A number, which is missing where the divisor is zero."""
+    by = divisor.cast(pl.Float64)
+    return quotient(dividend.cast(pl.Float64), pl.when(by != 0).then(by))
+
+
+def calculate(
+    symbol: str, left: pl.Expr, left_type: pl.DataType, right: pl.Expr, right_type: pl.DataType
+) -> Checked:
+    """Add, subtract or multiply: exactly, unless one side is a number."""
+    apply = OPERATORS[symbol]
+    if left_type.is_integer() and right_type.is_integer():
+        wide = apply(left.cast(pl.Int128), right.cast(pl.Int128))
+        return narrowed(wide)
+    a, b = left.cast(pl.Float64), right.cast(pl.Float64)
+    scales = scale_of(left_type), scale_of(right_type)
+    scale = sum(scales) if symbol == "*" else max(scales)
+    if left_type.is_float() or right_type.is_float() or scale > max(MAX_DECIMAL_PLACES, *scales):
+        return Checked(apply(a, b), pl.Float64())
+    # Polars fails the whole query on one overflow, so such rows are emptied beforehand.
+    size = pl.max_horizontal(a.abs(), b.abs(), apply(a, b).abs())
+    overflowed = (size >= 0.999999 * 10.0 ** (38 - scale)) & a.is_not_null() & b.is_not_null()
+    dtype = pl.Decimal(38, scale)
+    safe = pl.when(~overflowed).then(left).cast(dtype, strict=False)
+    return Checked(apply(safe, right.cast(dtype, strict=False)), dtype, overflowed)
+
+
+def narrowed(wide: pl.Expr) -> Checked:
+    """Whole values of any numeric type, as integers."""
+    value = wide.cast(pl.Int64, strict=False)
+    return Checked(value, pl.Int64(), value.is_null() & wide.is_not_null())

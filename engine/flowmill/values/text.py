@@ -1,0 +1,56 @@
+"""Values as the text that a user expects, and letter case as Unicode defines it."""
+
+from __future__ import annotations
+
+from flowmill.lazy import pl
+
+# Letters that have no capital and belong to no language.
+_MID_WORD = "ʭʬʭ"
+
+
+def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Text that loses no digit: 5, 0.25, true, 2024-01-31 10:30:00, and 30:00:00 for a duration."""
+    if dtype == pl.String:
+        return value
+    if dtype.is_float():
+        # Adding zero turns -0 into 0.
+        return (value.fill_nan(None) + 0.0).cast(pl.String).str.strip_suffix(".0")
+    if isinstance(dtype, pl.Datetime):
+        return value.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + ("%:z" if dtype.time_zone else ""))
+    if dtype == pl.Time:
+        return value.dt.to_string("%H:%M:%S%.f")
+    if isinstance(dtype, pl.Duration):
+        return _duration_text(value, {"ms": 3, "us": 6, "ns": 9}[dtype.time_unit])
+    return value.cast(pl.String)
+
+
+def _duration_text(value: pl.Expr, places: int) -> pl.Expr:
+    def digits(number: pl.Expr, width: int) -> pl.Expr:
+        return number.cast(pl.String).str.zfill(width)
+
+    ticks = value.to_physical()
+    seconds, fraction = ticks.abs() // 10**places, ticks.abs() % 10**places
+    return pl.concat_str(
+        pl.when(ticks < 0).then(pl.lit("-")).otherwise(pl.lit("")),
+        digits(seconds // 3600, 2),
+        pl.lit(":"),
+        digits(seconds // 60 % 60, 2),
+        pl.lit(":"),
+        digits(seconds % 60, 2),
+        ("." + digits(fraction, places)).str.strip_chars_end("0").str.strip_suffix("."),
+    )
+
+
+def fold_case(text: pl.Expr) -> pl.Expr:
+    """Lower-case text that is equal wherever only case differs: Straße and STRASSE."""
+    return text.str.to_uppercase().str.to_lowercase().str.replace_many(["ß", "ς"], ["ss", "σ"])
+
+
+def title_case(text: pl.Expr) -> pl.Expr:
+    """A capital at the start of each word, and none after a digit or an apostrophe: It's 3rd."""
+    # Polars starts a word after anything but a letter, so stand-in letters take those capitals.
+    return (
+        text.str.replace_all(r"(\d|\b['’]|\p{M})(\p{L})", f"${{1}}{_MID_WORD}${{2}}")
+        .str.to_titlecase()
+        .str.replace_all(_MID_WORD, "", literal=True)
+    )
