@@ -1,0 +1,118 @@
+"""Time each node, with its result kept, against the same operation in plain Polars.
+
+    python benchmarks/nodes.py [--rows N ...] [--cpu] [NAME ...]
+
+A NAME chooses the cases whose name contains it, or a whole node_cases_NAME.py. The node's inputs
+are already kept; Polars works on frames in memory, with the faster of its two engines.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+from flowmill.session import Session
+from node_cases import Case, Inputs
+
+Clock = Callable[[], float]
+
+
+def chosen_cases(names: list[str]) -> Iterator[Case]:
+    for path in sorted(Path(__file__).parent.glob("node_cases_*.py")):
+        whole_file = not names or path.stem.removeprefix("node_cases_") in names
+        for case in importlib.import_module(path.stem).CASES:
+            if whole_file or any(name in case.name for name in names):
+                yield case
+
+
+def best_time(work: Callable[[], object], clock: Clock, repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        work()
+        times.append(clock() - start)
+    return min(times)
+
+
+def run_polars(case: Case, inputs: Inputs, engine: Literal["in-memory", "streaming"]) -> None:
+    lazy = {
+        port: [frame.lazy() for frame in given] if isinstance(given, list) else given.lazy()
+        for port, given in inputs.items()
+    }
+    results = case.polars(**lazy)
+    results = results if isinstance(results, tuple) else (results,)
+    pl.collect_all([result.lazy() for result in results], engine=engine)
+
+
+class Workbench:
+    """A project in which each input frame is kept once, for all the cases that use it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        (folder / "nodes.flowmill").write_text('{"format": 1, "nodes": {}, "links": []}')
+        self.session = Session.open(folder / "nodes.flowmill")
+        self.sources: list[tuple[pl.DataFrame, str]] = []
+        self.added = 0
+
+    def add(self, case: Case, inputs: Inputs) -> str:
+        self.added += 1
+        node = f"case{self.added}"
+        self.session.add(case.type, dict(case.settings), id=node)
+        for port, given in inputs.items():
+            for frame in given if isinstance(given, list) else [given]:
+                self.session.link(self._source(frame), f"{node}.{port}")
+        return node
+
+    def execute(self, node: str) -> None:
+        self.session.re_execute(node).wait()
+        status = self.session.status(node)
+        if status.state not in ("done", "warning"):
+            raise SystemExit(" ".join(message.text for message in status.messages))
+
+    def _source(self, frame: pl.DataFrame) -> str:
+        for known, node in self.sources:
+            if known is frame:
+                return node
+        node = f"input{len(self.sources)}"
+        frame.write_parquet(self.folder / f"{node}.parquet", compression="uncompressed")
+        self.session.add("parquet_source", {"path": f"{node}.parquet"}, id=node)
+        self.execute(node)
+        self.sources.append((frame, node))
+        return node
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 5_000_000])
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--cpu", action="store_true", help="measure CPU time, not wall time")
+    options = parser.parse_args()
+    clock = time.process_time if options.cpu else time.perf_counter
+    timed = partial(best_time, clock=clock, repeats=options.repeats)
+    print(f"{'case':<32}{'rows':>11}{'node ms':>10}{'Polars ms':>11}{'ratio':>8}")
+    for size in options.rows:
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Workbench(Path(folder))
+            for case in chosen_cases(options.names):
+                rows = min(size, case.most_rows or size)
+                inputs = case.inputs(rows)
+                node = timed(partial(bench.execute, bench.add(case, inputs)))
+                plain = min(
+                    timed(partial(run_polars, case, inputs, "in-memory")),
+                    timed(partial(run_polars, case, inputs, "streaming")),
+                )
+                times = f"{node * 1000:>10.1f}{plain * 1000:>11.1f}{node / plain:>8.2f}"
+                print(f"{case.name:<32}{rows:>11,}{times}", flush=True)
+            bench.session.close()
+
+
+if __name__ == "__main__":
+    main()
