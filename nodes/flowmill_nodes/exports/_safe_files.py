@@ -1,0 +1,187 @@
+"""Writes files so that a failure, Stop or a crash leaves the old ones whole.
+
+An export asks `SafeFiles.draft` for a temporary file and fills it inside `writing`. The drafts take
+their targets' places only once the whole node has succeeded.
+"""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+import os
+import secrets
+import shutil
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from flowmill import Artifact, Context, Fix, NodeError, Port
+
+FILE_PORT = Port("file", "file")
+REPLACE_THE_FILE = Fix("Replace the file", {"if_exists": "replace"})
+
+_DRAFT_ENDING = ".flowmill-draft"
+# Exports that run side by side may aim at one file: each must see what the other left there.
+_placing = threading.Lock()
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[None]:
+    """Say in plain words why the system would not let a file be written."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            cause, remedy = "the disk is full", "Free some space, or choose another folder."
+        elif error.errno == errno.EROFS or not _can_write_in(target.parent):
+            cause, remedy = f'the folder "{target.parent}" is read-only', "Choose another folder."
+        elif isinstance(error, PermissionError) or error.errno in (errno.EBUSY, errno.ETXTBSY):
+            cause = "it is open in another program, or protected"
+            remedy = "Close it there and execute again, or choose another name."
+        else:
+            cause = (error.strerror or str(error)).lower()
+            remedy = "Check its name and its folder."
+        problem = f'"{target.name}" could not be written: {cause}.'
+        raise NodeError(problem, remedy, setting="path") from error
+
+
+def _can_write_in(folder: Path) -> bool:
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    return not nearest.is_dir() or os.access(nearest, os.W_OK)
+
+
+class SafeFiles:
+    """The files of one execution of an export, whose `path` setting is `chosen`.
+
+    `if_exists` is "replace_own" (only what this node wrote, if unchanged), "replace" or "fail".
+    """
+
+    def __init__(self, context: Context, chosen: Path, if_exists: str) -> None:
+        self._context = context
+        self._if_exists = if_exists
+        self._drafts: dict[Path, Path] = {}
+        self._last_steps: dict[Path, Callable[[], None]] = {}
+        self._swept: set[Path] = set()
+        owner = os.fsencode(f"{context.folder}\n{context.node_id}\n{chosen}")
+        self._prefix = f".{hashlib.sha256(owner).hexdigest()[:12]}-"
+
+    def draft(self, target: Path, last_step: Callable[[], None] | None = None) -> Path:
+        """An empty file that will become `target`. Refuses if that may not be replaced.
+
+        `last_step` runs just before, while no other export can touch the target.
+        """
+        with writing(target):
+            self._check(target)
+            draft = self.scratch(target)
+        self._drafts[target] = draft
+        if last_step:
+            self._last_steps[target] = last_step
+        return draft
+
+    def scratch(self, target: Path) -> Path:
+        """An empty file beside `target`, which is removed when the node ends."""
+        folder = _behind_links(target).parent
+        with writing(target):
+            if folder not in self._swept:
+                self._swept.add(folder)
+                folder.mkdir(parents=True, exist_ok=True)
+                for left_by_a_crash in folder.glob(f"{self._prefix}*{_DRAFT_ENDING}"):
+                    _remove(left_by_a_crash)
+            path = folder / f"{self._prefix}{secrets.token_hex(6)}{_DRAFT_ENDING}"
+            self._context.cleanup.callback(_remove, path)
+            path.touch(exist_ok=False)
+            # The draft of a private file is private from its first byte.
+            with suppress(OSError):
+                shutil.copymode(target, path)
+        return path
+
+    def deliver(self) -> Artifact:
+        """Have the drafts put in place once the node has succeeded; gives the "file" output."""
+        self._context.afterwards(self._put_in_place)
+        return Artifact(b"", {"paths": [os.path.abspath(target) for target in self._drafts]})
+
+    def written_earlier_only(self) -> list[Path]:
+        """Files of this node's earlier executions that this one leaves as they are."""
+        now = {self._key(target) for target in self._drafts}
+        paths = [self._context.folder / key for key in self._written() if key not in now]
+        return [path for path in paths if os.path.exists(path)]
+
+    def _put_in_place(self) -> None:
+        with _placing:
+            # Every file is checked before the first is replaced.
+            fingerprints = {target: self._make_ready(target) for target in self._drafts}
+            self._context.check_stop()
+            folder = self._context.folder
+            written = {k: v for k, v in self._written().items() if os.path.exists(folder / k)}
+            self._context.notes["written"] = written
+            for target, draft in self._drafts.items():
+                with writing(target):
+                    draft.replace(_behind_links(target))
+                written[self._key(target)] = fingerprints[target]
+
+    def _make_ready(self, target: Path) -> str:
+        with writing(target):
+            self._check(target)
+            if target in self._last_steps:
+                self._last_steps[target]()
+            with self._drafts[target].open("r+b") as file:
+                os.fsync(file.fileno())
+            return self._fingerprint(self._drafts[target])
+
+    def _check(self, target: Path) -> None:
+        if not target.exists():
+            return
+        name = f'"{target.name}"'
+        if not target.is_file():
+            kind = "a folder" if target.is_dir() else "not an ordinary file"
+            raise NodeError(f"{name} is {kind}.", "Give the name of a file.", setting="path")
+        if not os.access(target, os.W_OK):
+            remedy = "Allow writing to it, or choose another name."
+            raise NodeError(f"{name} is read-only.", remedy, setting="path")
+        if self._if_exists == "replace":
+            return
+        own = self._written().get(self._key(target))
+        if self._if_exists == "fail":
+            problem = f"{name} already exists."
+        elif own is None:
+            problem = f"{name} already exists, and this node did not write it."
+        elif own != self._fingerprint(target):
+            problem = f"{name} has been changed since this node wrote it."
+        else:
+            return
+        remedy = 'Choose another name, or set if_exists to "replace".'
+        raise NodeError(problem, remedy, setting="if_exists", fix=REPLACE_THE_FILE)
+
+    def _written(self) -> dict[str, str]:
+        return dict(self._context.notes.get("written", {}))
+
+    def _key(self, target: Path) -> str:
+        folder = self._context.folder
+        return (target.relative_to(folder) if target.is_relative_to(folder) else target).as_posix()
+
+    def _fingerprint(self, path: Path) -> str:
+        # Of the content, since copying or syncing a project's folder changes its files' times.
+        checksum = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 22):
+                self._context.check_stop()
+                checksum = zlib.crc32(block, checksum)
+            return f"{file.tell()}:{checksum:08x}"
+
+
+def append(draft: Path, data: bytes | memoryview) -> None:
+    # Mode "a" would silently begin a new file if the draft had been deleted meanwhile.
+    with draft.open("r+b") as file:
+        file.seek(0, os.SEEK_END)
+        file.write(data)
+
+
+def _behind_links(target: Path) -> Path:
+    return Path(os.path.realpath(target))
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
