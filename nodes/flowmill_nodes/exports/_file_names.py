@@ -32,6 +32,10 @@ def _filled(path: Path, placeholder: str, text: str) -> Path:
     return path.with_name(f"{path.name.removesuffix(ending)}_{text}{ending}")
 
 
+def group_label(values: Sequence[str | None]) -> str:
+    return "_".join(value or "(blank)" for value in values)
+
+
 class CaselessNames(set[str]):
     """Names that are taken, compared as Windows, macOS and Excel compare them."""
 
@@ -66,7 +70,7 @@ class GroupFiles:
                 "Choose a column with fewer different values.",
                 setting="file_per",
             )
-        wanted = "_".join(value or "(blank)" for value in values)
+        wanted = group_label(values)
         safe = _FORBIDDEN.sub("_", wanted).encode()[:_LONGEST_LABEL].decode(errors="ignore")
         safe = safe.strip(". ") or "_"
         label = self._labels.take(f"_{safe}" if _WINDOWS_DEVICE.fullmatch(safe) else safe)

@@ -56,9 +56,11 @@ class SafeFiles:
     """The files of one execution of an export, whose `path` setting is `chosen`.
 
     `if_exists` is "replace_own" (only what this node wrote, if unchanged), "replace" or "fail".
+    `other_way` is a further remedy for a refusal to name.
     """
 
-    def __init__(self, context: Context, chosen: Path, if_exists: str) -> None:
+    def __init__(self, context: Context, chosen: Path, if_exists: str, other_way: str = "") -> None:
+        self._other_way = f", or {other_way}" if other_way else ""
         self._context = context
         self._if_exists = if_exists
         self._drafts: dict[Path, Path] = {}
@@ -109,7 +111,9 @@ class SafeFiles:
         return [path for path in paths if os.path.exists(path)]
 
     def _put_in_place(self) -> None:
-        with _placing:
+        while not _placing.acquire(timeout=0.1):
+            self._context.check_stop()
+        try:
             # Every file is checked before the first is replaced.
             fingerprints = {target: self._make_ready(target) for target in self._drafts}
             self._context.check_stop()
@@ -119,7 +123,11 @@ class SafeFiles:
             for target, draft in self._drafts.items():
                 with writing(target):
                     draft.replace(_behind_links(target))
-                written[self._key(target)] = fingerprints[target]
+                # A file that a last step added to holds other people's work too.
+                if target not in self._last_steps:
+                    written[self._key(target)] = fingerprints[target]
+        finally:
+            _placing.release()
 
     def _make_ready(self, target: Path) -> str:
         with writing(target):
@@ -151,7 +159,7 @@ class SafeFiles:
             problem = f"{name} has been changed since this node wrote it."
         else:
             return
-        remedy = 'Choose another name, or set if_exists to "replace".'
+        remedy = f'Choose another name, or set if_exists to "replace"{self._other_way}.'
         raise NodeError(problem, remedy, setting="if_exists", fix=REPLACE_THE_FILE)
 
     def _written(self) -> dict[str, str]:

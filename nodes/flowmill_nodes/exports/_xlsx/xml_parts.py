@@ -1,0 +1,32 @@
+"""Small edits to a workbook's XML. minidom keeps the prefixes, on which Excel relies."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from xml.dom.minidom import Element
+
+
+def children(parent: Element, name: str = "") -> list[Element]:
+    elements = (node for node in parent.childNodes if isinstance(node, Element))
+    return [element for element in elements if name in ("", element.localName)]
+
+
+def add_child(parent: Element, name: str, attributes: Mapping[str, str] | None = None) -> Element:
+    assert parent.ownerDocument is not None
+    tag = f"{parent.prefix}:{name}" if parent.prefix else name
+    child = parent.ownerDocument.createElementNS(parent.namespaceURI, tag)
+    for key, value in (attributes or {}).items():
+        child.setAttribute(key, value)
+    parent.appendChild(child)
+    return child
+
+
+def section(parent: Element, name: str, after: Container[str]) -> Element:
+    """The child of this name. If it is lacking, it is added behind those named in `after`."""
+    if found := children(parent, name):
+        return found[0]
+    later = next((child for child in children(parent) if child.localName not in after), None)
+    new = add_child(parent, name)
+    if later is not None:
+        parent.insertBefore(new, later)
+    return new

@@ -1,0 +1,105 @@
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    Advanced,
+    Artifact,
+    Context,
+    Editor,
+    Effect,
+    Node,
+    NodeSettings,
+    ProjectPath,
+    Table,
+    TablePort,
+    pl,
+)
+from flowmill.table.names import with_column_names
+from flowmill_nodes.exports._rows_to_files import export_rows
+from flowmill_nodes.exports._safe_files import FILE_PORT, append
+from flowmill_nodes.exports._settings import DateInName, FilePer, IfExists
+
+
+class ParquetExportSettings(NodeSettings):
+    path: Annotated[ProjectPath, Editor("output_file", only=(".parquet",))] = Field(
+        title="File", description="The file to write."
+    )
+    if_exists: IfExists = "replace_own"
+    compression: Annotated[Literal["zstd", "snappy", "gzip", "none"], Advanced()] = Field(
+        "zstd", description='"Zstd" gives small files; some older programs read only "snappy".'
+    )
+    file_per: FilePer = Field(default_factory=list)
+    date_in_name: DateInName = "none"
+
+
+class ParquetExport(Node[ParquetExportSettings]):
+    """Write a table to a Parquet file, which keeps every value and type exactly.
+
+    The old file stays whole until the new one is complete.
+    """
+
+    type = "parquet_export"
+    title = "Parquet Export"
+    section = "Exports"
+    icon = "database-export-outline"
+    keywords = ("Parquet Writer", "Output Data", "save as", "write")
+    inputs = (TablePort("table"),)
+    outputs = (FILE_PORT,)
+    effect = Effect.WRITES_FILE
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: ParquetExportSettings) -> str:
+        return settings.path.name
+
+    def run(self, settings: ParquetExportSettings, table: Table) -> Artifact:
+        return export_rows(
+            table,
+            settings,
+            lambda draft: _ParquetWriter(self.context, draft, table.schema, settings.compression),
+        )
+
+
+class _ParquetWriter:
+    def __init__(
+        self, context: Context, draft: Path, schema: Mapping[str, pl.DataType], compression: str
+    ) -> None:
+        from pyarrow.parquet import ParquetWriter
+
+        self._draft = draft
+        self._pending = _Pending()
+        columns = pl.DataFrame(schema=schema).to_arrow().schema
+        self._writer = ParquetWriter(self._pending, columns, compression=compression)
+        context.cleanup.callback(self._writer.close)
+
+    def write(self, rows: pl.DataFrame) -> None:
+        self._writer.write_table(with_column_names(rows).to_arrow())
+        append(self._draft, self._pending.take())
+
+    def close(self) -> None:
+        self._writer.close()
+        append(self._draft, self._pending.take())
+
+
+class _Pending(io.RawIOBase):
+    """Stands in for an open file, of which a system allows too few for one per group."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._parts.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        parts, self._parts = self._parts, []
+        return b"".join(parts)
