@@ -1,0 +1,100 @@
+"""Matches rows whose keys are equal, as the left rows stream past."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flowmill.lazy import pl
+from flowmill.table.join import How, Keep, Side
+from flowmill.table.join_keys import Key, together
+from flowmill.table.names import hidden_field
+from flowmill.table.table import Table
+
+# A direct lookup holds the whole right table, and 4 bytes for each value in its keys' range.
+_MOST_CELLS = 20_000_000
+_SLOTS_PER_ROW = 16
+_SPARE_SLOTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class EqualKeys:
+    keys: Sequence[Key]
+    right: Table
+    keep: Keep = "all"
+
+    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> pl.LazyFrame:
+        left, left_keys = _with_keys(left, [key.left for key in self.keys])
+        right, right_keys = _with_keys(right, self._right_keys())
+        if how in ("inner", "left") and self._may_look_up():
+            held = self.right.context.collect(right)
+            if (position := _position_in(held[right_keys[0]], pl.col(left_keys[0]))) is not None:
+                return _with_rows_at(left, held, position, how)
+            right = held.lazy()
+        return left.join(
+            right,
+            how=how,
+            left_on=left_keys,
+            right_on=right_keys,
+            coalesce=False,
+            maintain_order="left_right",
+        )
+
+    def unmatched(self, left: pl.LazyFrame, right: pl.LazyFrame, side: Side) -> pl.LazyFrame:
+        both = [
+            _with_keys(left, [k.left for k in self.keys]),
+            _with_keys(right, self._right_keys()),
+        ]
+        (rows, keys), (other, other_keys) = both if side == "left" else reversed(both)
+        return rows.join(
+            other, how="anti", left_on=keys, right_on=other_keys, maintain_order="left"
+        )
+
+    def _right_keys(self) -> list[pl.Expr]:
+        first, *others = keys = [key.right for key in self.keys]
+        if self.keep == "all":
+            return keys
+        key = together(keys)
+        chosen = key.is_first_distinct() if self.keep == "first" else key.is_last_distinct()
+        return [pl.when(chosen).then(first), *others]
+
+    def _may_look_up(self) -> bool:
+        cells = (self.right.rows.value or 0) * len(self.right.schema)
+        is_whole = len(self.keys) == 1 and self.keys[0].dtype in (pl.Int64, pl.Date)
+        return is_whole and cells <= _MOST_CELLS and not self.right.context.columns_only
+
+
+def _with_keys(rows: pl.LazyFrame, keys: Sequence[pl.Expr]) -> tuple[pl.LazyFrame, list[str]]:
+    named = {hidden_field(): key for key in keys}
+    return rows.with_columns(**named), list(named)
+
+
+def _position_in(keys: pl.Series, wanted: pl.Expr) -> pl.Expr | None:
+    """Where each wanted key is, by indexing: ten times as fast as a join that keeps its order.
+
+    None unless the keys are unique and close together, as numbered customers or days are.
+    """
+    present = keys.to_physical().drop_nulls()
+    low, high = present.min(), present.max()
+    if not isinstance(low, int) or not isinstance(high, int) or max(-low, high) >= 2**62:
+        return None
+    if high - low > _SLOTS_PER_ROW * len(present) + _SPARE_SLOTS:
+        return None
+    # The first and the last slot stay empty, for keys outside the range.
+    slots = pl.repeat(None, high - low + 3, dtype=pl.UInt32, eager=True)
+    slots.scatter(present.cast(pl.Int64) - (low - 1), keys.is_not_null().arg_true())
+    if slots.count() < len(present):
+        return None
+    return pl.lit(slots).gather(wanted.cast(pl.Int64).clip(low - 1, high + 1) - (low - 1))
+
+
+def _with_rows_at(
+    left: pl.LazyFrame, right: pl.DataFrame, position: pl.Expr, how: How
+) -> pl.LazyFrame:
+    at = hidden_field()
+    left = left.with_columns(position.alias(at))
+    if how == "inner":
+        left = left.filter(pl.col(at).is_not_null())
+    return left.with_columns(
+        pl.lit(column).gather(pl.col(at)).alias(column.name) for column in right.rechunk()
+    )

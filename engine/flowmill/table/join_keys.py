@@ -1,0 +1,98 @@
+"""Turns a column of each table into keys that compare as an analyst expects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from flowmill.lazy import pl
+from flowmill.messages import Location, NodeError
+from flowmill.table.join import Sides
+from flowmill.table.names import col
+from flowmill.table.table import Table
+from flowmill.values.aggregates import without_nan
+from flowmill.values.text import fold_case
+from flowmill.values.types import type_name
+from flowmill.values.unify import changed_by, common_type, convert
+
+Comparison = Literal["=", "<>", "<", "<=", ">", ">=", "nearest", "nearest_below", "nearest_above"]
+
+
+@dataclass(frozen=True)
+class TextRules:
+    """The differences between texts that do not count."""
+
+    ignore_case: bool = False
+    ignore_spaces: bool = False
+    ignore_accents: bool = False
+
+    def apply(self, text: pl.Expr) -> pl.Expr:
+        if self.ignore_accents:
+            text = text.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "")
+        if self.ignore_case:
+            text = fold_case(text).str.normalize("NFC")
+        return text.str.replace_all(r"\s+", "") if self.ignore_spaces else text
+
+
+@dataclass(frozen=True)
+class Key:
+    """Values of one type from each table, missing wherever they can match nothing."""
+
+    left: pl.Expr
+    right: pl.Expr
+    dtype: pl.DataType
+    comparison: Comparison = "="
+
+
+def key_type(
+    left: Table, left_column: str, right: Table, right_column: str, setting: Location | str = ()
+) -> pl.DataType:
+    left_type, right_type = left.dtype(left_column), right.dtype(right_column)
+    if (dtype := common_type([left_type, right_type])) is None:
+        raise NodeError(
+            f'Column "{left_column}" ({_described(left_type)}) cannot be matched with the other '
+            f'table\'s column "{right_column}" ({_described(right_type)}), because their types '
+            "differ.",
+            "Give both the same type with Change Type first.",
+            setting=setting,
+        )
+    return dtype
+
+
+def _described(dtype: pl.DataType) -> str:
+    zone = getattr(dtype, "time_zone", None)
+    return type_name(dtype) + (f" in {zone}" if zone else "")
+
+
+def key_for(
+    sides: Sides,
+    left_column: str,
+    right_column: str,
+    comparison: Comparison = "=",
+    text: TextRules | None = None,
+    setting: Location | str = (),
+) -> Key:
+    dtype = key_type(sides.left, left_column, sides.right, right_column, setting)
+    left, left_type = col(left_column), sides.left.dtype(left_column)
+    right, right_type = col(sides.right_names[right_column]), sides.right.dtype(right_column)
+    if pl.Date in (left_type, right_type) and comparison in ("<", "<=", ">", ">="):
+        # "Up to 31 January" includes all of that day.
+        return Key(left.dt.date(), right.dt.date(), pl.Date(), comparison)
+
+    def comparable(column: pl.Expr, source: pl.DataType) -> pl.Expr:
+        value = without_nan(convert(column, source, dtype), dtype)
+        if dtype == pl.String:
+            return (text or TextRules()).apply(value).replace("", None)
+        changed = changed_by(column, source, dtype)
+        # An integer that no number equals must not match its nearest neighbour.
+        return value if changed is None or comparison != "=" else pl.when(~changed).then(value)
+
+    return Key(comparable(left, left_type), comparable(right, right_type), dtype, comparison)
+
+
+def together(values: Sequence[pl.Expr]) -> pl.Expr:
+    """Several keys as one value."""
+    if len(values) == 1:
+        return values[0]
+    return pl.struct(value.alias(str(number)) for number, value in enumerate(values))

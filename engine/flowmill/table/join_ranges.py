@@ -1,0 +1,162 @@
+"""Finds the pairs of rows that meet range and nearest-match conditions, in bounded memory.
+
+The right rows are sorted once. Each left row then has one window of them that may match.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from flowmill.context import Context
+from flowmill.lazy import np, pl
+from flowmill.table.join import Keep
+from flowmill.table.join_keys import Comparison, Key
+from flowmill.table.join_pairs import key_groups
+
+_PAIRS_PER_BATCH = 250_000
+
+
+class Ranks(NamedTuple):
+    """A condition in whole numbers from 0 to `size` - 1: it holds where right >= left, or with
+    `differ` where right != left."""
+
+    left: np.ndarray
+    right: np.ndarray
+    size: int
+    differ: bool = False
+
+
+@dataclass(frozen=True)
+class RangeSearch:
+    context: Context
+    keys: Sequence[Key]
+    keep: Keep = "all"
+    # The farthest that a nearest match may be, in the key's physical unit.
+    within: float | None = None
+
+    def __call__(self, left: pl.DataFrame, right: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        comparisons = {str(number): key.comparison for number, key in enumerate(self.keys)}
+        others = {name: how for name, how in comparisons.items() if how != "="}
+        left, right = key_groups(left, right, [name for name in comparisons if name not in others])
+        if left.is_empty() or right.is_empty():
+            return
+        lead = min(others, key=lambda name: others[name] == "<>")
+        right = right.sort("group", lead, maintain_order=True)
+        groups = left["group"].to_numpy(), right["group"].to_numpy()
+        if others[lead].startswith("nearest"):
+            conditions = []
+            start, end = _nearest(left[lead], right[lead], groups, others[lead], self.within)
+        else:
+            conditions = [_ranks(left[name], right[name], how) for name, how in others.items()]
+            start, end = _windows(conditions, groups)
+        left_rows, right_rows = left["row"].to_numpy(), right["row"].to_numpy()
+        for at_left, at_right in pairs_in_windows(self.context, start, end):
+            for ranks in conditions:
+                compare = np.not_equal if ranks.differ else np.greater_equal
+                met = compare(ranks.right[at_right], ranks.left[at_left])
+                if not met.all():
+                    at_left, at_right = at_left[met], at_right[met]
+            yield self._in_order(left_rows[at_left], right_rows[at_right])
+
+    def _in_order(self, left: np.ndarray, right: np.ndarray) -> pl.DataFrame:
+        pairs = pl.DataFrame({"left": left, "right": right})
+        if not (left[1:] == left[:-1]).any():
+            return pairs
+        pairs = pairs.sort("left", "right")
+        if self.keep == "all":
+            return pairs
+        return pairs.unique("left", keep=self.keep, maintain_order=True)
+
+
+def pairs_in_windows(
+    context: Context, start: np.ndarray, end: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of each position i with every position from start[i] up to end[i]."""
+    sizes = np.maximum(end - start, 0)
+    totals = np.cumsum(sizes)
+    first = 0
+    while first < len(sizes):
+        before = totals[first] - sizes[first]
+        context.progress(float(before / max(totals[-1], 1)))
+        last = max(first + 1, int(np.searchsorted(totals, before + _PAIRS_PER_BATCH, "right")))
+        owners = np.repeat(np.arange(first, last), sizes[first:last])
+        yield owners, np.arange(before, totals[last - 1]) - totals[owners] + end[owners]
+        first = last
+
+
+def _ranks(left: pl.Series, right: pl.Series, comparison: Comparison) -> Ranks:
+    values = right.unique().sort()
+    past_equals = comparison in ("<", ">=")
+    place = values.search_sorted(left, "right" if past_equals else "left").cast(pl.Int64)
+    rank, count = values.search_sorted(right).cast(pl.Int64).to_numpy(), len(values)
+    if comparison == "<>":
+        is_known = values.gather(place.clip(0, count - 1)) == left
+        return Ranks(np.where(is_known.to_numpy(), place.to_numpy(), count), rank, count + 1, True)
+    if comparison in ("<", "<="):
+        return Ranks(place.to_numpy(), rank, count + 1)
+    return Ranks(count - place.to_numpy(), count - 1 - rank, count + 1)
+
+
+def _places(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted whole number, how many of the ascending ones are smaller."""
+    low, high = int(wanted.min()), int(wanted.max())
+    if high - low < len(wanted):
+        return np.searchsorted(ascending, np.arange(low, high + 1))[wanted - low]
+    return np.searchsorted(ascending, wanted)
+
+
+def _windows(
+    conditions: Sequence[Ranks], groups: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the first to the last right row of its group that meets each condition on its own."""
+    left_groups, right_groups = groups
+    start, end = _places(right_groups, left_groups), _places(right_groups, left_groups + 1)
+    for left, right, size, differ in conditions:
+        if not differ:
+            # Adding the group keeps one group's running maximum from hiding the next group's.
+            rising = np.maximum.accumulate(right + right_groups * size)
+            falling = np.maximum.accumulate((right - right_groups * size)[::-1])
+            start = np.maximum(start, _places(rising, left + left_groups * size))
+            end = np.minimum(end, len(right) - _places(falling, left - left_groups * size))
+    return start, end
+
+
+def _nearest(
+    left: pl.Series,
+    right: pl.Series,
+    groups: tuple[np.ndarray, np.ndarray],
+    comparison: Comparison,
+    within: float | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The right rows that hold the nearest value. Of two equally near, the lower one wins."""
+    left_groups, right_groups = groups
+    ranks = _ranks(left, right, "<" if comparison == "nearest_below" else "<=")
+    ordered = ranks.right + right_groups * ranks.size
+    above = _places(ordered, ranks.left + left_groups * ranks.size)
+
+    def distance(at: np.ndarray) -> np.ndarray:
+        inside = at.clip(0, len(right) - 1)
+        exists = (at == inside) & (right_groups[inside] == left_groups)
+        if comparison != "nearest" and within is None:
+            return np.where(exists, 0, np.inf)
+        return np.where(exists, _gap(left, right.gather(inside)), np.inf)
+
+    chosen = above if comparison == "nearest_above" else above - 1
+    gap = distance(chosen)
+    if comparison == "nearest":
+        gap_above = distance(above)
+        chosen, gap = np.where(gap_above < gap, above, chosen), np.minimum(gap, gap_above)
+    chosen = chosen.clip(0, len(right) - 1)
+    start, end = (np.searchsorted(ordered, ordered, side)[chosen] for side in ("left", "right"))
+    return start, np.where(gap < np.inf if within is None else gap <= within, end, start)
+
+
+def _gap(left: pl.Series, right: pl.Series) -> np.ndarray:
+    if left.dtype.is_float():
+        # 1.1 is within 0.1 of 1, although their binary difference is a little more.
+        return (left - right).abs().round_sig_figs(12).to_numpy()
+    if not left.dtype.is_decimal():
+        left, right = (side.to_physical().cast(pl.Int128) for side in (left, right))
+    return (left - right).abs().cast(pl.Float64).to_numpy()

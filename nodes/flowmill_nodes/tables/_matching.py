@@ -1,0 +1,114 @@
+"""Settings and messages that the nodes which match two tables' rows have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import Advanced, Editor, FilledText, NodeError, NodeSettings, counted, pl
+from flowmill.table.join import Keep, MatchCounts, Sides
+from flowmill.table.join_equal import EqualKeys
+from flowmill.table.join_keys import Comparison, Key, TextRules, key_for
+from flowmill.table.join_pairs import FoundPairs
+from flowmill.table.join_ranges import RangeSearch
+
+LeftColumn = Annotated[FilledText, Editor("column", port="left")]
+RightColumn = Annotated[FilledText, Editor("column", port="right")]
+Suffix = Annotated[
+    FilledText,
+    Advanced(),
+    Field(description="Added to the name of a right column that the left table has too."),
+]
+Unit = Literal["days", "hours", "minutes", "seconds"]
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+
+
+class ColumnPair(NodeSettings):
+    left: LeftColumn = Field(description="A column of the left table.")
+    right: RightColumn = Field(description="The right table's column to compare it with.")
+
+
+class Condition(NodeSettings):
+    left: LeftColumn = Field(description="A column of the left table.")
+    comparison: Comparison = Field(
+        "=",
+        description="How the left value relates to the right one. Nearest below takes the largest "
+        "right value that is not above the left one, and nearest above the reverse.",
+    )
+    right: RightColumn = Field(description="The right table's column to compare it with.")
+
+
+class MatchSettings(NodeSettings):
+    on: list[Condition] = Field(
+        min_length=1, title="Match on", description="Rows match if they meet all the conditions."
+    )
+    ignore_case: bool = Field(False, description="Let “AB” match “ab”.")
+    ignore_spaces: bool = Field(False, description="Let “ a b” match “ab”.")
+    ignore_accents: Annotated[bool, Advanced()] = Field(False, description="Let “é” match “e”.")
+    within: Annotated[float | None, Advanced()] = Field(
+        None, ge=0, description="The farthest that a nearest match may be."
+    )
+    within_unit: Annotated[Unit, Advanced()] = Field(
+        "days", description="The unit of that distance, between dates, times or durations."
+    )
+    suffix: Suffix = "_right"
+
+
+def conditions_text(conditions: Sequence[Condition]) -> str:
+    return ", ".join(
+        each.left
+        if (each.comparison, each.left) == ("=", each.right)
+        else f"{each.left} {each.comparison.replace('_', ' ')} {each.right}"
+        for each in conditions
+    )
+
+
+def matcher_for(settings: MatchSettings, sides: Sides, keep: Keep) -> EqualKeys | FoundPairs:
+    rules = TextRules(settings.ignore_case, settings.ignore_spaces, settings.ignore_accents)
+    keys = [
+        key_for(sides, on.left, on.right, on.comparison, rules, ("on", number))
+        for number, on in enumerate(settings.on)
+    ]
+    unequal = [key for key in keys if key.comparison != "="]
+    if not unequal:
+        return EqualKeys(keys, sides.right, keep)
+    within = None
+    if any(key.comparison.startswith("nearest") for key in unequal):
+        if len(unequal) > 1:
+            raise NodeError(
+                "A nearest match can be combined with “=” conditions only.",
+                "Remove the other conditions, and filter the result instead.",
+                setting="on",
+            )
+        within = _distance(settings, unequal[0])
+    context = sides.left.context
+    return FoundPairs(context, keys, RangeSearch(context, keys, keep, within))
+
+
+def _distance(settings: MatchSettings, key: Key) -> float | None:
+    """The setting in the unit that the key's type counts in."""
+    is_measured = key.comparison == "nearest" or settings.within is not None
+    if is_measured and key.dtype in (pl.String, pl.Boolean):
+        raise NodeError(
+            "Only numbers, dates and times have a distance.",
+            "Choose other columns, or use Fuzzy Match for similar texts.",
+            setting="on",
+        )
+    if settings.within is None or key.dtype.is_numeric():
+        return settings.within
+    seconds = settings.within * _SECONDS[settings.within_unit]
+    if key.dtype == pl.Date:
+        return seconds / _SECONDS["days"]
+    return round(seconds * (1e6 if getattr(key.dtype, "time_unit", "ns") == "us" else 1e9))
+
+
+def counts_text(counts: MatchCounts) -> str:
+    unmatched = counted(counts.left_rows - counts.left_matched, "left row")
+    if counts.right_unmatched is not None:
+        unmatched += f" and {counted(counts.right_unmatched, 'right row')}"
+    return (
+        f"{counts.left_matched:,} of {counted(counts.left_rows, 'left row')} matched. "
+        f"Unmatched: {unmatched}."
+    )

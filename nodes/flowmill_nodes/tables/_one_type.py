@@ -1,0 +1,54 @@
+"""Brings columns that are to become one column to one type, and says what that changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from flowmill import Table, col, counted, pl
+from flowmill.table.tally import Tally
+from flowmill.values.types import type_name
+from flowmill.values.unify import changed_by, common_type, convert
+
+
+def one_type(columns: Sequence[tuple[Table, str]]) -> tuple[pl.DataType, list[str]]:
+    """The type for all these columns and, if that is text for want of a better one, their types."""
+    dtypes = [table.dtype(name) for table, name in columns]
+    dtype = common_type(dtypes)
+    texts = [(table, name) for table, name in columns if table.dtype(name) == pl.String]
+    # An empty column is read as text, which must not turn the others' numbers into text.
+    if dtype is None and all(_is_empty(table, name) for table, name in texts):
+        dtypes = [dtype for dtype in dtypes if dtype != pl.String]
+        dtype = common_type(dtypes)
+    if dtype is not None:
+        return dtype, []
+    return pl.String(), list(dict.fromkeys(type_name(dtype) for dtype in dtypes))
+
+
+def _is_empty(table: Table, name: str) -> bool:
+    if table.context.columns_only:
+        return False
+    # A count, unlike a search for the first value, lets earlier nodes count all their rows.
+    return not table.group([], {name: col(name).count()}).collect().item()
+
+
+def converted(table: Table, dtypes: dict[str, pl.DataType], where: str = "") -> Table:
+    """The table with its columns in these types. `where` names it in a warning."""
+    changes = {name: t for name, t in dtypes.items() if table.schema.get(name, t) != t}
+    values = {}
+    for name, dtype in changes.items():
+        source = table.dtype(name)
+        if source == pl.String:
+            values[name] = pl.when(col(name).is_not_null()).then(pl.lit(None, dtype))
+            continue
+        values[name] = convert(col(name), source, dtype)
+        if (changed := changed_by(col(name), source, dtype)) is not None:
+
+            def text(tally: Tally, name: str = name, dtype: pl.DataType = dtype) -> str:
+                return (
+                    f'Column "{name}"{where} became {type_name(dtype)}, which cannot hold '
+                    f"{counted(tally.count, 'value')} exactly, such as {tally.first_value} in row "
+                    f"{tally.first_row:,}. To keep every digit, change the columns to text first."
+                )
+
+            table = table.warn_if(changed, text, col(name))
+    return table.with_columns(values) if values else table

@@ -1,0 +1,85 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import Advanced, Fix, Node, NodeError, Table, TablePort, counted, pl
+from flowmill.table.join import How, Joined, Keep, MatchCounts, Sides, join
+from flowmill_nodes.tables._matching import MatchSettings, conditions_text, counts_text, matcher_for
+
+_KEEP: dict[str, Keep] = {"keep_first": "first", "keep_last": "last"}
+
+
+class JoinSettings(MatchSettings):
+    how: How = Field(
+        "inner",
+        title="Rows to keep",
+        description="Inner keeps matched rows only. Left, right and full add the unmatched rows "
+        "of the left table, the right table or both.",
+    )
+    several_matches: Literal["warn", "keep_all", "keep_first", "keep_last", "fail"] = Field(
+        "warn", description="What to do when a left row matches more than one right row."
+    )
+    keep_both_keys: Annotated[bool, Advanced()] = Field(
+        False, description="Keep the right table's key column though it has the left one's name."
+    )
+
+
+class Join(Node[JoinSettings]):
+    """Put the matching rows of two tables side by side.
+
+    Rows come in the left table's order, and unmatched right rows last. The other two outputs hold
+    each table's unmatched rows. Key columns of the same name become one column.
+
+    A missing value or an empty text matches nothing. Text must be exactly equal unless you choose
+    otherwise. The integer 7 matches the number 7.0, and a date matches its midnight; text never
+    matches a number. A left row is repeated for each of its matches, with a warning.
+
+    For a range, use two conditions, such as `day >= start` and `day <= end`; against a date, any
+    time of that day counts. Of two values that are equally near, the lower one is the nearest.
+    """
+
+    type = "join"
+    title = "Join"
+    section = "Tables"
+    icon = "set-center"
+    keywords = ("joiner", "merge queries", "match", "anti", "outer", "range", "as of", "between")
+    inputs = (TablePort("left"), TablePort("right"))
+    outputs = (TablePort("joined"), TablePort("left_unmatched"), TablePort("right_unmatched"))
+
+    @classmethod
+    def summary(cls, settings: JoinSettings) -> str:
+        return f"{settings.how} on {conditions_text(settings.on)}"
+
+    def build(self, settings: JoinSettings, left: Table, right: Table) -> Joined:
+        sides = Sides.of(left, right, settings.suffix)
+        same = [on.left for on in settings.on if (on.comparison, on.left) == ("=", on.right)]
+        has_text = any(left.dtype(on.left) == pl.String for on in settings.on)
+        return join(
+            sides,
+            matcher_for(settings, sides, _KEEP.get(settings.several_matches, "all")),
+            settings.how,
+            merged_keys=[] if settings.keep_both_keys else same,
+            report=lambda counts: self._report(settings, counts, has_text),
+        )
+
+    def _report(self, settings: JoinSettings, counts: MatchCounts, has_text: bool) -> None:
+        if counts.left_matched or not counts.left_rows or not counts.right_rows:
+            self.context.info(counts_text(counts))
+        else:
+            lenient = {"ignore_case": True, "ignore_spaces": True}
+            may_help = has_text and not (settings.ignore_case and settings.ignore_spaces)
+            fix = Fix("Ignore case and spaces", lenient) if may_help else None
+            self.context.warn(f"{counts_text(counts)} Check the columns to match on.", fix)
+        if not counts.extra_rows or settings.several_matches == "keep_all":
+            return
+        problem = (
+            "Rows were multiplied: left rows with several matches are repeated, which adds "
+            f"{counted(counts.extra_rows, 'row')} and inflates totals of the left table's columns."
+        )
+        remedy = "Match on more columns, keep only the first match, or say that this is expected."
+        fix = Fix("Several matches are expected", {"several_matches": "keep_all"})
+        if settings.several_matches == "fail":
+            raise NodeError(problem, remedy, setting="several_matches", fix=fix)
+        self.context.warn(f"{problem} {remedy}", fix)

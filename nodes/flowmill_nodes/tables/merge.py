@@ -1,0 +1,109 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import Advanced, Fix, Node, NodeError, NodeSettings, Table, TablePort, pl
+from flowmill_nodes.tables._one_type import converted, one_type
+
+
+class MergeSettings(NodeSettings):
+    match_columns: Literal["by_name", "by_similar_name", "by_position"] = Field(
+        "by_name",
+        description="Similar names differ only in case, spaces and underscores. By position, the "
+        "first table gives the names.",
+    )
+    columns: Literal["all", "shared", "must_be_equal"] = Field(
+        "all", description="Keep every column, keep those that all tables have, or fail if unequal."
+    )
+    source_column: Annotated[str, Advanced()] = Field(
+        "", description="The name of a new column that holds each row's table number, from 1."
+    )
+
+
+class Merge(Node[MergeSettings]):
+    """Stack tables, one below another.
+
+    Tables come in the order of their links. A column that a table lacks is missing in its rows.
+    Integers meet numbers as numbers, and dates meet datetimes as datetimes. Other mixtures become
+    text. You are warned of that, and of any digit that changes.
+    """
+
+    type = "merge"
+    title = "Merge"
+    section = "Tables"
+    icon = "call-merge"
+    keywords = ("concatenate", "union", "append", "stack", "vstack", "combine")
+    inputs = (TablePort("tables", many=True),)
+    outputs = (TablePort("merged"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: MergeSettings) -> str:
+        return settings.match_columns.replace("_", " ")
+
+    def build(self, settings: MergeSettings, tables: list[Table]) -> Table:
+        if settings.match_columns != "by_name":
+            tables = _renamed(tables, settings.match_columns == "by_position")
+        names = list(dict.fromkeys(name for table in tables for name in table.schema))
+        shared = [name for name in names if all(name in table.schema for table in tables)]
+        if len(shared) < len(names):
+            self._report_unshared(settings, names, shared)
+            if settings.columns == "shared":
+                tables, names = [table.select(shared) for table in tables], shared
+        dtypes = {name: self._type_of(name, tables) for name in names}
+        tables = [converted(t, dtypes, f" of table {n}") for n, t in enumerate(tables, start=1)]
+        if source := settings.source_column:
+            if source in names:
+                raise NodeError(
+                    f'There is a column "{source}" already.',
+                    "Choose another name.",
+                    setting="source_column",
+                )
+            tables = [
+                table.with_columns({source: pl.repeat(number, pl.len(), dtype=pl.Int64)})
+                for number, table in enumerate(tables, start=1)
+            ]
+        return Table.stack(tables)
+
+    def _type_of(self, name: str, tables: list[Table]) -> pl.DataType:
+        dtype, mixed = one_type([(table, name) for table in tables if name in table.schema])
+        if mixed:
+            self.context.warn(
+                f'Column "{name}" became text, because its types differ ({", ".join(mixed)}). '
+                "To calculate with it, give it one type with Change Type first."
+            )
+        return dtype
+
+    def _report_unshared(
+        self, settings: MergeSettings, names: list[str], shared: list[str]
+    ) -> None:
+        others = [name for name in names if name not in shared]
+        listed = ", ".join(f'"{name}"' for name in others[:10]) + ", …" * (len(others) > 10)
+        text = f"Some tables lack these columns: {listed}."
+        if settings.columns == "must_be_equal" or (settings.columns == "shared" and not shared):
+            raise NodeError(text, "Rename them, or keep all columns.", setting="columns")
+        if settings.match_columns == "by_name" and len(set(map(_plain, others))) < len(others):
+            fix = Fix("Match similar names", {"match_columns": "by_similar_name"})
+            self.context.warn(f"{text} Some of the names differ only in case or spacing.", fix)
+        else:
+            self.context.info(text)
+
+
+def _plain(name: str) -> str:
+    return "".join(name.casefold().replace("_", "").split())
+
+
+def _renamed(tables: list[Table], by_position: bool) -> list[Table]:
+    """Each column takes the first name that was seen at its position, or the first similar one."""
+    first_names: dict[int | str, str] = {}
+    return [
+        table.rename(
+            {
+                name: first_names.setdefault(position if by_position else _plain(name), name)
+                for position, name in enumerate(table.schema)
+            }
+        )
+        for table in tables
+    ]
