@@ -1,0 +1,80 @@
+"""Computes along the rows of each group in a chosen order, while the rows stay where they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import InputColumn, Table, col, pl
+from flowmill.values.ordering import sort_keys
+from flowmill_nodes.rows.sort import SortKey
+
+GroupBy = Annotated[
+    list[InputColumn],
+    Field(
+        title="Within each",
+        description="Rows that agree in these columns form a group, which is treated on its own.",
+    ),
+]
+OrderBy = Annotated[
+    list[SortKey],
+    Field(
+        title="In order of",
+        description="The order to go through the rows in. If empty, the input's order.",
+    ),
+]
+Seed = Annotated[
+    int,
+    Field(ge=0, lt=2**63, description="The same seed picks the same rows of the same table."),
+]
+
+
+def ascending_keys(table: Table, order_by: Sequence[SortKey]) -> list[pl.Expr]:
+    """Values that rise along the given order, and are missing where the columns are."""
+    return [
+        part.rank("dense", descending=True) if key.descending else part
+        for key in order_by
+        for part in sort_keys(col(key.column), table.dtype(key.column))
+    ]
+
+
+def within(
+    value: pl.Expr, table: Table, group_by: Sequence[str], order_by: Sequence[SortKey] = ()
+) -> pl.Expr:
+    """Compute a value for each group. Ties keep their order, and missing keys come last."""
+    # Polars takes one direction for all keys, and ranking a key to turn it round is slow.
+    descending = all(key.descending for key in order_by)
+    if descending:
+        order_by = [SortKey(column=key.column) for key in order_by]
+    return over(
+        value, [col(name) for name in group_by], ascending_keys(table, order_by), descending
+    )
+
+
+def over(
+    value: pl.Expr, groups: Sequence[pl.Expr], order: Sequence[pl.Expr], descending: bool = False
+) -> pl.Expr:
+    def named(keys: Sequence[pl.Expr]) -> list[pl.Expr] | None:
+        return [key.alias(str(n)) for n, key in enumerate(keys)] or None
+
+    if len(order) > 1:
+        # With several keys, Polars may shuffle ties.
+        order = [*order, -position() if descending else position()]
+    if order:
+        return value.over(
+            named(groups), order_by=named(order), descending=descending, nulls_last=True
+        )
+    return value.over(named(groups)) if groups else value
+
+
+def position() -> pl.Expr:
+    """Each row's place, counted from 0."""
+    return pl.int_range(pl.len())
+
+
+def share_of(rows: pl.Expr, percent: float) -> pl.Expr:
+    """A percentage of a number of rows, with halves rounded up."""
+    millionths = round(percent * 10**6)
+    return (rows.cast(pl.Int64) * millionths + 50 * 10**6) // 10**8

@@ -1,0 +1,142 @@
+"""Totals over windows that move along rows or through time.
+
+Polars' window functions take plain numbers only, so values go there and back exactly.
+"""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Literal, NamedTuple, get_args
+
+from flowmill import NodeError, Table, col, counted, pl
+from flowmill.table.names import hidden_field
+from flowmill.values.aggregates import without_nan
+from flowmill.values.arithmetic import Checked, narrowed
+from flowmill_nodes._windows import position
+from flowmill_nodes.columns._new_columns import with_working_columns
+from flowmill_nodes.rows._ranges import DAY, MICROSECONDS, Unit
+
+Function = Literal["sum", "mean", "min", "max", "count", "median", "deviation"]
+TIME_UNITS = get_args(Unit)
+
+# Longer than the calendar, and short enough for a window not to overflow or reach `_NO_TIME`.
+_LONGEST = 2**59
+_NO_TIME = 2**62
+
+
+class Span(NamedTuple):
+    # The whole length, or each side's if centred.
+    length: int
+    centred: bool
+    full_only: bool
+
+
+class Clock(NamedTuple):
+    """A column of moments as whole numbers, on which every unit has the same length."""
+
+    column: str
+    ticks: pl.Expr
+    unit: int
+
+
+def with_clock(table: Table, column: str | None, unit: Unit) -> tuple[Table, Clock]:
+    if column is None or table.dtype(column) not in (pl.Date, pl.Datetime):
+        raise NodeError(
+            f"A window in {unit} needs a column of dates or datetimes.",
+            "Choose one, or make one with Change Type first.",
+            setting="time_column",
+        )
+    moment = col(column)
+    if table.dtype(column) == pl.Date:
+        moment = moment.cast(pl.Datetime("us"))
+    elif MICROSECONDS[unit] >= DAY:
+        # A day on which the clocks change is still one day.
+        moment = moment.dt.replace_time_zone(None)
+    ticks = moment.dt.epoch("us")
+    if unit in ("months", "years"):
+        month = moment.dt.year().cast(pl.Int64) * 12 + moment.dt.month()
+        day = pl.when(moment.dt.day() < moment.dt.days_in_month()).then(moment.dt.day())
+        ticks = (month * 31 + day.otherwise(31)) * DAY + ticks % DAY
+    name = hidden_field()
+    table = with_working_columns(table, {name: ticks.fill_null(_NO_TIME)}).warn_if(
+        col(column).is_null(),
+        lambda missing: (
+            f'"{column}" is missing in {counted(missing.count, "row")}, first in row '
+            f"{missing.first_row:,}. Such rows are in no window and get no result."
+        ),
+    )
+    return table, Clock(column, pl.col(name), MICROSECONDS[unit])
+
+
+def as_numbers(function: Function, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    value = without_nan(value, dtype)
+    if function == "count":
+        return value.is_not_null().cast(pl.Int64)
+    if function not in ("sum", "min", "max"):
+        return (value if dtype.is_numeric() else value.to_physical()).cast(pl.Float64)
+    if function == "sum" and not dtype.is_float():
+        return value.to_physical().cast(pl.Int128)
+    return value.to_physical()
+
+
+def as_result(function: Function, total: pl.Expr, dtype: pl.DataType) -> Checked:
+    if function == "count" or dtype.is_float():
+        return Checked(total, dtype)
+    if function not in ("sum", "min", "max"):
+        back = total.round().cast(pl.Int64).cast(dtype) if dtype.is_temporal() else total
+        return Checked(back, dtype)
+    if isinstance(dtype, pl.Decimal):
+        whole = total.cast(pl.Decimal(38, 0), strict=False)
+        overflowed = total.is_not_null() & whole.is_null() if function == "sum" else None
+        return Checked(whole * pl.lit(Decimal(1).scaleb(-dtype.scale)), dtype, overflowed)
+    if function != "sum":
+        return Checked(total.cast(dtype), dtype)
+    checked = narrowed(total)
+    return checked._replace(value=checked.value.cast(dtype)) if dtype == pl.Duration else checked
+
+
+def over_rows(function: Function, value: pl.Expr, span: Span | None) -> pl.Expr:
+    """Without a span, the window holds all rows so far."""
+    if span is None and function == "mean":
+        return (value.cum_sum() / value.cum_count()).forward_fill()
+    if span is None and function in ("sum", "count", "min", "max"):
+        running: pl.Expr = getattr(value, f"cum_{_METHODS[function]}")()
+        return running.forward_fill()
+    length, centred, full_only = span or Span(2**31, centred=False, full_only=False)
+    before, after = (length, length) if centred else (length - 1, 0)
+    total: pl.Expr = getattr(value, f"rolling_{_METHODS[function]}")(
+        before + 1 + after, min_samples=1, center=centred
+    )
+    if full_only:
+        return pl.when((position() >= before) & (position() + after < pl.len())).then(total)
+    return total
+
+
+def over_time(function: Function, value: pl.Expr, span: Span, clock: Clock) -> pl.Expr:
+    """For rows that are in order of the clock."""
+    reach = min(span.length * clock.unit, _LONGEST)
+    # Both ends belong to a centred window, but only the later one to a trailing window.
+    before, after = (reach + 1, reach) if span.centred else (reach, 0)
+
+    def windowed(total: pl.Expr) -> pl.Expr:
+        return total.rolling(clock.ticks, period=f"{before + after}i", offset=f"-{before}i")
+
+    total = windowed(getattr(value, _METHODS[function])())
+    if function == "sum":
+        total = pl.when(windowed(value.is_not_null().cast(pl.Int64).sum()) > 0).then(total)
+    if span.full_only:
+        known = pl.when(clock.ticks < _NO_TIME).then(clock.ticks)
+        start = clock.ticks - (reach if span.centred else reach - clock.unit)
+        total = pl.when((start >= known.min()) & (clock.ticks + after <= known.max())).then(total)
+    return total
+
+
+_METHODS: dict[Function, str] = {
+    "sum": "sum",
+    "mean": "mean",
+    "min": "min",
+    "max": "max",
+    "count": "sum",
+    "median": "median",
+    "deviation": "std",
+}

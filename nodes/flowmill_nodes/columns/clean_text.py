@@ -1,0 +1,81 @@
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from flowmill import Node, NodeSettings, Table, TablePort, col, pl
+from flowmill.values.text import title_case
+from flowmill_nodes._text import TextColumn, empty_as_missing, text_columns
+
+Unwanted = Literal["invisible", "accents", "digits", "letters", "punctuation", "symbols", "spaces"]
+_PATTERNS: dict[Unwanted, str] = {
+    # The zero-width joiner and non-joiner are part of Persian words and of emoji.
+    "invisible": r"[\p{Cc}\p{Cf}--\s\u200c\u200d]",
+    "accents": r"\u0300-\u036f",
+    "digits": r"\d",
+    "letters": r"\p{L}\p{M}",
+    "punctuation": r"\p{P}",
+    "symbols": r"\p{S}",
+    "spaces": r"\s",
+}
+
+
+class CleanTextSettings(NodeSettings):
+    columns: list[TextColumn] = Field([], description="If empty, every text column is cleaned.")
+    trim: bool = Field(True, description="Remove spaces, tabs and line breaks from both ends.")
+    single_spaces: bool = Field(
+        False, description="Turn each run of spaces, tabs and line breaks into one space."
+    )
+    case: Literal["unchanged", "lower", "upper", "title"] = Field(
+        "unchanged", title="Letter case", description="Title case starts each word with a capital."
+    )
+    remove: list[Unwanted] = Field(
+        [], description="Kinds of character to remove. Symbols are signs such as £, + and emoji."
+    )
+    empty_as_missing: bool = Field(True, description="Text that ends up empty becomes missing.")
+
+
+class CleanText(Node[CleanTextSettings]):
+    """Trim text, change its letter case and remove unwanted characters.
+
+    Characters are removed first, then spaces are tidied, then the case is changed. Non-breaking
+    spaces count as spaces. Title case gives "It's 3rd", with no capital after an apostrophe or
+    a digit.
+    """
+
+    type = "clean_text"
+    title = "Clean Text"
+    section = "Columns"
+    icon = "broom"
+    keywords = ("data cleansing", "string cleaner", "trim", "upper", "lower", "proper", "strip")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: CleanTextSettings) -> str:
+        return ", ".join(settings.columns) or "all text columns"
+
+    def build(self, settings: CleanTextSettings, table: Table) -> Table:
+        names = text_columns(table, settings.columns)
+        return table.with_columns({name: _cleaned(col(name), settings) for name in names})
+
+
+def _cleaned(text: pl.Expr, settings: CleanTextSettings) -> pl.Expr:
+    if settings.remove:
+        unwanted = f"[{''.join(_PATTERNS[kind] for kind in settings.remove)}]"
+        if "accents" in settings.remove:
+            text = text.str.normalize("NFD").str.replace_all(unwanted, "").str.normalize("NFC")
+        else:
+            text = text.str.replace_all(unwanted, "")
+    if settings.single_spaces:
+        # Leaves lone plain spaces unmatched, since most text holds nothing else.
+        text = text.str.replace_all(r"\s{2,}|[^\S ]", " ")
+    if settings.trim:
+        text = text.str.strip_chars()
+    if settings.case == "title":
+        text = title_case(text)
+    elif settings.case != "unchanged":
+        text = text.str.to_lowercase() if settings.case == "lower" else text.str.to_uppercase()
+    return empty_as_missing(text) if settings.empty_as_missing else text

@@ -1,0 +1,115 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    FilledText,
+    InputColumn,
+    Node,
+    NodeError,
+    NodeSettings,
+    ShownWhen,
+    Table,
+    TablePort,
+    counted,
+    pl,
+)
+from flowmill.table.names import hidden_field, unused_name
+from flowmill_nodes._lists import a_row_for_each
+from flowmill_nodes._text import empty_as_missing, pattern_groups, replacement_with_groups, text_of
+from flowmill_nodes.columns._new_columns import numbered_names, with_working_columns
+
+
+class RegexSettings(NodeSettings):
+    column: InputColumn = Field(description="The text to search.")
+    pattern: FilledText = Field(description=r"A regular expression, such as (\d+)-(\w+).")
+    action: Literal["extract", "match", "replace", "tokenize"] = Field(
+        "extract",
+        description="Put each group in a column, tell whether the text matches, "
+        "replace every match, or give every match a row.",
+    )
+    names: Annotated[list[FilledText], ShownWhen("action", ("extract",))] = Field(
+        [], title="New columns", description="A name for each group in brackets, in order."
+    )
+    replacement: Annotated[str, ShownWhen("action", ("replace",))] = Field(
+        "", description="What takes a match's place. $1 is its first group, and $$ a dollar sign."
+    )
+    name: Annotated[str, ShownWhen("action", ("match", "replace", "tokenize"))] = Field(
+        "",
+        title="New column",
+        description='If empty, "Matches" for a match; otherwise the result replaces the text.',
+    )
+    whole_text: bool = Field(False, description="The pattern must match from start to end.")
+    ignore_case: bool = Field(False, description="Match letters whatever their case.")
+
+
+class Regex(Node[RegexSettings]):
+    """Match, extract, replace or tokenize text with a regular expression.
+
+    Extract takes the first match: a column for each group, or one for the whole match if there
+    is no group. `(?<Year>\\d{4})` names its own column. Rows that do not match get missing values
+    and are counted in a warning. Tokenize gives a row for each whole match; a row without a match
+    stays, with a missing value. Missing text never matches.
+
+    Look-ahead, look-behind and back-references are not available, so no pattern can take
+    exponential time.
+    """
+
+    type = "regex"
+    title = "Regex"
+    section = "Columns"
+    icon = "regex"
+    keywords = ("regular expression", "parse", "pattern", "regex split", "regexextract", "tokenize")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: RegexSettings) -> str:
+        return f"{settings.action} {settings.pattern}"
+
+    def build(self, settings: RegexSettings, table: Table) -> Table:
+        groups = pattern_groups(settings.pattern, "pattern")
+        pattern = rf"\A(?:{settings.pattern})\z" if settings.whole_text else settings.pattern
+        pattern = f"(?i){pattern}" if settings.ignore_case else pattern
+        text, name = text_of(table, settings.column), settings.name or settings.column
+        if settings.action == "match":
+            name = settings.name or unused_name("Matches", table.schema)
+            return table.with_columns({name: text.str.contains(pattern).fill_null(False)})
+        if settings.action == "replace":
+            replacement = replacement_with_groups(settings.replacement, groups, "replacement")
+            return table.with_columns({name: text.str.replace_all(pattern, replacement)})
+        if settings.action == "tokenize":
+            return a_row_for_each(table, text.str.extract_all(pattern), name)
+        return _extracted(settings, table, pattern, groups)
+
+
+def _extracted(settings: RegexSettings, table: Table, pattern: str, groups: list[str]) -> Table:
+    count = len(groups) or 1
+    if len(settings.names) > count:
+        raise NodeError(
+            f"There are {len(settings.names)} names, but the pattern fills "
+            f"{counted(count, 'column')}.",
+            "Put brackets round each part to extract, or remove a name.",
+            setting="names",
+        )
+    names = numbered_names(table, settings.column, count, settings.names)
+    for n, group in enumerate(groups):
+        if n >= len(settings.names) and not group.isdigit():
+            names[n] = unused_name(group, {*table.schema, *names})
+    text, found = text_of(table, settings.column), hidden_field()
+    # The outer group tells "no match" from a match whose groups all stayed empty.
+    match = text.str.extract_groups(f"({pattern})") if groups else text.str.extract(pattern, 0)
+    whole = pl.col(found).struct[0] if groups else pl.col(found)
+    parts = [pl.col(found).struct[n + 1] for n in range(len(groups))] or [whole]
+    table = with_working_columns(table, {found: match}).warn_if(
+        whole.is_null() & (text != ""),
+        lambda missed: (
+            f"The pattern was not found in {counted(missed.count, 'row')}, "
+            f'first in row {missed.first_row:,}: "{missed.first_value}".'
+        ),
+        example=text,
+    )
+    return table.with_columns(dict(zip(names, map(empty_as_missing, parts), strict=True)))

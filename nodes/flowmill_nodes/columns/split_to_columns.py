@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from pydantic import Field
+
+from flowmill import FilledText, Node, NodeError, Table, TablePort, pl
+from flowmill.table.names import hidden_field
+from flowmill_nodes._text import SplittingSettings
+from flowmill_nodes.columns._new_columns import numbered_names, with_working_columns
+
+MOST_COLUMNS = 1000
+
+
+class SplitToColumnsSettings(SplittingSettings):
+    names: list[FilledText] = Field(
+        [],
+        title="New columns",
+        max_length=MOST_COLUMNS,
+        description="A name for each part; the last takes the rest of the text. "
+        "If empty, as many columns are made as the longest text needs.",
+    )
+    keep_original: bool = Field(True, description="Keep the column that is split.")
+
+
+class SplitToColumns(Node[SplitToColumnsSettings]):
+    """Split text into parts, and put each part in a column of its own.
+
+    No text is lost: when there are more parts than named columns, the last column takes the rest.
+    An empty part is a missing value. The parts are text; Change Type turns them into numbers or
+    dates. At most 1,000 columns are made. For parts of fixed widths, use Regex to extract a
+    pattern such as `(.{3})(.{5})`.
+    """
+
+    type = "split_to_columns"
+    title = "Split to Columns"
+    section = "Columns"
+    icon = "arrow-split-vertical"
+    keywords = ("text to columns", "cell splitter", "textsplit", "delimiter", "separate", "parse")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+
+    @classmethod
+    def summary(cls, settings: SplitToColumnsSettings) -> str:
+        return settings.column
+
+    def build(self, settings: SplitToColumnsSettings, table: Table) -> Table:
+        count = len(settings.names) or _most_parts(settings, table)
+        names = numbered_names(table, settings.column, count, settings.names)
+        text, whole = settings.text(table), hidden_field()
+        if (separator := settings.plain_separator()) is not None:
+            split = text.str.splitn(separator, count)
+            parts = [pl.col(whole).struct[n] for n in range(count)]
+        elif settings.names:
+            gap = settings.separator_pattern()
+            later = "".join(f"(?:(?:{gap})(?P<part{n}>(?s:.*?)))?" for n in range(1, count))
+            split = text.str.extract_groups(rf"\A(?P<part0>(?s:.*?)){later}\z")
+            parts = [pl.col(whole).struct[f"part{n}"] for n in range(count)]
+        else:
+            split = settings.parts(table)
+            parts = [pl.col(whole).list.get(n, null_on_oob=True) for n in range(count)]
+        result = with_working_columns(table, {whole: split}).with_columns(
+            {name: settings.tidied(part) for name, part in zip(names, parts, strict=True)}
+        )
+        keeps = settings.keep_original or settings.column in names
+        return result.drop([] if keeps else [settings.column])
+
+
+def _most_parts(settings: SplitToColumnsSettings, table: Table) -> int:
+    most = table.group([], {"parts": settings.parts(table).list.len().max()}).collect().item() or 1
+    if most > MOST_COLUMNS:
+        raise NodeError(
+            f"A text has {most:,} parts, and at most {MOST_COLUMNS:,} columns are made.",
+            "Name the columns that you need, or use Split to Rows.",
+            setting="names",
+        )
+    return int(most)

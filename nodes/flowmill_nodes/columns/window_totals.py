@@ -1,0 +1,152 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    Editor,
+    FilledText,
+    InputColumn,
+    Node,
+    NodeError,
+    NodeSettings,
+    ShownWhen,
+    Table,
+    TablePort,
+    col,
+    counted,
+    pl,
+)
+from flowmill.table.names import hidden_field, unused_name
+from flowmill.values.aggregates import AGGREGATES, aggregate
+from flowmill.values.types import MOMENTS
+from flowmill_nodes._windows import GroupBy, OrderBy, over, within
+from flowmill_nodes.columns import _moving
+from flowmill_nodes.columns._new_columns import refuse_repeats, with_working_columns
+from flowmill_nodes.rows._ranges import Unit
+
+_MOVING = ShownWhen("window", ("trailing", "centred"))
+
+
+class Total(NodeSettings):
+    function: _moving.Function = Field("sum", description="What to compute over each window.")
+    column: InputColumn | None = Field(
+        None, description="The values. Leave it empty to count rows."
+    )
+    name: str = Field("", title="New column", description='If empty, as in "Running sum of x".')
+
+
+class WindowTotalsSettings(NodeSettings):
+    totals: list[Total] = Field(min_length=1, description="The columns to add.")
+    window: Literal["running", "trailing", "centred", "whole_group"] = Field(
+        "running",
+        description="All rows so far, the latest few, those on both sides, or the whole group.",
+    )
+    size: Annotated[int, ShownWhen("window", ("trailing",))] = Field(
+        3, ge=1, le=10**7, description="The window's length, the current row or day included."
+    )
+    each_side: Annotated[int, ShownWhen("window", ("centred",))] = Field(
+        1, ge=0, le=10**7, description="How far the window reaches before and after each row."
+    )
+    unit: Annotated[Literal["rows", Unit], _MOVING] = Field(
+        "rows", description="Measure the window in rows or in time."
+    )
+    time_column: Annotated[
+        Annotated[FilledText, Editor("column", only=MOMENTS)] | None,
+        ShownWhen("unit", _moving.TIME_UNITS),
+    ] = Field(None, description="The dates or times that a window in time is measured on.")
+    full_windows_only: Annotated[bool, _MOVING] = Field(
+        False, description="Give no result where the window reaches past the end of its group."
+    )
+    group_by: GroupBy = Field([])
+    order_by: OrderBy = Field([])
+
+
+class WindowTotals(Node[WindowTotalsSettings]):
+    """Add running totals, moving averages and group totals.
+
+    The rows stay where they are. Missing values are skipped, so a running total carries on past
+    them; a window without any value gives a missing result, or a count of 0. Rows that tie in
+    the order are taken one at a time, in the input's order.
+
+    A trailing window of 7 days holds the row's own day and the six before. A window in time holds
+    all rows of the same moment, needs no sorting, and gives no result for a row without a time.
+    In months and years, the last days of all months count as the same day. Deviation is that of
+    a sample, as STDEV.S.
+    """
+
+    type = "window_totals"
+    title = "Running and Window Totals"
+    section = "Columns"
+    icon = "chart-timeline-variant"
+    keywords = ("running total", "cumulative", "moving average", "moving aggregator", "rolling")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+
+    @classmethod
+    def summary(cls, settings: WindowTotalsSettings) -> str:
+        return ", ".join(total.name or _title(total, settings) for total in settings.totals)
+
+    def build(self, settings: WindowTotalsSettings, table: Table) -> Table:
+        refuse_repeats([total.name for total in settings.totals if total.name], "totals")
+        clock = None
+        if settings.window in _MOVING.values and settings.unit != "rows":
+            table, clock = _moving.with_clock(table, settings.time_column, settings.unit)
+        results: dict[str, pl.Expr] = {}
+        for n, total in enumerate(settings.totals):
+            name = total.name or unused_name(_title(total, settings), {*table.schema, *results})
+            table, results[name] = _with_total(table, total, n, settings, clock)
+        return table.with_columns(results)
+
+
+def _title(total: Total, settings: WindowTotalsSettings) -> str:
+    kind = {"running": "Running", "whole_group": "Group"}.get(settings.window, "Moving")
+    title = f"{kind} {AGGREGATES[total.function].title.lower()}"
+    return f"{title} of {total.column}" if total.column else title
+
+
+def _with_total(
+    table: Table, total: Total, n: int, settings: WindowTotalsSettings, clock: _moving.Clock | None
+) -> tuple[Table, pl.Expr]:
+    place = ("totals", n, "column")
+    if total.column is None and total.function != "count":
+        raise NodeError("No column is chosen.", "Choose the values to total.", setting=place)
+    held, result = hidden_field(), hidden_field()
+    value = col(total.column) if total.column else pl.int_range(pl.len())
+    dtype = table.dtype(total.column) if total.column else pl.Int64()
+    overall = aggregate(total.function, value, dtype, column=total.column or "", setting=place)
+    if settings.window == "whole_group":
+        return table, within(overall, table, settings.group_by)
+    if dtype == pl.String and total.function != "count":
+        raise NodeError(
+            f'Column "{total.column}" holds text, which has no {settings.window} {total.function}.',
+            "Make the values numbers or dates with Change Type first.",
+            setting=place,
+        )
+    table = with_working_columns(table, {held: _moving.as_numbers(total.function, value, dtype)})
+    centred = settings.window == "centred"
+    span = _moving.Span(
+        settings.each_side if centred else settings.size, centred, settings.full_windows_only
+    )
+    if clock:
+        along = _moving.over_time(total.function, pl.col(held), span, clock)
+        along = over(along, [col(name) for name in settings.group_by], [clock.ticks])
+        along = pl.when(col(clock.column).is_not_null()).then(along)
+    else:
+        running = settings.window == "running"
+        along = _moving.over_rows(total.function, pl.col(held), None if running else span)
+        along = within(along, table, settings.group_by, settings.order_by)
+    table = with_working_columns(table, {result: along})
+    checked = _moving.as_result(total.function, pl.col(result), dtype)
+    if checked.overflowed is not None:
+        table = table.fail_if(
+            checked.overflowed,
+            lambda large: NodeError(
+                f'The sum of "{total.column}" is too large for its type in '
+                f"{counted(large.count, 'row')}, first in row {large.first_row:,}.",
+                "Change the column's type to number first.",
+                setting=place,
+            ),
+        )
+    return table, checked.value

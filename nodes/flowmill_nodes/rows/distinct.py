@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import InputColumn, Node, NodeSettings, ShownWhen, Table, TablePort, col, pl
+from flowmill.values.text import fold_case
+from flowmill_nodes._windows import OrderBy, within
+
+
+class DistinctSettings(NodeSettings):
+    columns: list[InputColumn] = Field(
+        [], title="Compare", description="Rows that agree in these are duplicates. If empty, all."
+    )
+    keep: Literal["first", "last", "only_once"] = Field(
+        "first",
+        description="Which row of each set of duplicates to keep. "
+        '"Only once" keeps just the rows that have no duplicate.',
+    )
+    order_by: Annotated[OrderBy, ShownWhen("keep", ("first", "last"))] = Field([])
+    ignore_case: bool = Field(False, description="Count text as equal whatever its letter case.")
+
+
+class Distinct(Node[DistinctSettings]):
+    """Remove duplicate rows.
+
+    Every row leaves by exactly one of the two outputs, in the input's order. Two missing values
+    count as equal. To keep each customer's earliest row, compare the customer column and go in
+    order of the date.
+    """
+
+    type = "distinct"
+    title = "Distinct"
+    section = "Rows"
+    icon = "content-duplicate"
+    keywords = ("unique", "deduplicate", "remove duplicates", "duplicate row filter")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("distinct"), TablePort("duplicates"))
+
+    @classmethod
+    def summary(cls, settings: DistinctSettings) -> str:
+        return ", ".join(settings.columns) or "all columns"
+
+    def build(self, settings: DistinctSettings, table: Table) -> tuple[Table, Table]:
+        keys = [
+            fold_case(col(name)).alias(str(n))
+            if settings.ignore_case and table.dtype(name) == pl.String
+            else col(name).alias(str(n))
+            for n, name in enumerate(settings.columns or table.columns)
+        ]
+        key = keys[0] if len(keys) == 1 else pl.struct(keys)
+        if settings.keep == "only_once":
+            return table.split(key.is_unique())
+        chosen = key.is_first_distinct() if settings.keep == "first" else key.is_last_distinct()
+        return table.split(within(chosen, table, (), settings.order_by))

@@ -1,0 +1,156 @@
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    Advanced,
+    FormulaText,
+    Node,
+    NodeError,
+    NodeSettings,
+    ShownWhen,
+    Table,
+    TablePort,
+    counted,
+    formula,
+    pl,
+)
+from flowmill.table.names import hidden_field, unused_name
+from flowmill.values.types import MOMENTS, NUMERIC, TypeName, type_name
+from flowmill_nodes.columns._new_columns import with_working_columns
+from flowmill_nodes.rows._ranges import MICROSECONDS, Moments, Numbers, Unit
+
+
+class GenerateRowsSettings(NodeSettings):
+    start: FormulaText = Field("1", description="The first value: 1, 2024-01-31 or [Start date].")
+    until: Literal["end", "count"] = Field(
+        "end", description="Go on up to an end value, or for a number of rows."
+    )
+    end: Annotated[FormulaText, ShownWhen("until", ("end",))] = Field(
+        "10", description="The last value, included if a step lands on it."
+    )
+    count: Annotated[FormulaText, ShownWhen("until", ("count",))] = Field(
+        "10", title="Number of rows", description="How many rows to make for each input row."
+    )
+    step: float = Field(
+        1, ge=-1e15, le=1e15, description="The distance between values; negative to count down."
+    )
+    unit: Unit = Field("days", description="The step's unit, for dates and datetimes.")
+    name: str = Field("", title="New column", description='If empty, "Value".')
+    keep_empty: bool = Field(
+        False,
+        title="Keep rows with an empty range",
+        description="Keep such a row once, with a missing value.",
+    )
+    most_rows: Annotated[int, Advanced()] = Field(
+        50_000_000, ge=1, lt=2**32, description="Refuse to make more rows than this."
+    )
+
+
+class GenerateRows(Node[GenerateRowsSettings]):
+    """Make a row for each number or date in a range, for each input row or without an input.
+
+    Months and years are counted from the start, so 31 January goes on to 29 February and then
+    31 March. An input row whose range is empty or missing gives no row, and is counted in a
+    warning. More than 50 million rows are refused unless you raise that limit.
+    """
+
+    type = "generate_rows"
+    title = "Generate Rows"
+    section = "Rows"
+    icon = "table-row-plus-after"
+    keywords = ("sequence", "range", "calendar", "scaffold", "one row to many", "repeat", "series")
+    inputs = (TablePort("table", optional=True),)
+    outputs = (TablePort("table"),)
+
+    @classmethod
+    def summary(cls, settings: GenerateRowsSettings) -> str:
+        if settings.until == "count":
+            return f"{settings.count} from {settings.start}"
+        return f"{settings.start} to {settings.end}"
+
+    def build(self, settings: GenerateRowsSettings, table: Table | None) -> Table:
+        given = table.columns if table else []
+        name = settings.name or unused_name("Value", given)
+        table = table or Table.from_frame(self.context, pl.DataFrame({unused_name("_", [name]): 0}))
+        table, start, dtype = _evaluated(table, settings.start, "start", (*NUMERIC, *MOMENTS))
+        values = _range(settings, start, dtype)
+        if settings.until == "count":
+            table, count, _ = _evaluated(table, settings.count, "count", NUMERIC)
+            count = count.cast(pl.Float64).round(8).floor()
+        else:
+            alike = NUMERIC if dtype.is_numeric() else MOMENTS
+            table, end, end_type = _evaluated(table, settings.end, "end", alike)
+            count = values.steps_to(end, end_type).cast(pl.Float64) + 1
+        length, step = hidden_field(), hidden_field()
+        count = pl.when(start.is_not_null()).then(count.fill_nan(None)).fill_null(0).clip(0)
+        both = pl.struct(count=count, overflows=values.overflows(count - 1) & (count > 0))
+        checked = both.map_batches(lambda rows: _within_limits(rows, settings), pl.Int64)
+        table = with_working_columns(table, {length: checked})
+        if not settings.keep_empty:
+            table = table.warn_if(
+                pl.col(length) == 0,
+                lambda empty: (
+                    f"The range is empty or missing for {counted(empty.count, 'row')}, "
+                    f"first for row {empty.first_row:,}. Such a row gives no rows."
+                ),
+            )
+        table = table.pick_rows(
+            lambda rows: rows.with_columns(pl.int_ranges(length).alias(step)).explode(
+                step, empty_as_null=settings.keep_empty
+            )
+        )
+        return table.with_columns({name: values.after(pl.col(step))}).select([*given, name])
+
+
+def _evaluated(
+    table: Table, text: str, setting: str, types: tuple[TypeName, ...]
+) -> tuple[Table, pl.Expr, pl.DataType]:
+    # As a formula, a typed date would be a subtraction or a division.
+    if date := re.fullmatch(r"(\d{4})[-/](\d\d?)[-/](\d\d?)", text.strip()):
+        text = f'DATEVALUE("{date[1]}-{date[2]:0>2}-{date[3]:0>2}")'
+    elif re.fullmatch(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}", text.strip()):
+        raise NodeError(f"{text} is unclear as a date.", "Write it as 2024-01-31.", setting=setting)
+    table, value = formula.evaluate(table, text, setting)
+    if (kind := type_name(dtype := table.dtype_of(value))) not in types:
+        raise NodeError(
+            f"The value is of type {kind}, but must be one of: {', '.join(types)}.",
+            "Start and end must both be numbers or both dates. Change Type can convert a column.",
+            setting=setting,
+        )
+    name = hidden_field()
+    return with_working_columns(table, {name: value}), pl.col(name), dtype
+
+
+def _range(settings: GenerateRowsSettings, start: pl.Expr, dtype: pl.DataType) -> Numbers | Moments:
+    step = float(settings.step)
+    if dtype.is_numeric() and step:
+        return Numbers(start, dtype, step)
+    if step and step.is_integer() and abs(step) * MICROSECONDS[settings.unit] < 2**59:
+        return Moments(start, dtype, int(step), settings.unit)
+    raise NodeError(
+        f"A step of {step:g} cannot be used.",
+        "Choose one that is not 0. For dates it must be whole and fit in the calendar.",
+        setting="step",
+    )
+
+
+def _within_limits(rows: pl.Series, settings: GenerateRowsSettings) -> pl.Series:
+    """Sees all counts before a single row is made."""
+    counts = rows.struct["count"]
+    if counts.sum() > settings.most_rows:
+        raise NodeError(
+            f"This would make {counts.sum():,.0f} rows, and the limit is {settings.most_rows:,}.",
+            "Shorten the ranges, take larger steps, or raise the limit.",
+            setting="most_rows",
+        )
+    if len(too_far := rows.struct["overflows"].arg_true()):
+        raise NodeError(
+            f"The range of row {too_far[0] + 1:,} runs past the largest value of its type.",
+            "Make fewer rows or take smaller steps.",
+            setting="step",
+        )
+    return counts.cast(pl.Int64)

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, col, pl
+from flowmill.table.names import unused_name
+from flowmill_nodes._windows import GroupBy, ascending_keys, within
+from flowmill_nodes.rows.sort import Sort, SortKey, SortSettings
+
+
+class RankSettings(NodeSettings):
+    by: list[SortKey] = Field(
+        min_length=1,
+        title="Rank by",
+        description="Descending gives rank 1 to the largest value. Later columns break ties.",
+    )
+    method: Literal["standard", "dense", "unique", "modified", "average", "percent", "tile"] = (
+        Field("standard", description="How ties are ranked, and on which scale.")
+    )
+    tiles: Annotated[int, ShownWhen("method", ("tile",))] = Field(
+        4, ge=1, lt=2**31, description="The number of equally large parts: 4 gives quartiles."
+    )
+    group_by: GroupBy = Field([])
+    name: str = Field("", title="New column", description='If empty, "Rank".')
+
+
+class Rank(Node[RankSettings]):
+    """Give each row its rank, in the table or in its group.
+
+    The values 10, 20, 20, 30 rank as 1, 2, 2, 4 (standard, as Excel's RANK), 1, 2, 2, 3 (dense),
+    1, 2, 3, 4 (unique: ties in the input's order), 1, 3, 3, 4 (modified) or 1, 2.5, 2.5, 4
+    (average). Percent runs from 0 to 1, as PERCENTRANK does. Tile deals the rows into equally
+    large parts, the first ones taking any rows left over, and may part ties.
+
+    A row whose first ranking column is missing gets no rank. The rows stay where they are.
+    """
+
+    type = "rank"
+    title = "Rank"
+    section = "Rows"
+    icon = "podium"
+    keywords = ("dense rank", "percentrank", "ntile", "tile", "position", "league table")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+
+    @classmethod
+    def summary(cls, settings: RankSettings) -> str:
+        return Sort.summary(SortSettings(by=settings.by))
+
+    def build(self, settings: RankSettings, table: Table) -> Table:
+        first = settings.by[0]
+        value, ranked = col(first.column), col(first.column).count().cast(pl.Int64)
+        ties = _TIES[settings.method]
+        if len(settings.by) == 1 and table.dtype(first.column) != pl.String:
+            rank = value.rank(ties, descending=first.descending)
+        else:
+            parts = [p for key in ascending_keys(table, settings.by) for p in (key.is_null(), key)]
+            together = pl.struct(part.alias(str(n)) for n, part in enumerate(parts))
+            rank = pl.when(value.is_not_null()).then(together.rank(ties))
+        if settings.method == "percent":
+            rank = (rank - 1) / (ranked - 1).clip(1)
+        elif settings.method == "tile":
+            rank = _tile(rank.cast(pl.Int64) - 1, ranked, settings.tiles)
+        name = settings.name or unused_name("Rank", table.schema)
+        return table.with_columns({name: within(rank, table, settings.group_by)})
+
+
+_TIES: dict[str, Literal["min", "dense", "ordinal", "max", "average"]] = {
+    "standard": "min",
+    "dense": "dense",
+    "unique": "ordinal",
+    "modified": "max",
+    "average": "average",
+    "percent": "min",
+    "tile": "ordinal",
+}
+
+
+def _tile(place: pl.Expr, rows: pl.Expr, tiles: int) -> pl.Expr:
+    size, larger_tiles = rows // tiles, rows % tiles
+    return pl.max_horizontal(place // (size + 1), (place - larger_tiles) // size) + 1

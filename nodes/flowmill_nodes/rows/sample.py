@@ -1,0 +1,72 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, col, counted, pl
+from flowmill_nodes._windows import GroupBy, OrderBy, Seed, over, position, share_of, within
+
+_IN_ORDER = ("first", "last", "skip_first", "skip_last", "every_nth")
+
+
+class SampleSettings(NodeSettings):
+    method: Literal["first", "last", "random", "skip_first", "skip_last", "every_nth"] = Field(
+        "first", title="Take", description="Which rows to take."
+    )
+    measure: Literal["rows", "percent"] = Field(
+        "rows", title="Measured in", description="A number of rows, or a share of them."
+    )
+    rows: Annotated[int, ShownWhen("measure", ("rows",))] = Field(
+        100, ge=1, lt=2**32, description="How many rows to take or skip, or the N of every Nth."
+    )
+    percent: Annotated[float, ShownWhen("measure", ("percent",))] = Field(
+        10, ge=0, le=100, description="The share of rows to take or skip."
+    )
+    group_by: GroupBy = Field([])
+    order_by: Annotated[OrderBy, ShownWhen("method", _IN_ORDER)] = Field([])
+    seed: Annotated[Seed, ShownWhen("method", ("random",))] = 1
+
+
+class Sample(Node[SampleSettings]):
+    """Take the first, last or random rows, of the table or of each group.
+
+    Rows keep the input's order, and those not taken leave by the second output. A percentage
+    is rounded to whole rows, halves up. Every Nth row starts with the first. For each region's
+    three largest orders, take the first 3 within each region in descending order of amount.
+    """
+
+    type = "sample"
+    title = "Sample"
+    section = "Rows"
+    icon = "eyedropper"
+    keywords = ("head", "tail", "top n", "top k", "limit", "skip", "row sampling", "take", "random")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("sample"), TablePort("rest"))
+
+    @classmethod
+    def summary(cls, settings: SampleSettings) -> str:
+        in_rows = settings.measure == "rows"
+        amount = counted(settings.rows, "row") if in_rows else f"{settings.percent:g}%"
+        return f"{settings.method.replace('_', ' ')}: {amount}"
+
+    def build(self, settings: SampleSettings, table: Table) -> tuple[Table, Table]:
+        place, size = position(), pl.len().cast(pl.Int64)
+        in_rows = settings.measure == "rows"
+        amount = pl.lit(settings.rows) if in_rows else share_of(size, settings.percent)
+        if settings.method == "random":
+            # One shuffle for the whole table: one for each group would pick the same places in all.
+            shuffled = position().shuffle(settings.seed)
+            groups = [col(name) for name in settings.group_by]
+            taken = over(place < amount, groups, [shuffled]) if groups else shuffled < amount
+            return table.split(taken)
+        share = round(settings.percent * 10**6)
+        evenly = place % settings.rows == 0 if in_rows else place * share % 10**8 < share
+        taken = {
+            "first": place < amount,
+            "last": place >= size - amount,
+            "skip_first": place >= amount,
+            "skip_last": place < size - amount,
+            "every_nth": evenly,
+        }[settings.method]
+        return table.split(within(taken, table, settings.group_by, settings.order_by))
