@@ -1,8 +1,16 @@
 """The formula language: parsed by a grammar, typed, and compiled to Polars expressions."""
 
-from flowmill.formula.apply import check, condition, evaluate, with_formula
-from flowmill.formula.catalog import FUNCTIONS, Function
+from flowmill.formula.apply import (
+    Formulas,
+    check,
+    condition,
+    evaluate,
+    reads_other_rows,
+    with_formula,
+)
+from flowmill.formula.catalog import Function
 from flowmill.formula.errors import FormulaError
+from flowmill.formula.functions import FUNCTIONS
 from flowmill.formula.lexer import (
     KEYWORDS,
     Token,
@@ -14,12 +22,15 @@ from flowmill.formula.lexer import (
     tokens,
     variables_in,
 )
+from flowmill.formula.work import Options
 
 __all__ = [
     "FUNCTIONS",
     "KEYWORDS",
     "FormulaError",
+    "Formulas",
     "Function",
+    "Options",
     "Token",
     "check",
     "columns_in",
@@ -28,6 +39,7 @@ __all__ = [
     "literal",
     "quote_column",
     "quote_variable",
+    "reads_other_rows",
     "rename_column",
     "tokens",
     "variables_in",

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from flowmill.messages import Location, NodeError
 
 
@@ -13,6 +16,7 @@ class FormulaError(NodeError):
     ) -> None:
         problem = f"{what.removesuffix('.')} (at character {start + 1})."
         super().__init__(problem, remedy, setting=setting)
+        self.what = what
         self.start = start
         self.end = end
 
@@ -24,3 +28,14 @@ class Refusal(Exception):
         super().__init__(what)
         self.what = what
         self.remedy = remedy
+        # Which operand or argument is at fault, if not the whole.
+        self.place: int | None = None
+
+
+@contextmanager
+def blaming(place: int) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.place = place
+        raise

@@ -16,6 +16,8 @@ Direction = Literal["nearest", "away_from_zero", "to_zero", "floor", "ceiling"]
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 # A product of decimals with more places than this is a number, to leave room for whole digits.
 MAX_DECIMAL_PLACES = 20
+# Numbers this close, relative to their size, cannot differ within a spreadsheet's 15 digits.
+NOISE = 7e-16
 _SPREADSHEET_DIGITS = 15
 
 
@@ -66,20 +68,30 @@ def rounded_number(
     number: pl.Expr, places: int | pl.Expr = 0, direction: Direction = "nearest"
 ) -> pl.Expr:
     """`rounded` for numbers, whose places may differ from row to row."""
-    digits = (pl.lit(places) if isinstance(places, int) else places).clip(-300, 300)
-    # 10 to a negative power is not exact, so multiply by one power and divide by another.
-    up, down = (pl.lit(10.0).pow(side.clip(0).cast(pl.Float64)) for side in (digits, -digits))
-    scaled = number * up / down
-    seen = snapped(scaled)
-    whole = {
-        "nearest": seen.round(0, "half_away_from_zero"),
-        "away_from_zero": seen.abs().ceil() * number.sign(),
-        "to_zero": seen.abs().floor() * number.sign(),
-        "floor": seen.floor(),
-        "ceiling": seen.ceil(),
-    }[direction]
-    result = quotient(whole * down, up) + 0.0
-    return pl.when(scaled.abs() < 2.0**52).then(result).otherwise(number)
+    if isinstance(places, int):
+        power = pl.lit(10.0 ** min(abs(places), 300))
+    else:
+        power = pl.lit(10.0).pow(places.clip(-300, 300).abs().cast(pl.Float64))
+
+    def shifted(value: pl.Expr, by: int | pl.Expr) -> pl.Expr:
+        # 10 to a negative power is not exact, so that case divides.
+        if isinstance(by, int):
+            return value if by == 0 else value * power if by > 0 else quotient(value, power)
+        return pl.when(by.is_null() | (by >= 0)).then(value * power).otherwise(value / power)
+
+    scaled = shifted(number, places)
+    size = scaled.abs()
+    slack = (size * NOISE).clip(upper_bound=0.001)
+    if direction == "floor":
+        whole = (scaled + slack).floor()
+    elif direction == "ceiling":
+        whole = (scaled - slack).ceil()
+    elif direction == "away_from_zero":
+        whole = (size - slack).ceil() * number.sign()
+    else:
+        whole = (size + slack + (0.5 if direction == "nearest" else 0)).floor() * number.sign()
+    result = shifted(whole, -places) + number.is_null().cast(pl.Float64)  # -0 + 0 is 0.
+    return pl.when(size >= 2.0**52).then(number).otherwise(result)
 
 
 def quotient(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:

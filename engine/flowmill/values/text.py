@@ -13,8 +13,8 @@ def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype == pl.String:
         return value
     if dtype.is_float():
-        # Adding zero turns -0 into 0.
-        return (value.fill_nan(None) + 0.0).cast(pl.String).str.strip_suffix(".0")
+        unsigned_zero = pl.when(value == 0).then(0.0).otherwise(value.fill_nan(None))
+        return unsigned_zero.cast(pl.String).str.strip_suffix(".0")
     if isinstance(dtype, pl.Datetime):
         return value.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + ("%:z" if dtype.time_zone else ""))
     if dtype == pl.Time:

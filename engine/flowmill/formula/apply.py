@@ -1,0 +1,171 @@
+"""Puts compiled formulas to work on a table, and reports the rows in which they went wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from flowmill.context import Context
+from flowmill.formula import problems
+from flowmill.formula.catalog import FUNCTIONS
+from flowmill.formula.coercion import to_condition
+from flowmill.formula.compiler import CURRENT_COLUMN, Compiler
+from flowmill.formula.errors import FormulaError, Refusal
+from flowmill.formula.lexer import tokens
+from flowmill.formula.work import Fault, Options, Problem, Value
+from flowmill.lazy import pl
+from flowmill.messages import Location, NodeError, counted
+from flowmill.table.table import Table
+from flowmill.table.tally import Tally
+
+_PLAIN = Options()
+
+
+class Formulas:
+    """Formulas over one table: compile each, combine the values, then call `applied`."""
+
+    def __init__(self, table: Table, options: Options = _PLAIN) -> None:
+        self.table = table
+        self.compiler = Compiler(table.schema, table.context.variables, options)
+        self.work = self.compiler.work
+        self._reported: list[tuple[Sequence[Fault], str, Location | str]] = []
+
+    def value(self, text: str, setting: Location | str = (), subject: str = "The formula") -> Value:
+        with self.blame(text, setting):
+            value = self.compiler.compile(text)
+        self.report(value.faults, subject, setting)
+        return value
+
+    def condition(self, text: str, setting: Location | str = ()) -> Value:
+        """A value that is never missing."""
+        value = self.value(text, setting, "The condition")
+        with self.blame(text, setting):
+            return Value(to_condition(value), pl.Boolean(), faults=value.faults)
+
+    def report(self, faults: Sequence[Fault], subject: str, setting: Location | str) -> None:
+        self._reported.append((faults, subject, setting))
+
+    @staticmethod
+    @contextmanager
+    def blame(text: str, setting: Location | str) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except Refusal as refusal:
+                raise FormulaError(refusal.what, refusal.remedy, 0, len(text)) from None
+        except FormulaError as error:
+            error.setting = (setting,) if isinstance(setting, str) else setting
+            raise
+
+    def applied(self, *wanted: pl.Expr) -> Table:
+        """The table with the working columns that the wanted expressions need, and tallies."""
+        faults = [fault for found, _, _ in self._reported for fault in found]
+        parts = [part for f in faults for part in (f.where, f.example) if part is not None]
+        table = self.table._derive(frame=self.work.prepared(self.table.frame, [*wanted, *parts]))
+        for found, subject, setting in self._reported:
+            for problem in dict.fromkeys(fault.problem for fault in found):
+                alike = [fault for fault in found if fault.problem == problem]
+                table = _tallied(table, problem, alike, subject, setting)
+        return table
+
+    def result(self, value: Value, subject: str = "The formula") -> pl.Expr:
+        """The expression to store for a value."""
+        if value.kind == "number" and value.computed:
+            return _without_infinity(value.expr, self.table.context, subject)
+        return value.expr
+
+    def with_column(self, column: str, value: Value) -> Table:
+        result = self.result(value, subject_for(column))
+        table = self.applied(result).with_columns({column: result})
+        return table.select(table.columns)
+
+    def split(self, met: pl.Expr) -> tuple[Table, Table]:
+        """The rows that meet a condition and the others, both without working columns."""
+        table = self.applied(met)
+        kept, rest = (table.filter(side).select(table.columns) for side in (met, ~met))
+        return kept, table.rest_after(kept, rest)
+
+
+def subject_for(column: str) -> str:
+    return f'The formula for "{column}"'
+
+
+def _tallied(
+    table: Table, problem: Problem, faults: Sequence[Fault], subject: str, setting: Location | str
+) -> Table:
+    def text(tally: Tally) -> str:
+        where = f"row {tally.first_row:,}"
+        if tally.first_value is not None:
+            where += f' ("{str(tally.first_value)[:80]}")'
+        if tally.count > 1:
+            where = f"{counted(tally.count, 'row')}, first in {where}"
+        return f"{subject} {problem.what} in {where}."
+
+    met = pl.any_horizontal(fault.where for fault in faults)
+    shown = [pl.when(f.where).then(f.example) for f in faults if f.example is not None]
+    example = faults[0].example if len(faults) == 1 else pl.coalesce(shown) if shown else None
+    if problem.fatal:
+        return table.fail_if(
+            met, lambda tally: NodeError(text(tally), problem.remedy, setting=setting), example
+        )
+    return table.warn_if(
+        met, lambda tally: f"{text(tally)} That gives a missing value. {problem.remedy}", example
+    )
+
+
+def _without_infinity(number: pl.Expr, context: Context, subject: str) -> pl.Expr:
+    """Plain arithmetic overflows so rarely that it gets this glance, not a tally's cost."""
+
+    def glance(batch: pl.Series) -> pl.Series:
+        finite = batch.is_finite()
+        if finite.all():
+            return batch
+        context.warn(f"{subject} {problems.NO_NUMBER.what}. That gives a missing value.")
+        return batch.set(~finite.fill_null(True), None)
+
+    return number.map_batches(glance, pl.Float64, is_elementwise=True)
+
+
+def evaluate(
+    table: Table, text: str, setting: Location | str = (), options: Options = _PLAIN
+) -> tuple[Table, pl.Expr]:
+    """A formula's values. The expression is valid only on the table that comes with it."""
+    formulas = Formulas(table, options)
+    result = formulas.result(formulas.value(text, setting))
+    return formulas.applied(result), result
+
+
+def condition(
+    table: Table, text: str, setting: Location | str = (), options: Options = _PLAIN
+) -> tuple[Table, pl.Expr]:
+    """Like `evaluate`, for a formula that is true or false, and false where it is missing."""
+    formulas = Formulas(table, options)
+    met = formulas.condition(text, setting).expr
+    return formulas.applied(met), met
+
+
+def with_formula(
+    table: Table, column: str, text: str, setting: Location | str = (), options: Options = _PLAIN
+) -> Table:
+    """Add a column, or replace the one of that name."""
+    formulas = Formulas(table, options)
+    return formulas.with_column(column, formulas.value(text, setting, subject_for(column)))
+
+
+def check(
+    text: str, schema: Mapping[str, pl.DataType], variables: Mapping[str, Any]
+) -> FormulaError | None:
+    """The formula's first fault, if any. A column of the type Null passes for any type."""
+    known = {CURRENT_COLUMN: pl.Null(), **schema}
+    try:
+        Compiler(known, variables, Options(current_column=CURRENT_COLUMN)).compile(text)
+    except FormulaError as error:
+        return error
+    return None
+
+
+def reads_other_rows(text: str) -> bool:
+    """Whether a row's result can depend on other rows, so that the table cannot be streamed."""
+    names = (text[start:end].upper() for kind, start, end in tokens(text) if kind == "function")
+    return any(name in FUNCTIONS and FUNCTIONS[name].reads_other_rows for name in names)

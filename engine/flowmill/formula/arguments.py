@@ -1,0 +1,138 @@
+"""Turns a call's arguments into what its function declares."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from flowmill.formula import coercion, problems
+from flowmill.formula.catalog import FUNCTIONS, Function, Parameter
+from flowmill.formula.errors import Refusal, blaming
+from flowmill.formula.lexer import unquoted
+from flowmill.formula.work import Value, Work, constant
+from flowmill.lazy import pl
+
+# Longer than any text, and short enough to add up without a check.
+_LARGEST_COUNT = 2**31 - 2
+# What other tools call things.
+_ELSEWHERE = {
+    "VLOOKUP": "Use the Lookup node.",
+    "XLOOKUP": "Use the Lookup node.",
+    "SUMIF": "Use GROUPSUM(IF(condition, value, 0), key).",
+    "COUNTIF": "Use GROUPSUM(condition, key).",
+    "AVG": "Did you mean AVERAGE?",
+    "IIF": "Did you mean IF?",
+    "SUBSTRING": "Did you mean MID?",
+    "LAG": "Did you mean PREVIOUS?",
+    "LEAD": "Did you mean NEXT?",
+    "RAND": "Use RANDOM(seed), which gives the same numbers on every run.",
+}
+
+
+def function_named(name: str) -> Function:
+    if name not in FUNCTIONS:
+        near = difflib.get_close_matches(name, FUNCTIONS, n=1)
+        guess = f"Did you mean {near[0]}?" if near else "Choose one from the list of functions."
+        raise Refusal(f"There is no function {name}.", _ELSEWHERE.get(name, guess))
+    return FUNCTIONS[name]
+
+
+def _text(work: Work, value: Value) -> pl.Expr:
+    text = coercion.to_text(work, value)
+    return text if value.is_constant and value.kind == "text" else work.column(text)
+
+
+def _whole(work: Work, value: Value) -> pl.Expr:
+    return work.shared(coercion.to_whole(work, value)).expr
+
+
+def _at_least(least: int, what: str) -> Callable[[Work, Value], pl.Expr]:
+    def read(work: Work, value: Value) -> pl.Expr:
+        whole = work.shared(coercion.to_whole(work, value))
+        if whole.is_constant and whole.constant is not None and whole.constant >= least:
+            return pl.lit(min(whole.constant, _LARGEST_COUNT), pl.Int64)
+        valid = pl.when(whole.expr >= least).then(whole.expr.clip(upper_bound=_LARGEST_COUNT))
+        return work.checked(valid, problems.out_of_range(what), whole.expr)
+
+    return read
+
+
+def _fixed(read: Callable[[Work, Value], Value]) -> Callable[[Work, Value], Any]:
+    def fixed(work: Work, value: Value) -> Any:
+        if not value.is_constant or value.constant is None:
+            raise Refusal(
+                "This argument must be the same for every row.", "Type a value, or use a variable."
+            )
+        typed = read(work, value)
+        result = (typed if typed.is_constant else work.folded(typed)).constant
+        if result is None:
+            raise Refusal("This argument is out of range.", "Type a smaller value.")
+        return result
+
+    return fixed
+
+
+def _date(work: Work, value: Value) -> pl.Expr:
+    moment = coercion.to_moment(value)
+    return work.column(moment.expr if moment.kind == "date" else moment.expr.dt.date())
+
+
+def _float(value: Value) -> Value:
+    return coercion.retyped(coercion.to_numeric(value), pl.Float64())
+
+
+def _in_column(work: Work, value: Value) -> Value:
+    return replace(value, expr=work.column(value.expr))
+
+
+KINDS: dict[str, Callable[[Work, Value], Any]] = {
+    # These give a Value.
+    "any": lambda work, value: work.shared(value),
+    "numeric": lambda work, value: work.shared(coercion.to_numeric(value)),
+    "moment": lambda work, value: _in_column(work, coercion.to_moment(value)),
+    "clock": lambda work, value: _in_column(work, coercion.to_clock(value)),
+    "duration": lambda work, value: _in_column(work, coercion.to_duration(value)),
+    # These give an expression. Some of Polars' text functions want a column as their subject.
+    "text": lambda work, value: work.column(coercion.to_text(work, value)),
+    "part": _text,
+    "number": lambda work, value: work.column(_float(value).expr),
+    "whole": _whole,
+    "count": _at_least(0, "a count below 0"),
+    "position": _at_least(1, "a position below 1"),
+    "date": _date,
+    "condition": lambda work, value: work.column(coercion.to_condition(value)),
+    # These give a Python value.
+    "fixed text": _fixed(lambda work, value: Value(coercion.to_text(work, value), pl.String())),
+    "fixed whole": _fixed(coercion.to_whole),
+    "fixed number": _fixed(lambda _, value: _float(value)),
+    "fixed date": _fixed(lambda work, value: Value(_date(work, value), pl.Date())),
+    "fixed condition": _fixed(lambda _, value: Value(coercion.to_condition(value), pl.Boolean())),
+}
+
+
+def arguments_for(work: Work, function: Function, values: Sequence[Value]) -> list[Any]:
+    parameters = function.parameters
+    least = sum(parameter.default is None for parameter in parameters)
+    repeats = bool(parameters) and parameters[-1].repeats
+    if len(values) < least or (len(values) > len(parameters) and not repeats):
+        amount = "few" if len(values) < least else "many"
+        raise Refusal(
+            f"{function.name} has too {amount} arguments.", f"Write it as {function.signature}."
+        )
+    arguments = []
+    for place, value in enumerate(values):
+        with blaming(place):
+            arguments.append(KINDS[parameters[min(place, len(parameters) - 1)].kind](work, value))
+    left_out = [parameter for parameter in parameters[len(values) :] if not parameter.repeats]
+    return arguments + [_default(work, parameter) for parameter in left_out]
+
+
+def _default(work: Work, parameter: Parameter) -> Any:
+    word = parameter.default
+    if not word:
+        return None
+    named = {"TRUE": True, "FALSE": False, "NULL": None}
+    value = named[word] if word in named else unquoted(word) if word[0] == '"' else int(word)
+    return KINDS[parameter.kind](work, constant(value))

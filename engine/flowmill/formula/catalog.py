@@ -1,0 +1,113 @@
+"""The one table of functions. The compiler, the editor's completion and the reference read it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from flowmill.formula.lexer import columns_in
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    # A key of `arguments.KINDS`.
+    kind: str
+    # A formula for the value that applies if the argument is left out; "" if there is none.
+    default: str | None
+    repeats: bool
+
+    def __str__(self) -> str:
+        if self.repeats:
+            return f"{self.name}…" if self.default is None else f"{self.name}…?"
+        if self.default is None:
+            return self.name
+        return f"{self.name} = {self.default}" if self.default else f"{self.name}?"
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    category: str
+    help: str
+    example: str
+    # What the example gives, as text. Examples with columns read `EXAMPLE_TABLE`.
+    result: str
+    # Takes the `Work` and one argument per parameter; gives a `Value` or an expression.
+    build: Callable[..., Any]
+    declared: str
+    reads_other_rows: bool = False
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        """Read from a declaration such as "text: text, count: whole = 1, *more: any"."""
+        parameters = []
+        for item in filter(None, self.declared.split(", ")):
+            typed, optional, default = item.partition(" =")
+            name, kind = typed.split(": ")
+            given = default.strip() if optional else None
+            parameters.append(Parameter(name.lstrip("*"), kind, given, name.startswith("*")))
+        return parameters
+
+    @property
+    def uses_example_table(self) -> bool:
+        return self.reads_other_rows or bool(columns_in(self.example))
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters))})"
+
+
+FUNCTIONS: dict[str, Function] = {}
+EXAMPLE_TABLE: dict[str, list[Any]] = {
+    "Region": ["north", "north", "north", "south"],
+    "Sales": [10, 40, 10, 20],
+}
+
+
+@dataclass(frozen=True)
+class Category:
+    title: str
+    reads_other_rows: bool = False
+
+    def add(
+        self,
+        declaration: str,
+        help: str,
+        example: str,
+        build: Callable[..., Any],
+    ) -> None:
+        """`declaration` is "NAME(parameters)", with other names after |; `example` is
+        "formula → result"."""
+        names, _, parameters = declaration.removesuffix(")").partition("(")
+        formula, _, result = example.partition(" → ")
+        first, *others = names.split("|")
+        for name in (first, *others):
+            FUNCTIONS[name] = Function(
+                name,
+                self.title,
+                help if name == first else f"The same as {first}.",
+                formula.replace(f"{first}(", f"{name}(", 1),
+                result,
+                build,
+                parameters,
+                self.reads_other_rows,
+            )
+
+    def function(
+        self, declaration: str, help: str, example: str
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """`add`, as a decorator."""
+
+        def register(build: Callable[..., Any]) -> Callable[..., Any]:
+            self.add(declaration, help, example, build)
+            return build
+
+        return register
+
+
+def of_values(build: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that needs its arguments alone."""
+    return lambda _, *arguments: build(*arguments)

@@ -1,0 +1,198 @@
+"""Which values an operator or a function accepts in place of the type that it needs."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+
+from flowmill.formula import problems
+from flowmill.formula.errors import Refusal
+from flowmill.formula.work import Value, Work, constant
+from flowmill.lazy import pl
+from flowmill.values.arithmetic import MAX_DECIMAL_PLACES, rounded, snapped
+from flowmill.values.text import as_text
+from flowmill.values.types import MOMENTS, NUMERIC
+from flowmill.values.unify import common_type, convert
+
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,38}(\.[0-9]+)?")
+_FROM_TEXT = {
+    "number": "Make text a number with VALUE(…).",
+    "date": 'Make text a date with DATEVALUE(…), and write a date as "2024-01-31".',
+    "time": 'Make text a time with TIMEVALUE(…), and write a time as "14:30".',
+}
+
+
+def refusal(value: Value, needed: str, family: str = "") -> Refusal:
+    remedy = _FROM_TEXT.get(family, "") if value.kind == "text" else ""
+    if value.kind == "duration" and family == "number":
+        remedy = "Make a duration a number with TOTALDAYS, TOTALHOURS or TOTALSECONDS."
+    return Refusal(
+        f"This is {value.described}, where {needed} is needed.",
+        remedy or "Choose another column, or convert it first.",
+    )
+
+
+def retyped(value: Value, dtype: pl.DataType) -> Value:
+    """The value in a type that it widens to."""
+    if value.dtype == dtype:
+        return value
+    if value.kind == "missing":
+        return replace(constant(None, dtype), faults=value.faults)
+    return replace(value, expr=convert(value.expr, value.dtype, dtype), dtype=dtype)
+
+
+def read_as(value: Value, kind: str) -> Value:
+    """A constant as the kind of value beside it: "2024-01-31" as a date, 0.19 as a decimal."""
+    given, found = value.constant, None
+    if not value.is_constant or given is None:
+        return value
+    if value.kind == "number" and kind == "decimal":
+        exact = Decimal(f"{given:.15g}" if value.computed else repr(given))
+        if (
+            exact.is_finite()
+            and abs(exact) < 1e18
+            and round(exact, MAX_DECIMAL_PLACES - 10) == exact
+        ):
+            found = constant(Decimal(f"{exact.normalize():f}"))
+    elif value.kind == "text" and kind not in ("text", "missing"):
+        found = constant(None) if given == "" else _typed(given.strip(), kind)
+    return value if found is None else replace(found, faults=value.faults)
+
+
+def _typed(text: str, kind: str) -> Value | None:
+    if kind in NUMERIC and _PLAIN_NUMBER.fullmatch(text):
+        return read_as(constant(float(text)), kind) if "." in text else constant(int(text))
+    if kind == "boolean" and text.upper() in ("TRUE", "FALSE"):
+        return constant(text.upper() == "TRUE")
+    with suppress(ValueError, OverflowError):
+        if kind in MOMENTS:
+            return constant((dt.datetime if len(text) > 10 else dt.date).fromisoformat(text))
+        if kind in ("time", "duration") and re.fullmatch(r"\d+:[0-5]\d(:[0-5]\d(\.\d+)?)?", text):
+            hours, minutes, seconds = map(float, f"{text}:0".split(":")[:3])
+            span = dt.timedelta(hours=hours, minutes=minutes, seconds=seconds)
+            if hours < (1e9 if kind == "duration" else 24):
+                return constant(span if kind == "duration" else (dt.datetime.min + span).time())
+    return None
+
+
+def to_text(work: Work, value: Value) -> pl.Expr:
+    if value.kind == "boolean":
+        return value.expr.cast(pl.String).str.to_uppercase()
+    if value.kind == "number" and value.computed:
+        value = Value(snapped(work.column(value.expr)), value.dtype)
+    if value.kind not in ("text", "missing"):
+        value = work.shared(value)
+    return as_text(value.expr, value.dtype)
+
+
+def to_numeric(value: Value) -> Value:
+    """An integer, a decimal or a number. TRUE is 1."""
+    value = read_as(value, "integer")
+    if value.kind in ("boolean", "missing"):
+        whole = None if value.constant is None else int(value.constant)
+        return replace(retyped(value, pl.Int64()), limit=1, constant=whole)
+    if value.kind not in NUMERIC:
+        raise refusal(value, "a number", "number")
+    return value
+
+
+def to_whole(work: Work, value: Value) -> Value:
+    """An integer. As in a spreadsheet, a fraction is cut off and digits in text will do."""
+    if value.kind == "text" and not value.is_constant:
+        text = work.column(value.expr)
+        read = text.str.strip_chars().cast(pl.Int64, strict=False)
+        problem = problems.unreadable("a whole number")
+        return Value(work.checked(read, problem, text, example=text), pl.Int64())
+    value = to_numeric(value)
+    if value.kind == "integer":
+        return value
+    number = work.column(value.expr)
+    whole = rounded(number, value.dtype, 0, "to_zero").cast(pl.Int64, strict=False)
+    checked = Value(work.checked(whole, problems.INTEGER_OVERFLOW, number), pl.Int64())
+    return work.folded(checked) if value.is_constant else checked
+
+
+def to_moment(value: Value) -> Value:
+    value = read_as(value, "date")
+    if value.kind == "missing":
+        return retyped(value, pl.Date())
+    if value.kind not in MOMENTS:
+        raise refusal(value, "a date", "date")
+    return value
+
+
+def to_clock(value: Value) -> Value:
+    """Anything that has hours and minutes."""
+    value = read_as(read_as(value, "time"), "date")
+    if value.kind in ("date", "missing"):
+        return retyped(value, pl.Datetime("us"))
+    if value.kind not in ("time", "datetime", "duration"):
+        raise refusal(value, "a time", "time")
+    return value
+
+
+def to_duration(value: Value) -> Value:
+    value = read_as(value, "duration")
+    if value.kind not in ("time", "duration", "missing"):
+        raise refusal(value, "a duration", "time")
+    return retyped(value, pl.Duration("us"))
+
+
+def to_condition(value: Value) -> pl.Expr:
+    """Never missing: a missing condition is not met. Any number but 0 is true."""
+    value = read_as(value, "boolean")
+    if value.kind in NUMERIC:
+        return (value.expr != 0).fill_null(False)
+    if value.kind not in ("boolean", "missing"):
+        raise Refusal(
+            f"This is {value.described}, where a condition is needed.",
+            'Compare it with something, as in [Status] = "open" OR [Status] = "new".',
+        )
+    return value.expr.cast(pl.Boolean).fill_null(False)
+
+
+def alike(values: Sequence[Value]) -> list[Value]:
+    """The values, with constants read as the kind of the others."""
+    ranked = sorted(values, key=lambda value: (value.is_constant, value.kind != "decimal"))
+    if any(value.kind == "text" and not value.is_constant for value in values):
+        return list(values)
+    kind = next((value.kind for value in ranked if value.kind not in ("text", "missing")), "text")
+    return [read_as(value, kind) for value in values]
+
+
+def unified(work: Work, values: Sequence[Value], or_text: bool = True) -> list[Value]:
+    """The values in one type. Among numbers or dates, "" is a missing value; other text makes
+    them all text."""
+    read = alike(values)
+    if or_text and any(
+        old.kind == "text" and new.kind not in ("missing", *MOMENTS, "time", "duration")
+        for old, new in zip(values, read, strict=True)
+    ):
+        return [Value(to_text(work, value), pl.String(), faults=value.faults) for value in values]
+    dtype = common_type(value.dtype for value in read)
+    if dtype is None:
+        kinds = list(dict.fromkeys(value.described for value in read if value.kind != "missing"))
+        mixed = " and ".join(kinds) if len(kinds) > 1 else "times with and without a time zone"
+        raise Refusal(
+            f"This mixes {mixed}.",
+            "Give them one type with VALUE, DATEVALUE, TEXT or SETTIMEZONE.",
+        )
+    return [_widened(work, value, dtype) for value in read]
+
+
+def _widened(work: Work, value: Value, dtype: pl.DataType) -> Value:
+    if value.kind == "decimal" and dtype.is_decimal() and value.dtype != dtype:
+        source = work.shared(value)
+        expr = work.checked(retyped(source, dtype).expr, problems.DECIMAL_OVERFLOW, source.expr)
+        return Value(expr, dtype, faults=value.faults)
+    return retyped(work.shared(value) if dtype.is_temporal() else value, dtype)
+
+
+def one_of(expr: pl.Expr, choices: Sequence[Value]) -> Value:
+    """A value that is, in each row, one of these values of one type."""
+    limit, computed = max(c.limit for c in choices), any(c.computed for c in choices)
+    return Value(expr, choices[0].dtype, limit=limit, computed=computed)

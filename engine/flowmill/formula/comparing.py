@@ -1,0 +1,101 @@
+"""The operators = <> < <= > >=."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from flowmill.formula.coercion import alike, refusal, retyped, to_numeric, unified
+from flowmill.formula.errors import Refusal
+from flowmill.formula.work import Value, Work
+from flowmill.lazy import pl
+from flowmill.values.arithmetic import NOISE
+from flowmill.values.ordering import sort_keys
+from flowmill.values.text import fold_case
+from flowmill.values.types import MOMENTS, NUMERIC
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def compare(work: Work, symbol: str, left: Value, right: Value) -> pl.Expr:
+    left, right = alike([left, right])
+    if "missing" in (left.kind, right.kind):
+        other = right.expr if left.kind == "missing" else left.expr
+        tests = {"=": other.is_null(), "<>": other.is_not_null()}
+        return tests.get(symbol, pl.lit(None, pl.Boolean))
+    left, right = comparable(work, left, right)
+    if left.kind == "number":
+        return _compare_numbers(work, symbol, left, right)
+    if symbol == "<>":
+        return left.expr.ne_missing(right.expr)
+    a, b = left.expr, right.expr
+    if left.kind == "text" and symbol != "=":
+        a, b = (
+            pl.concat_str(sort_keys(work.shared(side).expr, pl.String()), separator="\0")
+            for side in (left, right)
+        )
+    result: pl.Expr = COMPARISONS[symbol](a, b)
+    return result
+
+
+def comparable(work: Work, left: Value, right: Value) -> tuple[Value, Value]:
+    """Both in one type. Against a date only the day counts, so 10:00 on a day is "on" it."""
+    kinds = {left.kind, right.kind}
+    if kinds == {"text"} and work.options.ignore_case:
+        return Value(fold_case(left.expr), left.dtype), Value(fold_case(right.expr), left.dtype)
+    if kinds == {"date", "datetime"}:
+        return Value(left.expr.dt.date(), pl.Date()), Value(right.expr.dt.date(), pl.Date())
+    if kinds == {"time", "duration"}:
+        return retyped(left, pl.Duration("us")), retyped(right, pl.Duration("us"))
+    if kinds == {"datetime"}:
+        left, right = _in_zone_of(left, right), _in_zone_of(right, left)
+    elif "boolean" in kinds and kinds & set(NUMERIC):
+        left, right = to_numeric(left), to_numeric(right)
+    elif len(kinds) > 1 and not kinds <= set(NUMERIC):
+        raise _mismatch(left, right)
+    left, right = unified(work, [left, right], or_text=False)
+    return left, right
+
+
+def _in_zone_of(value: Value, other: Value) -> Value:
+    """A time that is typed without a zone is read on the other side's clock."""
+    if not value.is_constant and other.is_constant and other.dtype == pl.Datetime("us"):
+        return replace(value, expr=value.expr.dt.replace_time_zone(None), dtype=_naive(value))
+    return value
+
+
+def _naive(value: Value) -> pl.DataType:
+    return pl.Datetime(getattr(value.dtype, "time_unit", "us"))
+
+
+def _mismatch(left: Value, right: Value) -> Refusal:
+    odd, other = (left, right) if left.kind in ("text", "duration") else (right, left)
+    family = "number" if other.kind in NUMERIC else "date" if other.kind in MOMENTS else "time"
+    remedy = refusal(odd, "", family if other.kind != "boolean" else "").remedy
+    if odd.kind == "text" and not odd.is_constant and other.is_constant:
+        remedy += " To compare as text, put the value in double quotes."
+    if {left.kind, right.kind} & set(MOMENTS) and {left.kind, right.kind} & set(NUMERIC):
+        remedy = 'Write a date in quotes, as "2024-01-31", or compare a part such as YEAR(…).'
+    return Refusal(f"This compares {left.described} with {right.described}.", remedy)
+
+
+def _compare_numbers(work: Work, symbol: str, left: Value, right: Value) -> pl.Expr:
+    """Numbers that agree in 15 digits are equal, so that 0.1 + 0.2 = 0.3."""
+    a, b = left.expr, work.shared(right).expr
+    slack = (b.abs() * NOISE).clip(upper_bound=0.001)
+    if symbol in ("<", ">="):
+        return a < b - slack if symbol == "<" else a >= b - slack
+    if symbol in (">", "<="):
+        return a > b + slack if symbol == ">" else a <= b + slack
+    a = work.column(a)
+    equal = a.is_between(b - slack, b + slack)
+    return equal if symbol == "=" else ~equal.fill_null(a.is_null() & b.is_null())

@@ -1,0 +1,151 @@
+"""Turns a formula's parts into typed Polars expressions."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from flowmill.formula import operators
+from flowmill.formula.arguments import arguments_for, function_named
+from flowmill.formula.errors import FormulaError, Refusal
+from flowmill.formula.lexer import quote_column, quote_variable
+from flowmill.formula.syntax import Part
+from flowmill.formula.work import Options, Value, Work, constant
+from flowmill.lazy import pl
+from flowmill.messages import closest
+from flowmill.table.names import col, is_hidden
+
+CURRENT_COLUMN = "_"
+_CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
+_SCALARS = (str, int, float, Decimal, dt.date, dt.time, dt.timedelta, type(None))
+
+
+class Compiler:
+    """Compiles formulas over one table. They may share working columns."""
+
+    def __init__(
+        self, schema: Mapping[str, pl.DataType], variables: Mapping[str, Any], options: Options
+    ) -> None:
+        self.schema = schema
+        self.variables = variables
+        self.work = Work(schema, options)
+        self.values: dict[Part, Value] = {}
+        self._columns: dict[str, Value] = {}
+
+    def compile(self, text: str) -> Value:
+        return self.compile_parts(parsed(text))
+
+    def compile_parts(self, whole: Part) -> Value:
+        parts = whole.inside_out()
+        redirected = {part.parts[0] for part in parts if self.reads_earlier_result(part)}
+        for part in parts:
+            try:
+                if part in redirected:
+                    self.values[part] = self.column(self.work.options.earlier_results[part.word])
+                else:
+                    self.values[part] = self._value(part)
+            except Refusal as refusal:
+                blamed = part if refusal.place is None else part.parts[refusal.place]
+                raise FormulaError(refusal.what, refusal.remedy, blamed.start, blamed.end) from None
+        return self.values[whole]
+
+    def reads_earlier_result(self, part: Part) -> bool:
+        return is_previous_of(part, self.work.options.earlier_results)
+
+    def column(self, name: str) -> Value:
+        if name == CURRENT_COLUMN:
+            name = self.work.options.current_column or name
+        if name not in self.schema:
+            near = closest(name, (other for other in self.schema if not is_hidden(other)))
+            raise Refusal(
+                f"There is no column {quote_column(name)}.",
+                f"Did you mean {quote_column(near)}?" if near else "Choose one of the input's.",
+            )
+        if name not in self._columns:
+            dtype = self.schema[name]
+            expr = self.work.column(col(name).fill_nan(None)) if dtype.is_float() else col(name)
+            self._columns[name] = Value(expr, dtype)
+        return self._columns[name]
+
+    def _value(self, part: Part) -> Value:
+        match part.kind:
+            case "column":
+                return self.column(part.word)
+            case "number":
+                return _number(part.word)
+            case "text":
+                return _text(part.word)
+            case "constant":
+                return constant(_CONSTANTS[part.word])
+            case "variable":
+                return self._variable(part.word)
+        return self._applied(part, [self.values[inner] for inner in part.parts])
+
+    def _variable(self, name: str) -> Value:
+        if name not in self.variables:
+            near = closest(name, self.variables)
+            raise Refusal(
+                f"There is no variable {quote_variable(name)}.",
+                f"Did you mean {quote_variable(near)}?"
+                if near
+                else "Declare it in the project, or set it in an earlier node.",
+            )
+        value = self.variables[name]
+        if isinstance(value, float) and not math.isfinite(value):
+            return constant(None, pl.Float64())
+        return constant(value if isinstance(value, _SCALARS) else str(value))
+
+    def _applied(self, part: Part, given: Sequence[Value]) -> Value:
+        work = self.work
+        work.new_faults = []
+        folds = all(value.is_constant for value in given)
+        if part.kind == "chain":
+            result = operators.chain(work, part.operators, given)
+        elif part.kind == "prefix":
+            result = operators.prefix(work, part.word, given[0])
+        else:
+            function = function_named(part.word)
+            built = function.build(work, *arguments_for(work, function, given))
+            result = built if isinstance(built, Value) else work.value(built)
+            folds = folds and not function.reads_other_rows
+            if function.reads_other_rows:
+                for fault in (fault for value in given for fault in value.faults):
+                    fault.spreads = True
+        inherited = (fault for value in given for fault in value.faults if not fault.forgiven)
+        result = replace(result, faults=(*inherited, *work.new_faults))
+        if folds:
+            return work.folded(result)
+        result = replace(result, is_constant=False, constant=None)
+        return work.shared(result) if len(given) > 4 else result
+
+
+def parsed(text: str) -> Part:
+    # Importing lark takes as long as a small run, so only those who parse pay for it.
+    from flowmill.formula.parser import parse
+
+    return parse(text)
+
+
+def is_previous_of(part: Part, columns: Container[str]) -> bool:
+    """Whether the part is PREVIOUS of one of these columns."""
+    is_call = part.kind == "call" and part.word == "PREVIOUS" and bool(part.parts)
+    return is_call and part.parts[0].kind == "column" and part.parts[0].word in columns
+
+
+def _text(word: str) -> Value:
+    return constant(word.encode(errors="replace").decode(), pl.String())
+
+
+def _number(word: str) -> Value:
+    if not math.isfinite(float(word)):
+        raise Refusal("This number is too large.", "Numbers reach up to about 1E308.")
+    if word.isdigit():
+        return constant(int(Decimal(word)))
+    # A number would drop some of these digits.
+    if "E" not in word and len(word) <= 38 and Decimal(repr(float(word))) != Decimal(word):
+        return constant(Decimal(word))
+    return constant(float(word), pl.Float64())

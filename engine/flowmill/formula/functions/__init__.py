@@ -1,0 +1,17 @@
+"""The functions, a module per category. Importing a module enters its functions in the table."""
+
+from flowmill.formula.catalog import FUNCTIONS
+from flowmill.formula.functions import (  # noqa: F401
+    calendar,
+    dates,
+    logic,
+    missing,
+    numbers,
+    patterns,
+    rounding,
+    rows,
+    text,
+    times,
+)
+
+__all__ = ["FUNCTIONS"]

@@ -1,0 +1,157 @@
+"""Conditions and choices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from flowmill.formula.catalog import Category
+from flowmill.formula.coercion import alike, one_of, to_condition, unified
+from flowmill.formula.comparing import compare
+from flowmill.formula.errors import Refusal, blaming
+from flowmill.formula.operators import connected
+from flowmill.formula.work import Value, Work, constant
+from flowmill.lazy import pl
+from flowmill.values.text import fold_case
+
+LOGIC = Category("Logic")
+_CASES_AT_ONCE = 32
+
+
+def first_match(
+    work: Work, tests: Sequence[Value], results: Sequence[Value], otherwise: Value | None
+) -> Value:
+    """The result beside the first test that is met. The tests must never be missing."""
+    choices = unified(work, [*results, otherwise or constant(None)])
+    undecided = pl.lit(True)
+    met = [work.column(test.expr) for test in tests]
+    if any(value.faults for value in (*tests, *choices)):
+        for test, is_met, choice in zip(tests, met, choices, strict=False):
+            work.only_where(test, undecided)
+            work.only_where(choice, undecided & is_met)
+            undecided = work.column(undecided & ~is_met)
+        work.only_where(choices[-1], undecided)
+    result = choices[-1].expr
+    for place in reversed(range(len(tests))):
+        result = pl.when(met[place]).then(choices[place].expr).otherwise(result)
+        if place and place % _CASES_AT_ONCE == 0:
+            result = work.column(result)
+    return one_of(result, choices)
+
+
+def _test(value: Value, place: int) -> Value:
+    with blaming(place):
+        return Value(to_condition(value), pl.Boolean(), faults=value.faults)
+
+
+def _equal(work: Work, left: Value, right: Value, place: int) -> Value:
+    with blaming(place):
+        equal = compare(work, "=", left, right).fill_null(False)
+    return Value(equal, pl.Boolean(), faults=right.faults)
+
+
+@LOGIC.function(
+    "IF(condition: any, then: any, otherwise: any =)",
+    "One value where the condition is met, and another where it is false or missing. "
+    "Left out, the other is a missing value, or FALSE beside TRUE or FALSE.",
+    'IF(7 > 5, "large", "small") → large',
+)
+def _if(work: Work, condition: Value, then: Value, otherwise: Value | None) -> Value:
+    if otherwise is None and then.kind == "boolean":
+        otherwise = constant(False)
+    return first_match(work, [_test(condition, 0)], [then], otherwise)
+
+
+@LOGIC.function(
+    "IFS(condition: any, then: any, *more: any =)",
+    "The value after the first condition that is met. A last value on its own applies if none is.",
+    'IFS(7 > 9, "large", 7 > 5, "medium", "small") → medium',
+)
+def _ifs(work: Work, *given: Value) -> Value:
+    tests = [_test(given[place], place) for place in range(0, len(given) - 1, 2)]
+    return first_match(work, tests, given[1::2], given[-1] if len(given) % 2 else None)
+
+
+@LOGIC.function(
+    "SWITCH(value: any, case: any, then: any, *more: any =)",
+    "The result after the first case that equals the value. A last result on its own applies if "
+    "none does.",
+    'SWITCH("S", "N", "north", "S", "south", "other") → south',
+)
+def _switch(work: Work, value: Value, *given: Value) -> Value:
+    tests = [_equal(work, value, given[at], at + 1) for at in range(0, len(given) - 1, 2)]
+    return first_match(work, tests, given[1::2], given[-1] if len(given) % 2 else None)
+
+
+@LOGIC.function(
+    "CHOOSE(position: whole, *values: any)",
+    "The value at a position, counted from 1; missing if there is none.",
+    'CHOOSE(2, "gold", "silver", "bronze") → silver',
+)
+def _choose(work: Work, position: pl.Expr, *values: Value) -> Value:
+    tests = [Value(position.eq_missing(at + 1), pl.Boolean()) for at in range(len(values))]
+    return first_match(work, tests, values, None)
+
+
+@LOGIC.function(
+    "ISONEOF(value: any, *choices: any)",
+    'Whether the value equals one of the choices. Also written as value IN ("a", "b").',
+    'ISONEOF("b", "a", "b", "c") → true',
+)
+def is_one_of(work: Work, value: Value, *choices: Value) -> pl.Expr:
+    read = [alike([value, choice])[1] for choice in choices]
+    exact = value.kind in ("text", "integer", "date")
+    if exact and all(c.is_constant and c.dtype == value.dtype for c in read):
+        subject, listed = value.expr, pl.Series([c.constant for c in read], dtype=value.dtype)
+        if work.options.ignore_case and value.kind == "text":
+            subject, listed = fold_case(subject), pl.select(fold_case(pl.lit(listed))).to_series()
+        return subject.is_in(listed.implode()).fill_null(False)
+    tests = [_equal(work, value, choice, at + 1) for at, choice in enumerate(choices)]
+    return connected(work, "OR", tests).expr
+
+
+@LOGIC.function(
+    "BETWEEN(value: any, low: any, high: any)",
+    "Whether the value lies from low to high, both included.",
+    'BETWEEN(DATE(2024, 1, 31), "2024-01-01", "2024-01-31") → true',
+)
+def _between(work: Work, value: Value, low: Value, high: Value) -> pl.Expr:
+    return (compare(work, ">=", value, low) & compare(work, "<=", value, high)).fill_null(False)
+
+
+@LOGIC.function(
+    "COLUMNNAME()",
+    "In a Multi-Column Formula, the name of the column that [_] stands for.",
+    'COLUMNNAME() & ": " & [_] → Sales: 10, Sales: 40, Sales: 10, Sales: 20',
+)
+def _column_name(work: Work) -> Value:
+    if work.options.current_column is None:
+        raise Refusal("COLUMNNAME works only in a Multi-Column Formula.", "Type the name instead.")
+    return constant(work.options.current_column)
+
+
+LOGIC.add(
+    "AND(*conditions: any)",
+    "Whether all conditions are met. Also written between them.",
+    "AND(1 < 2, 2 < 3) → true",
+    lambda work, *values: connected(work, "AND", values),
+)
+LOGIC.add(
+    "OR(*conditions: any)",
+    "Whether any condition is met. Also written between them.",
+    "OR(1 > 2, 2 < 3) → true",
+    lambda work, *values: connected(work, "OR", values),
+)
+LOGIC.add(
+    "NOT(condition: condition)",
+    "TRUE where the condition is false or missing.",
+    "NOT(1 > 2) → true",
+    lambda _, condition: ~condition,
+)
+LOGIC.add(
+    "XOR(*conditions: condition)",
+    "Whether an odd number of the conditions is met.",
+    "XOR(TRUE, TRUE) → false",
+    lambda _, *conditions: pl.sum_horizontal(conditions) % 2 == 1,
+)
+LOGIC.add("TRUE()", "The same as TRUE.", "TRUE() → true", lambda _: pl.lit(True))
+LOGIC.add("FALSE()", "The same as FALSE.", "FALSE() → false", lambda _: pl.lit(False))

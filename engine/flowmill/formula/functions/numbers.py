@@ -1,0 +1,234 @@
+"""Mathematics, statistics across a row, and interest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from flowmill.formula.calculating import arithmetic, finite, number, settled
+from flowmill.formula.catalog import Category
+from flowmill.formula.coercion import one_of, to_numeric, unified
+from flowmill.formula.comparing import compare
+from flowmill.formula.errors import Refusal
+from flowmill.formula.operators import chain
+from flowmill.formula.work import Value, Work
+from flowmill.lazy import pl
+from flowmill.values.arithmetic import divide, snapped
+from flowmill.values.types import NUMERIC
+
+NUMBERS = Category("Numbers")
+
+
+def _real(formula: Callable[..., pl.Expr]) -> Callable[..., Value]:
+    """A function of numbers that may be undefined or infinite for some."""
+    return lambda work, *given: finite(work, formula(*given), *given)
+
+
+def _across(
+    name: str, group: str, build: Callable[[Work, Sequence[Value]], object]
+) -> Callable[..., object]:
+    def across(work: Work, *values: Value) -> object:
+        # Handing the one value back would look like an answer.
+        if len(values) == 1 and not values[0].is_constant:
+            raise Refusal(
+                f"{name} works across the values of one row, so it needs at least two.",
+                f"For a whole column use {group}." if group else "Add the others.",
+            )
+        return build(work, values)
+
+    return across
+
+
+def _present(values: Sequence[Value]) -> pl.Expr:
+    return pl.sum_horizontal(value.expr.is_not_null() for value in values)
+
+
+def _combined(work: Work, values: Sequence[Value], symbol: str = "+") -> Value:
+    neutral = int(symbol == "*")
+    filled = [one_of(value.expr.fill_null(neutral), [value]) for value in values]
+    result = chain(work, [symbol] * (len(values) - 1), filled) if filled[1:] else filled[0]
+    return one_of(pl.when(_present(values) > 0).then(result.expr), [result])
+
+
+def _average(work: Work, values: Sequence[Value]) -> Value:
+    total = pl.sum_horizontal(value.expr.cast(pl.Float64) for value in values)
+    return number(divide(work.column(total), work.column(_present(values))))
+
+
+def _listed(values: Sequence[Value]) -> pl.Expr:
+    return pl.concat_list(value.expr.cast(pl.Float64) for value in values)
+
+
+def _extreme(work: Work, values: Sequence[Value], symbol: str) -> Value:
+    same = [work.shared(value) for value in unified(work, values, or_text=False)]
+    if same[0].kind != "text":
+        pick = pl.max_horizontal if symbol == ">" else pl.min_horizontal
+        return one_of(pick(value.expr for value in same), same)
+    best = same[0]
+    for value in same[1:]:
+        beats = compare(work, symbol, value, best) | best.expr.is_null()
+        best = work.shared(one_of(pl.when(beats).then(value.expr).otherwise(best.expr), same))
+    return best
+
+
+@NUMBERS.function("ABS(number: any)", "The size of a number or duration.", "ABS(-4) → 4")
+def _abs(work: Work, value: Value) -> Value:
+    if value.kind != "duration":
+        value = to_numeric(value)
+    if value.kind == "integer":
+        return settled(work, Value(value.expr.cast(pl.Int128).abs(), pl.Int128()))
+    return one_of(value.expr.abs(), [value])
+
+
+@NUMBERS.function(
+    "CLAMP(value: any, low: any, high: any)",
+    "The value, kept from low to high.",
+    "CLAMP(120, 0, 100) → 100",
+)
+def _clamp(work: Work, value: Value, low: Value, high: Value) -> Value:
+    kept = _extreme(work, [_extreme(work, [value, low], ">"), high], "<")
+    return one_of(pl.when(value.expr.is_not_null()).then(kept.expr), [kept])
+
+
+@NUMBERS.function(
+    "DIVIDE(number: number, divisor: number, fallback: number = NULL)",
+    "Divide, with the fallback and no warning where the divisor is zero.",
+    "DIVIDE(5, 0, 0) → 0",
+)
+def _divide(_: Work, dividend: pl.Expr, divisor: pl.Expr, fallback: pl.Expr) -> Value:
+    return number(pl.when(divisor == 0).then(fallback).otherwise(divide(dividend, divisor)))
+
+
+def _annuity(rate: pl.Expr, periods: pl.Expr, in_advance: pl.Expr) -> pl.Expr:
+    """What a payment of 1 in each period has grown to at the end."""
+    grown = ((1 + rate).pow(periods) - 1) / rate * (1 + rate * (in_advance != 0))
+    return pl.when(rate == 0).then(periods).otherwise(grown)
+
+
+NUMBERS.add(
+    "SUM(*numbers: numeric)",
+    "The sum of a row's values. Unlike +, it skips missing ones.",
+    "SUM(1, NULL, 2) → 3",
+    _across("SUM", "GROUPSUM", _combined),
+)
+NUMBERS.add(
+    "PRODUCT(*numbers: numeric)",
+    "The product of a row's values, skipping missing ones.",
+    "PRODUCT(2, 3, 4) → 24",
+    _across("PRODUCT", "", lambda work, values: _combined(work, values, "*")),
+)
+NUMBERS.add(
+    "AVERAGE(*numbers: numeric)",
+    "The mean of a row's values, skipping missing ones.",
+    "AVERAGE(1, NULL, 2) → 1.5",
+    _across("AVERAGE", "GROUPAVERAGE", _average),
+)
+NUMBERS.add(
+    "MEDIAN(*numbers: numeric)",
+    "The middle one of a row's values, skipping missing ones.",
+    "MEDIAN(1, 9, 2) → 2",
+    _across("MEDIAN", "GROUPMEDIAN", lambda _, values: _listed(values).list.median()),
+)
+NUMBERS.add(
+    "STDEV|STDEV.S(*numbers: numeric)",
+    "The sample standard deviation of a row's values.",
+    "STDEV(2, 4, 6) → 2",
+    _across("STDEV", "GROUPSTDEV", lambda _, values: number(_listed(values).list.std())),
+)
+NUMBERS.add(
+    "MIN(*values: any)",
+    "The smallest of a row's values, skipping missing ones. Also for dates and text.",
+    "MIN(3, 1, 2) → 1",
+    _across("MIN", "GROUPMIN", lambda work, values: _extreme(work, values, "<")),
+)
+NUMBERS.add(
+    "MAX(*values: any)",
+    "The largest of a row's values, skipping missing ones. Also for dates and text.",
+    "MAX(3, 1, 2) → 3",
+    _across("MAX", "GROUPMAX", lambda work, values: _extreme(work, values, ">")),
+)
+NUMBERS.add(
+    "COUNT(*values: any)",
+    "How many of a row's values are numbers.",
+    'COUNT(1, NULL, "a") → 1',
+    _across(
+        "COUNT",
+        "GROUPCOUNT",
+        lambda _, values: pl.sum_horizontal(
+            value.expr.is_not_null() & (value.kind in NUMERIC) for value in values
+        ),
+    ),
+)
+NUMBERS.add(
+    "SIGN(number: number)",
+    "-1, 0 or 1.",
+    "SIGN(-2.5) → -1",
+    lambda _, value: value.sign().cast(pl.Int8),
+)
+NUMBERS.add(
+    "POWER(number: numeric, exponent: numeric)",
+    "The same as number ^ exponent.",
+    "POWER(2, 10) → 1024",
+    lambda work, base, exponent: arithmetic(work, "^", base, exponent),
+)
+NUMBERS.add(
+    "LOG(number: number, base: number = 10)",
+    "The logarithm to a base.",
+    "LOG(1000) → 3",
+    _real(lambda value, base: snapped(value.log() / base.log())),
+)
+NUMBERS.add("PI()", "The circle's constant.", "ROUND(PI(), 4) → 3.1416", lambda _: pl.lit(math.pi))
+NUMBERS.add(
+    "ATAN2(x: number, y: number)",
+    "The angle of the point (x, y), in radians.",
+    "DEGREES(ATAN2(1, 1)) → 45",
+    _real(lambda x, y: pl.arctan2(y, x)),
+)
+for _name, _help, _example, _formula in [
+    ("SQRT", "The square root.", "SQRT(81) → 9", lambda x: x.sqrt()),
+    ("EXP", "e to a power.", "EXP(0) → 1", lambda x: x.exp()),
+    ("LN", "The natural logarithm.", "LN(1) → 0", lambda x: x.log()),
+    ("LOG10", "The logarithm to base 10.", "LOG10(1000) → 3", lambda x: snapped(x.log10())),
+    ("SIN", "The sine of an angle in radians.", "SIN(PI() / 2) → 1", lambda x: x.sin()),
+    ("COS", "The cosine of an angle in radians.", "COS(0) → 1", lambda x: x.cos()),
+    ("TAN", "The tangent of an angle in radians.", "TAN(0) → 0", lambda x: x.tan()),
+    ("ASIN", "The angle with this sine.", "DEGREES(ASIN(1)) → 90", lambda x: x.arcsin()),
+    ("ACOS", "The angle with this cosine.", "ACOS(1) → 0", lambda x: x.arccos()),
+    ("ATAN", "The angle with this tangent.", "DEGREES(ATAN(1)) → 45", lambda x: x.arctan()),
+    ("DEGREES", "Radians as degrees.", "DEGREES(PI()) → 180", lambda x: x.degrees()),
+    ("RADIANS", "Degrees as radians.", "RADIANS(180) = PI() → true", lambda x: x.radians()),
+]:
+    NUMBERS.add(f"{_name}(number: number)", _help, _example, _real(_formula))
+NUMBERS.add(
+    "PMT(rate: number, periods: number, present: number, future: number = 0, "
+    "in_advance: number = 0)",
+    "The payment per period on a loan. Money paid out is negative.",
+    "ROUND(PMT(5% / 12, 60, 10000), 2) → -188.71",
+    _real(
+        lambda rate, periods, present, future, in_advance: (
+            -(present * (1 + rate).pow(periods) + future) / _annuity(rate, periods, in_advance)
+        )
+    ),
+)
+NUMBERS.add(
+    "FV(rate: number, periods: number, payment: number, present: number = 0, "
+    "in_advance: number = 0)",
+    "The future value of regular payments and a starting amount.",
+    "ROUND(FV(10%, 2, -100), 2) → 210",
+    _real(
+        lambda rate, periods, payment, present, in_advance: (
+            -(present * (1 + rate).pow(periods) + payment * _annuity(rate, periods, in_advance))
+        )
+    ),
+)
+NUMBERS.add(
+    "PV(rate: number, periods: number, payment: number, future: number = 0, "
+    "in_advance: number = 0)",
+    "The present value of regular payments and a final amount.",
+    "ROUND(PV(10%, 2, 0, -121), 2) → 100",
+    _real(
+        lambda rate, periods, payment, future, in_advance: (
+            -(future + payment * _annuity(rate, periods, in_advance)) / (1 + rate).pow(periods)
+        )
+    ),
+)

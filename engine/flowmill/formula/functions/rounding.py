@@ -1,0 +1,173 @@
+"""Rounding and remainders, judged on the decimal digits as a spreadsheet does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from flowmill.formula import problems
+from flowmill.formula.calculating import arithmetic, nonzero, number, settled
+from flowmill.formula.catalog import Category
+from flowmill.formula.coercion import to_numeric, to_whole, unified
+from flowmill.formula.errors import blaming
+from flowmill.formula.work import Value, Work, constant
+from flowmill.lazy import pl
+from flowmill.values.arithmetic import NOISE, Direction, quotient, rounded, rounded_number, snapped
+
+ROUNDING = Category("Rounding")
+
+
+def to_places(work: Work, value: Value, places: Value, direction: Direction) -> Value:
+    places = to_whole(work, places)
+    if not places.is_constant or places.constant is None:
+        by_row = work.column(places.expr)
+        result = rounded_number(work.column(value.expr.cast(pl.Float64)), by_row, direction)
+        return Value(pl.when(by_row.is_not_null()).then(result), pl.Float64())
+    result = rounded(work.column(value.expr), value.dtype, places.constant, direction)
+    if value.kind == "integer" and places.constant < 0:
+        result = work.checked(result, problems.INTEGER_OVERFLOW, value.expr)
+    return work.value(result)
+
+
+def _rounding(direction: Direction) -> Callable[[Work, Value, Value], Value]:
+    return lambda work, value, places: to_places(work, value, places, direction)
+
+
+def whole(work: Work, value: Value, direction: Direction) -> Value:
+    if value.kind == "integer":
+        return value
+    result = to_places(work, work.shared(value), constant(0), direction).expr
+    checked = work.checked(
+        result.cast(pl.Int64, strict=False), problems.INTEGER_OVERFLOW, value.expr
+    )
+    return Value(checked, pl.Int64())
+
+
+def _to_multiple(direction: Direction) -> Callable[[Work, Value, Value], Value]:
+    def build(work: Work, value: Value, step: Value) -> Value:
+        value, step = (work.shared(side) for side in unified(work, [value, step]))
+        by = work.column(pl.when(step.expr != 0).then(step.expr))
+        if value.kind == "number":
+            steps = rounded_number(work.column(quotient(value.expr, by)), 0, direction)
+            result = Value(snapped(work.column(steps * by)), pl.Float64())
+        else:
+            rest = work.column(value.expr % by)
+            below = work.shared(
+                settled(work, arithmetic(work, "-", value, Value(rest, step.dtype)))
+            )
+            past_half = rest.abs() - (by.abs() - rest.abs())
+            rises = {
+                "floor": pl.lit(False),
+                "ceiling": rest != 0,
+                "nearest": (past_half > 0) | ((past_half == 0) & ((value.expr > 0) == (by > 0))),
+            }[direction]
+            rise = Value(pl.when(rises).then(by).otherwise(0).cast(step.dtype), step.dtype)
+            result = settled(work, arithmetic(work, "+", below, rise))
+        zero = pl.when(value.expr.is_not_null()).then(0).cast(result.dtype)
+        return Value(pl.when(step.expr == 0).then(zero).otherwise(result.expr), result.dtype)
+
+    return build
+
+
+@ROUNDING.function(
+    "INT(number: any)",
+    "The next integer down. Of a datetime, its date.",
+    "INT(0.29 * 100) → 29",
+)
+def _int(work: Work, value: Value) -> Value | pl.Expr:
+    if value.kind in ("date", "datetime"):
+        return value.expr.dt.date()
+    with blaming(0):
+        return whole(work, to_numeric(value), "floor")
+
+
+@ROUNDING.function(
+    "MOD(number: numeric, divisor: numeric)",
+    "The remainder of a division. It has the divisor's sign.",
+    "MOD(-7, 3) → 2",
+)
+def _mod(work: Work, value: Value, divisor: Value) -> Value:
+    value, divisor = unified(work, [value, divisor])
+    dividend = work.column(value.expr)
+    by = nonzero(work, divisor, dividend)
+    if value.kind != "number":
+        return Value(dividend % by, value.dtype, limit=divisor.limit)
+    times = rounded_number(work.column(quotient(dividend, by)), 0, "floor")
+    rest = work.column(dividend - times * by)
+    is_noise = rest.abs() <= (dividend.abs() * NOISE).clip(upper_bound=0.001)
+    return number(pl.when(is_noise).then(0.0).otherwise(rest))
+
+
+@ROUNDING.function(
+    "QUOTIENT(number: numeric, divisor: numeric)",
+    "The whole part of a division.",
+    "QUOTIENT(-7, 2) → -3",
+)
+def _quotient(work: Work, value: Value, divisor: Value) -> Value:
+    if not value.kind == divisor.kind == "integer":
+        return whole(work, work.shared(arithmetic(work, "/", value, divisor)), "to_zero")
+    a, b = value.expr.cast(pl.Int128), nonzero(work, divisor, value.expr).cast(pl.Int128)
+    return settled(work, Value(a.abs() // b.abs() * a.sign() * b.sign(), pl.Int128()))
+
+
+def _to_parity(remainder: int) -> Callable[[Work, Value], Value]:
+    def build(work: Work, value: Value) -> Value:
+        near = work.column(whole(work, value, "away_from_zero").expr).cast(pl.Int128)
+        outwards = pl.when(value.expr < 0).then(-1).otherwise(1)
+        return settled(work, Value(near + (near - remainder) % 2 * outwards, pl.Int128()))
+
+    return build
+
+
+ROUNDING.add(
+    "ROUND(number: numeric, places: numeric = 0)",
+    "Round to some decimal places, halves away from zero. Negative places round to tens, "
+    "hundreds and so on.",
+    "ROUND(1.005, 2) → 1.01",
+    _rounding("nearest"),
+)
+ROUNDING.add(
+    "ROUNDUP(number: numeric, places: numeric = 0)",
+    "Round away from zero.",
+    "ROUNDUP(-3.21, 1) → -3.3",
+    _rounding("away_from_zero"),
+)
+ROUNDING.add(
+    "ROUNDDOWN|TRUNC(number: numeric, places: numeric = 0)",
+    "Round towards zero.",
+    "ROUNDDOWN(1299, -2) → 1200",
+    _rounding("to_zero"),
+)
+ROUNDING.add(
+    "MROUND(number: numeric, step: numeric)",
+    "Round to the nearest multiple of a step.",
+    "MROUND(1.33, 0.05) → 1.35",
+    _to_multiple("nearest"),
+)
+ROUNDING.add(
+    "CEILING(number: numeric, step: numeric = 1)",
+    "Round up to a multiple of a step.",
+    "CEILING(21, 5) → 25",
+    _to_multiple("ceiling"),
+)
+ROUNDING.add(
+    "FLOOR(number: numeric, step: numeric = 1)",
+    "Round down to a multiple of a step.",
+    "FLOOR(0.7, 0.1) → 0.7",
+    _to_multiple("floor"),
+)
+ROUNDING.add(
+    "EVEN(number: numeric)", "Round away from zero to even.", "EVEN(2.1) → 4", _to_parity(0)
+)
+ROUNDING.add("ODD(number: numeric)", "Round away from zero to odd.", "ODD(-2) → -3", _to_parity(1))
+ROUNDING.add(
+    "ISEVEN(number: whole)",
+    "Whether the whole part is even.",
+    "ISEVEN(4) → true",
+    lambda _, value: value % 2 == 0,
+)
+ROUNDING.add(
+    "ISODD(number: whole)",
+    "Whether the whole part is odd.",
+    "ISODD(4) → false",
+    lambda _, value: value % 2 == 1,
+)

@@ -1,0 +1,185 @@
+"""Functions that look beyond their own row. Keys, where given, divide the rows into groups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from flowmill.formula.calculating import settled
+from flowmill.formula.catalog import Category
+from flowmill.formula.coercion import one_of, unified
+from flowmill.formula.errors import Refusal
+from flowmill.formula.work import Value, Work
+from flowmill.lazy import pl
+from flowmill.table.names import col
+from flowmill.values.aggregates import AGGREGATES, AggregateName, aggregate
+
+GROUPS = Category("Groups", reads_other_rows=True)
+ROWS = Category("Other rows", reads_other_rows=True)
+_FARTHEST = 2**31
+
+
+def _per_group(work: Work, expr: pl.Expr, keys: Sequence[Value] = ()) -> pl.Expr:
+    by = [*map(col, work.options.group_by), *(key.expr for key in keys if not key.is_constant)]
+    return work.column(expr.over(by) if by else expr)
+
+
+def _in_every_row(work: Work, value: Value) -> pl.Expr:
+    # Polars would see a constant as one value, however many rows there are.
+    return work.column(value.expr)
+
+
+def _grouped(
+    work: Work,
+    name: AggregateName,
+    value: Value,
+    keys: Sequence[Value],
+    percent: float = 50,
+    separator: str = ", ",
+) -> Value:
+    column = _in_every_row(work, value)
+    if value.kind == "missing":
+        return value
+    if not AGGREGATES[name].takes(value.dtype):
+        raise Refusal(
+            f"This is {value.described}, which has no {AGGREGATES[name].title.lower()}.",
+            "Make it a number with VALUE(…).",
+        )
+    if name == "sum" and value.kind == "integer":
+        total = pl.when(column.count() > 0).then(column.cast(pl.Int128).sum())
+        return settled(work, Value(_per_group(work, total, keys), pl.Int128()))
+    summed_up = aggregate(name, column, value.dtype, percent=percent, separator=separator)
+    return work.value(_per_group(work, summed_up, keys))
+
+
+def _group_function(name: AggregateName) -> Callable[..., Value]:
+    return lambda work, value, *keys: _grouped(work, name, value, keys)
+
+
+_SUMMARIES: list[tuple[str, AggregateName, str, str]] = [
+    ("GROUPSUM", "sum", "sum", "60, 60, 60, 20"),
+    ("GROUPAVERAGE|GROUPMEAN", "mean", "mean", "20, 20, 20, 20"),
+    ("GROUPMEDIAN", "median", "median", "10, 10, 10, 20"),
+    ("GROUPMIN", "min", "smallest", "10, 10, 10, 20"),
+    ("GROUPMAX", "max", "largest", "40, 40, 40, 20"),
+    ("GROUPCOUNT", "count", "number", "3, 3, 3, 1"),
+    ("GROUPCOUNTDISTINCT", "count_distinct", "number of different ones", "2, 2, 2, 1"),
+    ("GROUPFIRST", "first", "first", "10, 10, 10, 20"),
+    ("GROUPLAST", "last", "last", "10, 10, 10, 20"),
+    ("GROUPMODE", "mode", "most frequent", "10, 10, 10, 20"),
+    ("GROUPVAR", "variance", "sample variance", "300, 300, 300, missing"),
+]
+for _names, _aggregate, _what, _result in _SUMMARIES:
+    GROUPS.add(
+        f"{_names}(value: any, *keys: any =)",
+        f"Of the values in the rows with the same keys, or in all rows: the {_what}.",
+        f"{_names.partition('|')[0]}([Sales], [Region]) → {_result}",
+        _group_function(_aggregate),
+    )
+GROUPS.add(
+    "GROUPSTDEV(value: any, *keys: any =)",
+    "Of the values in the rows with the same keys, or in all rows: the sample standard deviation.",
+    "ROUND(GROUPSTDEV([Sales])) → 14, 14, 14, 14",
+    _group_function("deviation"),
+)
+GROUPS.add(
+    "GROUPJOIN(value: any, separator: fixed text, *keys: any =)",
+    "The group's values as one text.",
+    'GROUPJOIN([Sales], "+", [Region]) → 10+40+10, 10+40+10, 10+40+10, 20',
+    lambda work, value, between, *keys: _grouped(work, "join_text", value, keys, separator=between),
+)
+
+
+@GROUPS.function(
+    "GROUPPERCENTILE(value: any, fraction: fixed number, *keys: any =)",
+    "The value below which this fraction of the group lies, as Excel's PERCENTILE.INC finds it.",
+    "GROUPPERCENTILE([Sales], 75%) → 25, 25, 25, 25",
+)
+def _percentile(work: Work, value: Value, fraction: float, *keys: Value) -> Value:
+    if not 0 <= fraction <= 1:
+        raise Refusal("The fraction must lie from 0 to 1.", "Write the median as 0.5 or 50%.")
+    return _grouped(work, "percentile", value, keys, percent=fraction * 100)
+
+
+GROUPS.add(
+    "GROUPRANK(value: numeric, *keys: any =)",
+    "The value's rank in its group, 1 for the largest; ties share a rank. Rank -value to put the "
+    "smallest first.",
+    "GROUPRANK([Sales], [Region]) → 2, 1, 2, 1",
+    lambda work, value, *keys: _per_group(
+        work, _in_every_row(work, value).rank("min", descending=True), keys
+    ),
+)
+
+
+def _neighbour(direction: int) -> Callable[[Work, Value, int, Value], Value]:
+    def build(work: Work, value: Value, rows: int, fallback: Value) -> Value:
+        if not 1 <= rows < _FARTHEST:
+            raise Refusal("The number of rows must be 1 or more.", "Use PREVIOUS or NEXT to turn.")
+        value, fallback = unified(work, [value, fallback])
+        found = _per_group(work, _in_every_row(work, value).shift(rows * direction))
+        if not (fallback.is_constant and fallback.constant is None):
+            exists = work.column(pl.lit(True)).shift(rows * direction, fill_value=False)
+            found = pl.when(_per_group(work, exists)).then(found).otherwise(fallback.expr)
+        return one_of(found, [value, fallback])
+
+    return build
+
+
+ROWS.add(
+    "PREVIOUS(value: any, rows: fixed whole = 1, fallback: any = NULL)",
+    "The value some rows above, or the fallback where there is no such row.",
+    "[Sales] - PREVIOUS([Sales], 1, 0) → 10, 30, -30, 10",
+    _neighbour(1),
+)
+ROWS.add(
+    "NEXT(value: any, rows: fixed whole = 1, fallback: any = NULL)",
+    "The value some rows below, or the fallback where there is no such row.",
+    "NEXT([Sales]) → 40, 10, 20, missing",
+    _neighbour(-1),
+)
+ROWS.add(
+    "ROW(*keys: any =)",
+    "The row's number, from 1, among the rows with the same keys or among all rows.",
+    "ROW([Region]) → 1, 2, 3, 1",
+    lambda work, *keys: _per_group(work, pl.int_range(1, pl.len() + 1, dtype=pl.UInt32), keys),
+)
+ROWS.add(
+    "ROWCOUNT(*keys: any =)",
+    "How many rows have the same keys, or how many rows there are.",
+    "ROWCOUNT() → 4, 4, 4, 4",
+    lambda work, *keys: _per_group(work, pl.len(), keys),
+)
+ROWS.add(
+    "FILLDOWN(value: any, *keys: any =)",
+    "The value, or where it is missing the nearest one above.",
+    "FILLDOWN(NULLIF([Sales], 40)) → 10, 10, 10, 20",
+    lambda work, value, *keys: _per_group(work, _in_every_row(work, value).forward_fill(), keys),
+)
+
+
+@ROWS.function(
+    "RUNNINGSUM(value: numeric, *keys: any =)",
+    "The sum of the values up to and including this row.",
+    "RUNNINGSUM([Sales], [Region]) → 10, 50, 60, 20",
+)
+def _running_sum(work: Work, value: Value, *keys: Value) -> Value:
+    dtype = pl.Int128() if value.kind == "integer" else value.dtype
+    total = _in_every_row(work, value).cast(dtype).cum_sum().forward_fill()
+    return settled(work, Value(_per_group(work, total, keys), dtype, computed=True))
+
+
+@ROWS.function(
+    "RANDOM(seed: fixed whole = 0)",
+    "A number from 0 up to 1 for each row. A seed gives the same numbers on every run.",
+    "BETWEEN(RANDOM(7), 0, 1) → true, true, true, true",
+)
+def _random(work: Work, seed: int) -> pl.Expr:
+    # SplitMix64, since Polars' own hash may change between its versions.
+    def word(value: int) -> pl.Expr:
+        return pl.lit(value % 2**64, pl.UInt64)
+
+    bits = (pl.row_index().cast(pl.UInt64) + word(seed * 2**32 + 1)) * word(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = work.column(bits)
+        bits = bits.xor(bits // word(2**shift)) * word(factor)
+    return (bits // word(2**11)).cast(pl.Float64) / 2.0**53

@@ -1,0 +1,296 @@
+"""Text. Positions count characters from 1, and what is looked for is plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from flowmill.formula import problems
+from flowmill.formula.catalog import Category, of_values
+from flowmill.formula.errors import Refusal
+from flowmill.formula.operators import joined
+from flowmill.formula.work import Value, Work
+from flowmill.lazy import pl
+from flowmill.values.text import fold_case, title_case
+
+TEXT = Category("Text")
+# Excel's limit for a cell, which keeps a slip from filling the memory.
+LONGEST_MADE_TEXT = 32_767
+_TOO_LONG = problems.out_of_range(f"to make a text of over {LONGEST_MADE_TEXT:,} characters")
+
+
+def _position(
+    work: Work, text: pl.Expr, start: pl.Expr, find: Callable[[pl.Expr], pl.Expr], *given: pl.Expr
+) -> pl.Expr:
+    rest = work.column(text.str.slice(start - 1))
+    # Polars answers in bytes.
+    offset = work.column(find(rest))
+    before = rest.cast(pl.Binary).bin.head(offset).cast(pl.String).str.len_chars()
+    found = pl.when(offset.is_not_null()).then(before + start).cast(pl.UInt32, strict=False)
+    return work.checked(found, problems.NOT_FOUND, text, start, *given, example=text)
+
+
+@TEXT.function(
+    "FIND(part: part, text: text, start: position = 1)",
+    "The position of a part, respecting case. Where it is absent: missing, with a warning.",
+    'FIND("mill", "Flowmill") → 5',
+)
+def _find(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
+    return _position(work, text, start, lambda rest: rest.str.find(part, literal=True), part)
+
+
+@TEXT.function(
+    "SEARCH(part: part, text: text, start: position = 1)",
+    "Like FIND, ignoring case. ? stands for any character and * for any run; ~ before one makes "
+    "it plain.",
+    'SEARCH("M?L", "Flowmill") → 5',
+)
+def _search(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
+    pattern = "(?is)" + _from_wildcards(part)
+    return _position(work, text, start, lambda rest: rest.str.find(pattern, strict=False), part)
+
+
+def _from_wildcards(part: pl.Expr) -> pl.Expr:
+    meanings = {
+        r"\~\~": r"\~",
+        r"\~\*": r"\*",
+        r"\~\?": r"\?",
+        r"\*": ".*",
+        r"\?": ".",
+        r"\\": r"\\",
+    }
+    return part.str.escape_regex().str.replace_many(meanings, leftmost=True)
+
+
+def _pieces(work: Work, text: pl.Expr, delimiter: pl.Expr) -> pl.Expr:
+    return work.column(text.str.split(delimiter))
+
+
+@TEXT.function(
+    "SUBSTITUTE(text: text, old: part, new: part, instance: position =)",
+    "Replace every occurrence of a part, or only the given one. Case matters.",
+    'SUBSTITUTE("1.234.567", ".", "") → 1234567',
+)
+def _substitute(
+    work: Work, text: pl.Expr, old: pl.Expr, new: pl.Expr, instance: pl.Expr | None
+) -> pl.Expr:
+    new = new if new.meta.is_literal() else new.fill_null("")
+    if instance is None and old.meta.is_literal() and new.meta.is_literal():
+        changed = text.str.replace_all(old, new, literal=True)
+    elif instance is None:
+        changed = text.str.split(old).list.join(new)
+    else:
+        pieces = _pieces(work, text, old)
+        before, after = pieces.list.head(instance), pieces.list.slice(instance.fill_null(0))
+        whole = pl.concat_str(before.list.join(old), new, after.list.join(old))
+        changed = pl.when(instance < pieces.list.len()).then(whole).otherwise(text)
+    return pl.when(old != "").then(changed).otherwise(text)
+
+
+def _beside(before: bool) -> Callable[..., pl.Expr]:
+    def build(
+        work: Work, text: pl.Expr, delimiter: pl.Expr, instance: pl.Expr, fallback: pl.Expr | None
+    ) -> pl.Expr:
+        pieces = _pieces(work, text, delimiter)
+        count = pieces.list.len().cast(pl.Int64)
+        cut = work.column(pl.when(instance < 0).then(count + instance).otherwise(instance))
+        safe = cut.clip(0, count).fill_null(0)
+        side = pieces.list.head(safe) if before else pieces.list.slice(safe)
+        found = pl.when(cut.is_between(1, count - 1)).then(side.list.join(delimiter))
+        if fallback is not None:
+            return found.fill_null(pl.when(text.is_not_null()).then(fallback))
+        return work.checked(found, problems.NOT_FOUND, text, delimiter, instance, example=text)
+
+    return build
+
+
+@TEXT.function(
+    "SPLITPART(text: text, delimiter: part, position: whole)",
+    "One of the pieces between delimiters, or missing if there are too few. -1 is the last.",
+    'SPLITPART("a-b-c", "-", 2) → b',
+)
+def _split_part(_: Work, text: pl.Expr, delimiter: pl.Expr, position: pl.Expr) -> pl.Expr:
+    index = pl.when(position > 0).then(position - 1).when(position < 0).then(position)
+    return text.str.split(delimiter).list.get(index.clip(-(2**31), 2**31), null_on_oob=True)
+
+
+@TEXT.function("REPT(text: text, times: count)", "The text repeated.", 'REPT("ab", 3) → ababab')
+def _repeat(work: Work, text: pl.Expr, times: pl.Expr) -> pl.Expr:
+    fits = text.str.len_chars().clip(1) * times <= LONGEST_MADE_TEXT
+    allowed = work.checked(pl.when(fits).then(times), _TOO_LONG, text, times)
+    return text.repeat_by(allowed).list.join("")
+
+
+def _padded(at_start: bool) -> Callable[..., pl.Expr]:
+    def build(work: Work, text: pl.Expr, length: pl.Expr, filler: str) -> pl.Expr:
+        if len(filler) != 1:
+            raise Refusal("The filler must be one character.", 'Write it as "0" or " ".')
+        allowed = work.checked(pl.when(length <= LONGEST_MADE_TEXT).then(length), _TOO_LONG, length)
+        return (text.str.pad_start if at_start else text.str.pad_end)(allowed, filler)
+
+    return build
+
+
+@TEXT.function(
+    "TEXTJOIN(delimiter: fixed text, skip_empty: fixed condition, *values: text)",
+    "Join values with a delimiter between them, with or without the empty and missing ones.",
+    'TEXTJOIN(" ", TRUE, "x", NULL, "y") → x y',
+)
+def _text_join(_: Work, delimiter: str, skip_empty: bool, *texts: pl.Expr) -> pl.Expr:
+    parts = (pl.when(text != "").then(text) if skip_empty else text.fill_null("") for text in texts)
+    return pl.concat_str(parts, separator=delimiter, ignore_nulls=True)
+
+
+def _test(holds: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., pl.Expr]:
+    def build(work: Work, text: pl.Expr, part: pl.Expr, ignore_case: bool) -> pl.Expr:
+        if ignore_case or work.options.ignore_case:
+            text, part = fold_case(text), fold_case(part)
+        return holds(text, part)
+
+    return build
+
+
+@TEXT.function("CHAR|UNICHAR(code: whole)", "The character with a Unicode number.", "CHAR(65) → A")
+def _char(work: Work, code: pl.Expr) -> pl.Expr:
+    valid = code.is_between(1, 0x10FFFF) & ~code.is_between(0xD800, 0xDFFF)
+    problem = problems.out_of_range("a number that is no character")
+    return work.checked(pl.when(valid).then(code), problem, code).str.from_code_point()
+
+
+@TEXT.function(
+    "CODE|UNICODE(text: text)", "The Unicode number of the first character.", 'CODE("€") → 8364'
+)
+def _code(_: Work, text: pl.Expr) -> pl.Expr:
+    def codes(letters: pl.Series) -> pl.Series:
+        known = {letter: ord(letter) for letter in letters.unique() if letter}
+        return letters.replace_strict(known, default=None, return_dtype=pl.UInt32)
+
+    return text.str.head(1).map_batches(codes, pl.UInt32, is_elementwise=True)
+
+
+def _concat(work: Work, *values: Value) -> Value:
+    return joined(work, values)
+
+
+TEXT.add(
+    "CONCAT|CONCATENATE(*values: any)",
+    "Join values as & does. Missing ones count as empty.",
+    'CONCAT("Q", 1, NULL) → Q1',
+    _concat,
+)
+TEXT.add(
+    "LEFT(text: text, count: count = 1)",
+    "The first characters.",
+    'LEFT("Flowmill", 4) → Flow',
+    lambda _, text, count: text.str.head(count),
+)
+TEXT.add(
+    "RIGHT(text: text, count: count = 1)",
+    "The last characters.",
+    'RIGHT("Flowmill", 4) → mill',
+    lambda _, text, count: text.str.tail(count),
+)
+TEXT.add(
+    "MID(text: text, start: position, count: count =)",
+    "Some characters from a position on, or all of them.",
+    'MID("Flowmill", 2, 3) → low',
+    lambda _, text, start, count: (
+        text.str.slice(start - 1) if count is None else text.str.slice(start - 1).str.head(count)
+    ),
+)
+TEXT.add(
+    "REPLACE(text: text, start: position, count: count, new: part)",
+    "Replace the characters at a position. To replace by content, use SUBSTITUTE.",
+    'REPLACE("2023-Q1", 1, 4, "2024") → 2024-Q1',
+    lambda _, text, start, count, new: pl.concat_str(
+        text.str.head(start - 1), new.fill_null(""), text.str.slice(start - 1 + count)
+    ),
+)
+for _name, _before, _result in (("BEFORE", True, "ada"), ("AFTER", False, "example.com")):
+    TEXT.add(
+        f"TEXT{_name}(text: text, delimiter: part, instance: whole = 1, fallback: part =)",
+        f"The text {_name.lower()} a delimiter; instance -1 is its last occurrence. Where it is "
+        "absent: the fallback, or missing with a warning.",
+        f'TEXT{_name}("ada@example.com", "@") → {_result}',
+        _beside(_before),
+    )
+for _name, _at_start, _result in (("LEFT", True, "00042"), ("RIGHT", False, "42000")):
+    TEXT.add(
+        f'PAD{_name}(text: text, length: count, filler: fixed text = " ")',
+        f"Fill up to a length on the {_name.lower()}. Longer text stays whole.",
+        f'PAD{_name}(42, 5, "0") → {_result}',
+        _padded(_at_start),
+    )
+for _name, _help, _part, _holds in [
+    ("CONTAINS", "holds a part", "wm", lambda text, part: text.str.contains(part, literal=True)),
+    ("STARTSWITH", "starts with a part", "Flow", lambda text, part: text.str.starts_with(part)),
+    ("ENDSWITH", "ends with a part", "mill", lambda text, part: text.str.ends_with(part)),
+]:
+    TEXT.add(
+        f"{_name}(text: text, part: part, ignore_case: fixed condition = FALSE)",
+        f"Whether the text {_help}.",
+        f'{_name}("Flowmill", "{_part}") → true',
+        _test(_holds),
+    )
+TEXT.add(
+    "LIKE(text: text, pattern: part)",
+    "Whether the whole text fits a pattern with SEARCH's wildcards, ignoring case.",
+    'LIKE("INV-2024-17", "inv-????-*") → true',
+    lambda _, text, part: text.str.contains("(?is)^" + _from_wildcards(part) + "$", strict=False),
+)
+TEXT.add(
+    "EXACT(text: text, other: part)",
+    "Whether two texts are the same, respecting case. Missing counts as empty.",
+    'EXACT("a", "A") → false',
+    lambda _, text, other: text.fill_null("") == other.fill_null(""),
+)
+TEXT.add(
+    "SAMETEXT(text: text, other: part)",
+    "Whether two texts are the same, ignoring case. Missing counts as empty.",
+    'SAMETEXT("Straße", "STRASSE") → true',
+    lambda _, text, other: fold_case(text.fill_null("")) == fold_case(other.fill_null("")),
+)
+TEXT.add(
+    "COUNTTEXT(text: text, part: part)",
+    "How often a part occurs.",
+    'COUNTTEXT("a.b.c", ".") → 2',
+    lambda _, text, part: text.str.count_matches(part, literal=True) * (part != ""),
+)
+for _name, _help, _example, _change in [
+    ("LEN", "The number of characters.", '("Größe") → 5', lambda t: t.str.len_chars()),
+    ("UPPER", "In capitals.", '("Straße") → STRASSE', lambda t: t.str.to_uppercase()),
+    ("LOWER", "In small letters.", '("ÉCOLE") → école', lambda t: t.str.to_lowercase()),
+    (
+        "PROPER",
+        "With a capital at the start of each word.",
+        "(\"it's 3rd\") → It's 3rd",
+        title_case,
+    ),
+    (
+        "TRIM",
+        "Without white space at either end, and with single spaces between words.",
+        '("  a   b ") → a b',
+        lambda t: t.str.strip_chars().str.replace_all("[ \u00a0]{2,}|\u00a0", " "),
+    ),
+    ("LTRIM", "Without leading white space.", '("  a") → a', lambda t: t.str.strip_chars_start()),
+    ("RTRIM", "Without trailing white space.", '("a  ") → a', lambda t: t.str.strip_chars_end()),
+    (
+        "CLEAN",
+        "Without control characters, such as line breaks.",
+        '("a" & CHAR(10) & "b") → ab',
+        lambda t: t.str.replace_all(r"\p{Cc}", ""),
+    ),
+    (
+        "REMOVEACCENTS",
+        "Without the accents on letters.",
+        '("Crème brûlée") → Creme brulee',
+        lambda t: t.str.normalize("NFD").str.replace_all("[\u0300-\u036f]", "").str.normalize(),
+    ),
+    ("REVERSE", "Back to front.", '("stressed") → desserts', lambda t: t.str.reverse()),
+    (
+        "WORDCOUNT",
+        "The number of words.",
+        '("to be  or") → 3',
+        lambda t: t.str.count_matches(r"\S+"),
+    ),
+]:
+    TEXT.add(f"{_name}(text: text)", _help, _name + _example, of_values(_change))

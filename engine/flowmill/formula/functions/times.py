@@ -1,0 +1,181 @@
+"""Times of day, durations and time zones."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Callable
+
+from flowmill.formula import problems
+from flowmill.formula.calculating import number
+from flowmill.formula.catalog import Category
+from flowmill.formula.coercion import retyped
+from flowmill.formula.errors import Refusal
+from flowmill.formula.functions.dates import make_date
+from flowmill.formula.moments import DAY, duration_of, microseconds, moved, zone_of
+from flowmill.formula.work import Value, Work, constant
+from flowmill.lazy import pl
+from flowmill.messages import closest
+from flowmill.values.arithmetic import quotient
+
+TIMES = Category("Times and time zones")
+_SECOND, _MINUTE, _HOUR = DAY // 86_400, DAY // 1440, DAY // 24
+
+
+def _span(work: Work, hours: pl.Expr, minutes: pl.Expr, seconds: pl.Expr) -> Value:
+    return duration_of(work, hours * _HOUR + minutes * _MINUTE + seconds * _SECOND)
+
+
+def _clock_part(unit: int, per_next: int) -> Callable[[Work, Value], Value]:
+    def build(_: Work, value: Value) -> Value:
+        if value.kind == "datetime":
+            value = Value(value.expr.dt.time(), pl.Time())
+        return Value(microseconds(value).abs() // unit % per_next, pl.Int64(), limit=per_next)
+
+    return build
+
+
+def _total(unit: int) -> Callable[[Work, Value], Value]:
+    return lambda _, span: number(
+        quotient(microseconds(span).cast(pl.Float64), pl.lit(float(unit)))
+    )
+
+
+def _known_zone(name: str) -> str:
+    import zoneinfo
+
+    for spelling in (name, name.upper(), name.title()):
+        try:
+            pl.Series([0], dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(spelling)
+        except (pl.exceptions.PolarsError, ValueError):
+            continue
+        if spelling[:1].isalpha():
+            return spelling
+    zones = {zone.rpartition("/")[2]: zone for zone in sorted(zoneinfo.available_timezones())}
+    near = closest(name.rpartition("/")[2], zones)
+    raise Refusal(
+        f'There is no time zone "{name}".',
+        f'Did you mean "{zones[near]}"?' if near else 'Write it as "Europe/Berlin" or "UTC".',
+    )
+
+
+@TIMES.function(
+    "SETTIMEZONE(datetime: moment, zone: fixed text, if_unclear: fixed text =)",
+    "Say which zone's clock a time was read from. A time that the clocks skip or repeat is "
+    'missing, with a warning, unless the "earlier" or "later" moment is asked for.',
+    'SETTIMEZONE("2024-07-01 10:00", "Europe/Berlin") → 2024-07-01 10:00:00+02:00',
+)
+def _set_zone(work: Work, moment: Value, zone: str, if_unclear: str | None) -> Value:
+    zone = _known_zone(zone)
+    if zone_of(moment):
+        raise Refusal(
+            f"These times already have a time zone, {zone_of(moment)}.",
+            "Use CONVERTTIMEZONE, or REMOVETIMEZONE first if that zone is wrong.",
+        )
+    if if_unclear not in (None, "earlier", "later"):
+        raise Refusal(f'"{if_unclear}" is not a choice here.', 'Write "earlier" or "later".')
+    clock = work.column(retyped(moment, pl.Datetime("us")).expr)
+    choice = {None: "null", "earlier": "earliest", "later": "latest"}[if_unclear]
+
+    def placed(time: pl.Expr) -> pl.Expr:
+        return time.dt.replace_time_zone(zone, ambiguous=pl.lit(choice), non_existent="null")
+
+    result = placed(clock)
+    if if_unclear:
+        # A skipped time is read with the offset of a day before or after the change.
+        aside = pl.duration(days=1 if if_unclear == "earlier" else -1)
+        result = result.fill_null(placed(clock + aside) - aside)
+    return work.value(work.checked(result, problems.NO_SUCH_CLOCK_TIME, clock, example=clock))
+
+
+@TIMES.function(
+    "CONVERTTIMEZONE(datetime: moment, to_zone: fixed text, from_zone: fixed text =)",
+    "The same moment on another zone's clock. Times without a zone need the zone they are from.",
+    'CONVERTTIMEZONE("2024-07-01 10:00", "Europe/Berlin", "UTC") → 2024-07-01 12:00:00+02:00',
+)
+def _convert_zone(work: Work, moment: Value, zone: str, source: str | None) -> pl.Expr:
+    if source is not None and zone_of(moment) != source:
+        moment = _set_zone(work, moment, source, None)
+    if not zone_of(moment):
+        raise Refusal(
+            "These times have no time zone to convert from.",
+            f'Add the zone that they are in: CONVERTTIMEZONE(…, "{zone}", "UTC").',
+        )
+    return moment.expr.dt.convert_time_zone(_known_zone(zone))
+
+
+@TIMES.function(
+    "TIME(hour: number, minute: number, second: number = 0)",
+    "A time of day. It starts again after 24 hours.",
+    "TIME(9, 90) → 10:30:00",
+)
+def _time(work: Work, hour: pl.Expr, minute: pl.Expr, second: pl.Expr) -> pl.Expr:
+    return (microseconds(_span(work, hour, minute, second)) % DAY * 1000).cast(pl.Time)
+
+
+@TIMES.function(
+    "DATETIME(year: whole, month: whole, day: whole, hour: number = 0, minute: number = 0, "
+    "second: number = 0)",
+    "A date with a time. A date plus a time gives one too.",
+    "DATETIME(2024, 1, 31, 10, 30) → 2024-01-31 10:30:00",
+)
+def _datetime(work: Work, year: pl.Expr, month: pl.Expr, day: pl.Expr, *clock: pl.Expr) -> Value:
+    return moved(work, make_date(work, year, month, day), microseconds(_span(work, *clock)))
+
+
+@TIMES.function(
+    "FROMUNIXTIME(seconds: number)",
+    "The moment, in UTC, some seconds after the start of 1970.",
+    "FROMUNIXTIME(86400) → 1970-01-02 00:00:00+00:00",
+)
+def _from_unix(work: Work, seconds: pl.Expr) -> Value:
+    start = constant(dt.datetime(1970, 1, 1, tzinfo=dt.UTC))
+    return moved(work, start, (seconds * _SECOND).round())
+
+
+TIMES.add(
+    "UNIXTIME(datetime: moment)",
+    "The whole seconds since the start of 1970. A time without a zone counts as UTC.",
+    'UNIXTIME("1970-01-02") → 86400',
+    lambda _, moment: moment.expr.dt.epoch("s"),
+)
+TIMES.add(
+    "REMOVETIMEZONE(datetime: moment)",
+    "The time as its own clock shows it, without the zone.",
+    'REMOVETIMEZONE(SETTIMEZONE("2024-07-01 10:00", "Asia/Tokyo")) → 2024-07-01 10:00:00',
+    lambda _, moment: moment.expr.dt.replace_time_zone(None) if zone_of(moment) else moment,
+)
+TIMES.add(
+    "DURATION(days: number, hours: number = 0, minutes: number = 0, seconds: number = 0)",
+    "A length of time.",
+    "DURATION(1, 6) → 30:00:00",
+    lambda work, days, hours, minutes, seconds: _span(work, days * 24 + hours, minutes, seconds),
+)
+TIMES.add(
+    "NOW()",
+    "The date and time at which the node is executed, on the computer's clock.",
+    "NOW() >= TODAY() → true",
+    lambda _: constant(dt.datetime.now().replace(microsecond=0)),
+)
+for _name, _unit, _per_next, _result in [
+    ("HOUR", _HOUR, 24, 10),
+    ("MINUTE", _MINUTE, 60, 30),
+    ("SECOND", _SECOND, 60, 15),
+]:
+    TIMES.add(
+        f"{_name}(time: clock)",
+        f"The {_name.lower()}, from 0 to {_per_next - 1}.",
+        f'{_name}("10:30:15") → {_result}',
+        _clock_part(_unit, _per_next),
+    )
+for _name, _unit, _total_text in [
+    ("DAYS", DAY, "1.25"),
+    ("HOURS", _HOUR, "30"),
+    ("MINUTES", _MINUTE, "1800"),
+    ("SECONDS", _SECOND, "108000"),
+]:
+    TIMES.add(
+        f"TOTAL{_name}(duration: duration)",
+        f"A duration as a number of {_name.lower()}.",
+        f"TOTAL{_name}(DURATION(1, 6)) → {_total_text}",
+        _total(_unit),
+    )

@@ -1,0 +1,79 @@
+"""Gives each operator its meaning for the types on either side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from flowmill.formula.calculating import arithmetic, negated, settled
+from flowmill.formula.coercion import read_as, to_condition, to_numeric, to_text
+from flowmill.formula.comparing import COMPARISONS, compare
+from flowmill.formula.errors import Refusal, blaming
+from flowmill.formula.moments import TEMPORAL, temporal_arithmetic
+from flowmill.formula.work import Value, Work, constant
+from flowmill.lazy import pl
+
+# Polars walks expressions recursively, so a long chain is computed in stretches.
+_STRETCH = 16
+
+
+def chain(work: Work, operators: Sequence[str], values: Sequence[Value]) -> Value:
+    first = operators[0]
+    if first in ("AND", "OR"):
+        return connected(work, first, values)
+    if first == "&":
+        return joined(work, values)
+    if first in COMPARISONS:
+        return Value(compare(work, first, *values), pl.Boolean())
+    result = values[0]
+    for place, (symbol, right) in enumerate(zip(operators, values[1:], strict=True), 1):
+        result = binary(work, symbol, result, right, place)
+        if place % _STRETCH == 0:
+            result = work.shared(result)
+    return settled(work, result)
+
+
+def binary(work: Work, symbol: str, left: Value, right: Value, place: int = 1) -> Value:
+    if left.kind in TEMPORAL or right.kind in TEMPORAL:
+        return temporal_arithmetic(work, symbol, settled(work, left), right)
+    for side, value in ((place - 1, left), (place, right)):
+        if read_as(value, "integer").kind == "text":
+            hint = "Join text with &. " if symbol == "+" else ""
+            with blaming(side):
+                raise Refusal(
+                    f"This is text, where {symbol} needs a number.",
+                    f"{hint}Make text a number with VALUE(…), or a date with DATEVALUE(…).",
+                )
+    return arithmetic(work, symbol, left, right)
+
+
+def prefix(work: Work, symbol: str, value: Value) -> Value:
+    with blaming(0):
+        if symbol == "NOT":
+            return Value(~to_condition(value), pl.Boolean())
+        if symbol == "-":
+            return negated(work, value)
+        if symbol == "+":
+            return value
+        value = to_numeric(value)
+    if value.is_constant and value.constant is not None:
+        return constant(float(Decimal(str(value.constant)) / 100))
+    return arithmetic(work, "/", value, constant(100))
+
+
+def connected(work: Work, word: str, values: Sequence[Value]) -> Value:
+    """AND or OR. A fault counts only in the rows that the conditions before it leave open."""
+    combine = pl.all_horizontal if word == "AND" else pl.any_horizontal
+    conditions: list[pl.Expr] = []
+    for place, value in enumerate(values):
+        if conditions and (value.faults or len(conditions) >= _STRETCH):
+            conditions = [work.column(combine(conditions))]
+            work.only_where(value, conditions[0] if word == "AND" else ~conditions[0])
+        with blaming(place):
+            conditions.append(to_condition(value))
+    return Value(combine(conditions), pl.Boolean())
+
+
+def joined(work: Work, values: Sequence[Value], separator: str = "") -> Value:
+    texts = [to_text(work, value) for value in values]
+    return Value(pl.concat_str(texts, separator=separator, ignore_nulls=True), pl.String())

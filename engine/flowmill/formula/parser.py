@@ -1,0 +1,223 @@
+"""The grammar, and what to tell someone whose formula does not follow it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Any
+
+import lark
+from lark.lexer import Lexer
+
+from flowmill.formula.errors import FormulaError
+from flowmill.formula.lexer import Token, quote_column, quote_text, tokens, unquoted
+from flowmill.formula.syntax import MAX_LENGTH, MAX_NESTING, Part, PartKind
+
+GRAMMAR = """
+?either: both | both (OR both)+ -> chain
+?both: negated | negated (AND negated)+ -> chain
+?negated: compared | NOT negated -> prefix
+?compared: joined | joined COMPARE joined -> chain | joined NOT? IN OPEN list CLOSE -> member
+?joined: sum | sum (JOIN sum)+ -> chain
+?sum: product | product (SIGN product)+ -> chain
+?product: power | power (TIMES power)+ -> chain
+?power: signed | signed (POWER signed)+ -> chain
+?signed: atom | SIGN signed -> prefix
+?atom: WORD -> word
+    | atom PERCENT -> percent
+    | OPEN either CLOSE -> bracketed
+    | FUNCTION OPEN list? CLOSE -> call
+list: either (_COMMA either)*
+%declare OR AND NOT IN COMPARE JOIN SIGN TIMES POWER PERCENT WORD FUNCTION OPEN CLOSE _COMMA
+"""
+_TERMINALS = {
+    **dict.fromkeys(("=", "==", "<>", "!=", "<", "<=", ">", ">="), "COMPARE"),
+    "&": "JOIN",
+    "+": "SIGN",
+    "-": "SIGN",
+    "*": "TIMES",
+    "/": "TIMES",
+    "^": "POWER",
+    "%": "PERCENT",
+    "(": "OPEN",
+    ")": "CLOSE",
+    ",": "_COMMA",
+    ";": "_COMMA",
+    "AND": "AND",
+    "OR": "OR",
+    "NOT": "NOT",
+    "IN": "IN",
+}
+_SPELLINGS = {"==": "=", "!=": "<>"}
+_ENDS_OF_A_VALUE = ("WORD", "CLOSE", "PERCENT")
+_CLOSERS = {"column": "]", "text": '"', "variable": "}"}
+_STRAY = {
+    **dict.fromkeys("'“”‘’„", 'Put text in straight double quotes, as in "north".'),
+    "|": "Write OR for either condition, and & to join text.",
+    "!": "Write NOT before a condition, and <> for unequal.",
+    "$": "Write a variable as $name, and an amount without its currency.",
+    "]": "Start a column's name with [, and double any ] inside it.",
+}
+
+
+class _Words(Lexer):
+    def __init__(self, _: object) -> None:
+        pass
+
+    def lex(self, text: str) -> Iterator[lark.Token]:  # type: ignore[override]
+        words = [token for token in tokens(text) if token.kind != "comment"]
+        if words and text[words[0].start : words[0].end] == "=":
+            del words[0]
+        _check_brackets(text, words)
+        before = ""
+        for token in words:
+            word = text[token.start : token.end]
+            terminal, value = _terminal(token, word)
+            opens_call = token.kind == "keyword" and text[token.end :].lstrip().startswith("(")
+            # "NOT (a) = b" negates the comparison, as in SQL; "NOT(a) = b" is Excel's function.
+            spaced_not = terminal == "NOT" and text[token.end : token.end + 1] != "("
+            if opens_call and before not in _ENDS_OF_A_VALUE and not spaced_not and value != "IN":
+                terminal, value = "FUNCTION", word.upper()
+            before = terminal
+            yield lark.Token(terminal, value, start_pos=token.start, end_pos=token.end)
+
+
+def _terminal(token: Token, word: str) -> tuple[str, Any]:
+    def refuse(what: str, remedy: str) -> FormulaError:
+        return FormulaError(what, remedy, token.start, token.end)
+
+    kind, upper = token.kind, word.upper()
+    if kind == "name":
+        raise refuse(
+            f"{word} is neither a column nor text.",
+            f"Write a column as {quote_column(word)}, text as {quote_text(word)} "
+            f"and a function as {upper}(…).",
+        )
+    if kind == "error":
+        remedy = _STRAY.get(word, "Remove it, or put it in double quotes if it is text.")
+        raise refuse(f"A formula cannot hold {word} here.", remedy)
+    if kind == "function":
+        return "FUNCTION", upper
+    if upper in _TERMINALS:
+        return _TERMINALS[upper], _SPELLINGS.get(word, upper)
+    meaning = unquoted(word) if kind in _CLOSERS else upper
+    if meaning is None:
+        raise refuse(f"This {kind} is not closed.", f"End it with {_CLOSERS[kind]}.")
+    part_kind: PartKind = "constant" if kind == "keyword" else kind  # type: ignore[assignment]
+    return "WORD", Part(part_kind, meaning, token.start, token.end)
+
+
+def _check_brackets(text: str, words: list[Token]) -> None:
+    opened: list[Token] = []
+    separator = ""
+    for token in words:
+        word, span = text[token.start : token.end], (token.start, token.end)
+        if token.kind in _CLOSERS and unquoted(word) is None:
+            return  # It swallowed the brackets after it, and is the fault to report.
+        if word == "(":
+            opened.append(token)
+            if len(opened) > MAX_NESTING:
+                raise FormulaError(
+                    f"Brackets and functions can be nested at most {MAX_NESTING} deep.",
+                    "Compute a part in a column of its own, or use IFS, SWITCH or the Rules node.",
+                    *span,
+                )
+        elif word == ")":
+            if not opened:
+                raise FormulaError("This ) closes nothing.", "Remove it, or add a (.", *span)
+            opened.pop()
+        elif token.kind == "comma":
+            if not opened or separator not in ("", word):
+                raise FormulaError(
+                    f'"{word}" does not belong here.',
+                    "Write numbers as 1234.5, and separate a function's arguments with commas.",
+                    *span,
+                )
+            separator = word
+    if opened:
+        raise FormulaError("This ( is not closed.", "Add a ).", opened[-1].start, opened[-1].end)
+
+
+class _Parts:
+    """What each rule of the grammar builds."""
+
+    def word(self, items: list[Any]) -> Any:
+        return items[0].value
+
+    def list(self, items: Any) -> Any:
+        return tuple(items)
+
+    def chain(self, items: Any) -> Part:
+        parts, operators = tuple(items[::2]), tuple(item.value for item in items[1::2])
+        return Part("chain", operators[0], parts[0].start, parts[-1].end, parts, operators)
+
+    def prefix(self, items: Any) -> Part:
+        operator, part = items
+        return _unary(operator.value, part, operator.start_pos, part.end)
+
+    def percent(self, items: Any) -> Part:
+        part, sign = items
+        return _unary("%", part, part.start, sign.end_pos)
+
+    def bracketed(self, items: Any) -> Any:
+        return replace(items[1], start=items[0].start_pos, end=items[2].end_pos)
+
+    def call(self, items: Any) -> Part:
+        arguments = items[2] if len(items) == 4 else ()
+        return Part("call", items[0].value, items[0].start_pos, items[-1].end_pos, arguments)
+
+    def member(self, items: Any) -> Part:
+        value, end = items[0], items[-1].end_pos
+        test = Part("call", "ISONEOF", value.start, end, (value, *items[-2]))
+        return Part("prefix", "NOT", value.start, end, (test,)) if items[1].type == "NOT" else test
+
+
+def _unary(operator: str, part: Part, start: int, end: int) -> Part:
+    inner = part
+    for _ in range(MAX_NESTING):
+        if inner.kind != "prefix":
+            return Part("prefix", operator, start, end, (part,))
+        inner = inner.parts[0]
+    what = f"At most {MAX_NESTING} signs can follow one another."
+    raise FormulaError(what, "Remove those that cancel out.", start, end)
+
+
+@cache
+def _parser() -> lark.Lark:
+    return lark.Lark(GRAMMAR, start="either", parser="lalr", lexer=_Words, transformer=_Parts())
+
+
+@lru_cache(maxsize=512)
+def parse(text: str) -> Part:
+    if len(text) > MAX_LENGTH:
+        raise FormulaError(
+            f"A formula can hold at most {MAX_LENGTH:,} characters.",
+            "Split it into several, or keep a long list of values in a table and use Lookup.",
+            MAX_LENGTH,
+            len(text),
+        )
+    try:
+        return _parser().parse(text)  # type: ignore[return-value]
+    except lark.UnexpectedToken as error:
+        raise _explained(text, error.token, error.expected) from None
+
+
+def _explained(text: str, token: lark.Token, expected: set[str]) -> FormulaError:
+    start, end = token.start_pos or 0, token.end_pos or 0
+    word = text[start:end]
+    add_value = 'Add a column such as [Amount], a number or a "text".'
+    if token.type == "$END":
+        what = f"A value must follow {word}." if word else "The formula is empty."
+        return FormulaError(what, add_value, start, end)
+    if token.type == "COMPARE" and "WORD" not in expected:
+        remedy = "Join them with AND, as in [a] > 1 AND [a] < 9."
+        return FormulaError("One comparison cannot follow another.", remedy, start, end)
+    if "WORD" in expected:
+        return FormulaError(f"A value must come before {word}.", add_value, start, end)
+    if expected == {"OPEN"}:
+        return FormulaError("IN needs a list.", 'Write it as IN ("a", "b").', start, end)
+    remedy = "Add an operator such as + or &, or a comma."
+    if text[:start].rstrip().endswith("%"):
+        remedy = "% means percent; for a remainder use MOD(number, divisor)."
+    return FormulaError(f"Something must come before {word[:40]}.", remedy, start, end)

@@ -1,0 +1,192 @@
+"""What a formula is compiled to: typed values, working columns and faults.
+
+Polars copies an expression wherever it is used, so one that is used twice is put in a working
+column first. That keeps the query's size in proportion to the formula's.
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any
+
+from flowmill.lazy import pl
+from flowmill.table.names import field as field_name
+from flowmill.table.names import hidden_field
+from flowmill.values.types import canonical, type_name
+
+LARGEST_INTEGER = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a row has no result. A fatal one fails the node; any other is a warning."""
+
+    what: str
+    remedy: str
+    fatal: bool = False
+
+
+@dataclass(eq=False)
+class Fault:
+    problem: Problem
+    where: pl.Expr
+    example: pl.Expr | None = None
+    forgiven: bool = False
+    # It feeds other rows' results, so it counts whichever branch its own row takes.
+    spreads: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    expr: pl.Expr
+    dtype: pl.DataType
+    # If it is the same in every row, `constant` holds it.
+    is_constant: bool = False
+    constant: Any = None
+    # No integer in it is larger than this, whatever its sign.
+    limit: int = LARGEST_INTEGER + 1
+    # A number made by arithmetic, whose last digits may be noise.
+    computed: bool = False
+    faults: tuple[Fault, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        if self.dtype == pl.Int128:
+            return "integer"
+        return "missing" if self.dtype == pl.Null else type_name(self.dtype)
+
+    @property
+    def described(self) -> str:
+        names = {"text": "text", "integer": "an integer", "boolean": "TRUE or FALSE"}
+        return names.get(self.kind, f"a {self.kind}")
+
+
+def constant(value: Any, dtype: pl.DataType | None = None) -> Value:
+    if dtype is None:
+        if isinstance(value, int) and abs(value) > LARGEST_INTEGER:
+            value = Decimal(value) if abs(value) < 10**38 else float(Decimal(value))
+        if isinstance(value, dt.datetime) and value.tzinfo and not hasattr(value.tzinfo, "key"):
+            value = value.astimezone(dt.UTC)
+        dtype = pl.Null() if value is None else canonical(pl.Series([value]).dtype)
+    limit = abs(value or 0) if dtype.is_integer() else 0
+    return Value(pl.lit(value, dtype), dtype, is_constant=True, constant=value, limit=limit)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a node can change about the meaning of its formulas."""
+
+    ignore_case: bool = False
+    # The column that [_] stands for.
+    current_column: str | None = None
+    # PREVIOUS, NEXT, ROW and the like keep within these groups.
+    group_by: Sequence[str] = ()
+    # Columns that PREVIOUS reads in place of those named.
+    earlier_results: Mapping[str, str] = field(default_factory=dict)
+
+
+class Work:
+    def __init__(self, schema: Mapping[str, pl.DataType], options: Options) -> None:
+        self.options = options
+        # The faults of the operator or function being compiled.
+        self.new_faults: list[Fault] = []
+        self._dtypes = {field_name(name): dtype for name, dtype in schema.items()}
+        self._steps: dict[str, tuple[pl.Expr, set[str]]] = {}
+
+    def dtype_of(self, expr: pl.Expr) -> pl.DataType:
+        used = {name: self._dtypes[name] for name in expr.meta.root_names()}
+        return pl.LazyFrame(schema=used).select(expr).collect_schema().dtypes()[0]
+
+    def value(self, expr: pl.Expr) -> Value:
+        found = self.dtype_of(expr)
+        dtype = found if found == pl.Null else canonical(found)
+        value = Value(expr if dtype == found else expr.cast(dtype), dtype)
+        # Counts and the parts of dates come in narrow types, and so cannot overflow soon.
+        return replace(value, limit=2**32) if found.is_integer() and dtype != found else value
+
+    def column(self, expr: pl.Expr) -> pl.Expr:
+        """The expression as a working column."""
+        if expr.meta.is_column():
+            return expr
+        name = hidden_field()
+        self._dtypes[name] = self.dtype_of(expr)
+        self._steps[name] = (expr, set(expr.meta.root_names()))
+        return pl.col(name)
+
+    def shared(self, value: Value) -> Value:
+        """The value, fit to be used several times."""
+        return value if value.is_constant else replace(value, expr=self.column(value.expr))
+
+    def fault(self, where: pl.Expr, problem: Problem, example: pl.Expr | None = None) -> None:
+        self.new_faults.append(Fault(problem, self.column(where), example))
+
+    def checked(
+        self, result: pl.Expr, problem: Problem, *given: pl.Expr, example: pl.Expr | None = None
+    ) -> pl.Expr:
+        """The result, with a fault wherever it is missing though all that was given is there."""
+        result = self.column(result)
+        present = (expr.is_not_null() for expr in given)
+        self.fault(pl.all_horizontal(result.is_null(), *present), problem, example)
+        return result
+
+    def only_where(self, value: Value, used: pl.Expr) -> None:
+        """Polars computes every branch for every row; faults count only in the branch taken."""
+        for fault in value.faults:
+            if not fault.spreads:
+                used = self.column(used)
+                fault.where = self.column(fault.where & used)
+
+    def forgive(self, value: Value) -> pl.Expr:
+        """True where the value has a fault, which is then no longer reported."""
+        for fault in value.faults:
+            fault.forgiven = True
+        return pl.any_horizontal(False, *(fault.where for fault in value.faults)).fill_null(False)
+
+    def stages(self, wanted: Iterable[pl.Expr]) -> list[dict[str, pl.Expr]]:
+        """The working columns that these need, in as few `with_columns` calls as can be."""
+        needed: set[str] = set()
+        waiting = [name for expr in wanted for name in expr.meta.root_names()]
+        while waiting:
+            if (name := waiting.pop()) in self._steps and name not in needed:
+                needed.add(name)
+                waiting.extend(self._steps[name][1])
+        levels: dict[str, int] = {}
+        stages: dict[int, dict[str, pl.Expr]] = {}
+        for name in sorted(needed, key=lambda name: int(name[1:])):
+            expr, used = self._steps[name]
+            levels[name] = 1 + max((levels.get(other, 0) for other in used), default=0)
+            stages.setdefault(levels[name], {})[name] = expr
+        return [stages[level] for level in sorted(stages)]
+
+    def prepared(self, frame: pl.LazyFrame, wanted: Sequence[pl.Expr]) -> pl.LazyFrame:
+        """The frame with the working columns that the wanted expressions name."""
+        stages = self.stages(wanted)
+        last_use = {
+            name: level
+            for level, stage in enumerate(stages)
+            for step in stage
+            for name in self._steps[step][1] & self._steps.keys()
+        }
+        for expr in wanted:
+            for name in expr.meta.root_names():
+                last_use.pop(name, None)
+        spent: dict[int, list[str]] = {}
+        for name, level in last_use.items():
+            spent.setdefault(level, []).append(name)
+        for level, stage in enumerate(stages):
+            frame = frame.with_columns(expr.alias(name) for name, expr in stage.items())
+            if level in spent:
+                frame = frame.drop(spent[level])
+        return frame
+
+    def folded(self, value: Value) -> Value:
+        """Compute now a value that was made from constants alone."""
+        wanted = [value.expr, *(fault.where for fault in value.faults)]
+        frame = self.prepared(pl.LazyFrame({"row": [0]}), wanted)
+        named = (expr.alias(str(place)) for place, expr in enumerate(wanted))
+        result, *faulty = frame.select(named).collect(engine="in-memory").row(0)
+        faults = tuple(fault for fault, met in zip(value.faults, faulty, strict=True) if met)
+        return replace(constant(result, value.dtype), faults=faults, computed=value.computed)

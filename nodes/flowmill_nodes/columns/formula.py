@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+from pydantic import Field
+
+from flowmill import FilledText, FormulaText, Node, NodeSettings, Table, TablePort
+from flowmill.formula import with_formula
+
+
+class ColumnFormula(NodeSettings):
+    column: FilledText = Field(description="A new column's name, or an existing one to replace.")
+    formula: FormulaText = Field(description="Such as ROUND([Quantity] * [Price], 2).")
+
+
+class FormulaSettings(NodeSettings):
+    formulas: list[ColumnFormula] = Field(
+        min_length=1, description="Each formula can use the results of those above it."
+    )
+
+
+class Formula(Node[FormulaSettings]):
+    """Compute columns with formulas like a spreadsheet's.
+
+    Write a column as [Name], text as "text" and a variable as $name. Arithmetic on a missing
+    value is missing, while & treats it as empty. Dividing by zero gives a missing value and a
+    warning. An integer that grows too large is an error, never a wrong number.
+    """
+
+    type = "formula"
+    title = "Formula"
+    section = "Columns"
+    icon = "function-variant"
+    keywords = ("calculate", "expression", "math formula", "string manipulation", "custom column")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: FormulaSettings) -> str:
+        first, *others = settings.formulas
+        if others:
+            return ", ".join(entry.column for entry in settings.formulas)
+        return f"{first.column} = {' '.join(first.formula.removeprefix('=').split())}"
+
+    def build(self, settings: FormulaSettings, table: Table) -> Table:
+        for place, entry in enumerate(settings.formulas):
+            table = with_formula(table, entry.column, entry.formula, ("formulas", place, "formula"))
+        return table

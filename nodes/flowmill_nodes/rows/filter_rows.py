@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from flowmill import Editor, Node, NodeSettings, Table, TablePort
+from flowmill.formula import Formulas, Options
+from flowmill.formula.operators import connected
+from flowmill_nodes.rows._conditions import Condition
+
+
+class FilterRowsSettings(NodeSettings):
+    conditions: list[Condition] = Field([], description="Tests on single columns.")
+    match: Literal["all", "any"] = Field(
+        "all", description="Whether a row must pass all of those tests, or any one."
+    )
+    condition: Annotated[str, Editor("formula")] = Field(
+        "",
+        title="Formula",
+        description='Such as [Status] <> "cancelled" AND [Quantity] > 0. If there are tests '
+        "above as well, a row must meet both.",
+    )
+    ignore_case: bool = Field(False, description="Treat capital and small letters as equal.")
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if not self.conditions and not self.condition.strip():
+            raise ValueError("Add a condition, or type a formula.")
+        return self
+
+
+class FilterRows(Node[FilterRowsSettings]):
+    """Keep the rows that meet a condition, and send all others to a second output.
+
+    Every row leaves by exactly one output: a condition on a missing value is not met, except
+    that a missing value differs from every value. "Is missing" also finds text that is empty or
+    all spaces. Against a date, only the day of a datetime counts, so "at most 2024-01-31" keeps
+    all of that day.
+    """
+
+    type = "filter_rows"
+    title = "Filter Rows"
+    section = "Rows"
+    icon = "filter-outline"
+    keywords = ("row filter", "row splitter", "where", "select rows", "autofilter", "exclude")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("kept"), TablePort("rejected"))
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: FilterRowsSettings) -> str:
+        word = " AND " if settings.match == "all" else " OR "
+        tests = word.join(entry.formula() for entry in settings.conditions)
+        return "; ".join(filter(None, [tests, " ".join(settings.condition.split())]))
+
+    def build(self, settings: FilterRowsSettings, table: Table) -> tuple[Table, Table]:
+        formulas = Formulas(table, Options(ignore_case=settings.ignore_case))
+        tests = [
+            entry.compiled(formulas, ("conditions", place))
+            for place, entry in enumerate(settings.conditions)
+        ]
+        if tests and settings.match == "any":
+            tests = [connected(formulas.work, "OR", tests)]
+        if settings.condition.strip():
+            tests.append(formulas.condition(settings.condition, "condition"))
+        return formulas.split(connected(formulas.work, "AND", tests).expr)

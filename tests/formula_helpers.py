@@ -1,0 +1,30 @@
+"""Computes formulas on small tables."""
+
+import polars as pl
+
+from flowmill import Context, Table
+from flowmill.formula import Options, with_formula
+from flowmill.values.text import as_text
+
+
+def compute(formula, columns=None, variables=None, **options):
+    """The formula's column, and the text of its warnings."""
+    context = Context(variables=variables or {})
+    table = Table.from_frame(context, pl.DataFrame(columns or {"row": [1]}))
+    result = with_formula(table, "result", formula, options=Options(**options))
+    column = result.collect()["result"]
+    context.finish()
+    assert column.dtype == result.schema["result"]
+    return column, " ".join(message.text for message in context.messages)
+
+
+def values(formula, **columns):
+    """The formula's values, which must come without a warning."""
+    column, warnings = compute(formula, columns)
+    assert not warnings
+    return column.to_list()
+
+
+def shown(column):
+    texts = pl.select(as_text(pl.lit(column), column.dtype).fill_null("missing"))
+    return ", ".join(texts.to_series())
