@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -73,12 +73,11 @@ def join(
     how: How,
     *,
     merged_keys: Sequence[str] = (),
-    left_out: Collection[str] = (),
     finish: Callable[[Table], Table] = lambda table: table,
     report: Callable[[MatchCounts], None] = lambda _: None,
 ) -> Joined:
-    """`merged_keys` are columns of both tables that become one, and `left_out` columns of the
-    right one. `finish` may change the result's columns. `report` is called once rows are counted.
+    """`merged_keys` are columns of both tables that become one. `finish` may change the result's
+    columns. `report` is called once the rows are counted.
     """
     left, right, context = sides.left, sides.renamed_right, sides.left.context
     left_row, right_row = hidden_field(), hidden_field()
@@ -94,7 +93,7 @@ def join(
         joined, passed = _count_in_passing(joined, how, pl.col(left_row), pl.col(right_row))
     if merged_keys and how in ("right", "full"):
         joined = joined.with_columns({name: _either(sides, name) for name in merged_keys})
-    joined = finish(joined.drop(sides.right_names[name] for name in (*merged_keys, *left_out)))
+    joined = finish(joined.drop(sides.right_names[name] for name in merged_keys))
 
     left_rest = left.pick_rows(lambda rows: matcher.unmatched(rows, right.visible(), "left"))
     right_rest = right.pick_rows(lambda rows: matcher.unmatched(left.visible(), rows, "right"))

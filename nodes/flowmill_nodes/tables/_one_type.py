@@ -52,3 +52,14 @@ def converted(table: Table, dtypes: dict[str, pl.DataType], where: str = "") -> 
 
             table = table.warn_if(changed, text, col(name))
     return table.with_columns(values) if values else table
+
+
+def in_one_type(table: Table, names: Sequence[str]) -> Table:
+    """The table with one type for all these columns, whose values are to share a column."""
+    dtype, mixed = one_type([(table, name) for name in names])
+    if mixed:
+        table.context.warn(
+            f"The values became text, because the columns' types differ ({', '.join(mixed)}). "
+            "To calculate with them, choose columns of one type."
+        )
+    return converted(table, dict.fromkeys(names, dtype))

@@ -42,6 +42,7 @@ class Aggregate(Node[AggregateSettings]):
     keywords = ("groupby", "group by", "summarize", "total", "sum", "count", "average", "sumifs")
     inputs = (TablePort("table"),)
     outputs = (TablePort("groups"),)
+    streamable = True
 
     @classmethod
     def summary(cls, settings: AggregateSettings) -> str:

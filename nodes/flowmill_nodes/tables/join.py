@@ -47,6 +47,7 @@ class Join(Node[JoinSettings]):
     keywords = ("joiner", "merge queries", "match", "anti", "outer", "range", "as of", "between")
     inputs = (TablePort("left"), TablePort("right"))
     outputs = (TablePort("joined"), TablePort("left_unmatched"), TablePort("right_unmatched"))
+    streamable = True
 
     @classmethod
     def summary(cls, settings: JoinSettings) -> str:

@@ -18,7 +18,7 @@ class MergeSettings(NodeSettings):
         "all", description="Keep every column, keep those that all tables have, or fail if unequal."
     )
     source_column: Annotated[str, Advanced()] = Field(
-        "", description="The name of a new column that holds each row's table number, from 1."
+        "", description="The name of a new first column that holds each row's table number, from 1."
     )
 
 
@@ -62,7 +62,9 @@ class Merge(Node[MergeSettings]):
                     setting="source_column",
                 )
             tables = [
-                table.with_columns({source: pl.repeat(number, pl.len(), dtype=pl.Int64)})
+                table.with_columns({source: pl.lit(number, pl.Int64)}).select(
+                    [source, *table.schema]
+                )
                 for number, table in enumerate(tables, start=1)
             ]
         return Table.stack(tables)

@@ -1,0 +1,188 @@
+"""Finds the rows that were added, removed and changed between two versions of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from flowmill.lazy import pl
+from flowmill.messages import NodeError, counted
+from flowmill.table.join_keys import key_type
+from flowmill.table.names import col, field, hidden_field, unused_name
+from flowmill.table.table import Table
+from flowmill.values.aggregates import without_nan
+from flowmill.values.text import as_text
+from flowmill.values.unify import changed_by, common_type, convert
+
+
+@dataclass(frozen=True)
+class Comparison:
+    # Rows of the later table.
+    added: Table
+    # Rows of the earlier table.
+    removed: Table
+    # A row for each value that changed: the keys, the column's name, and both values as text.
+    changed: Table
+    rows_added: int
+    rows_removed: int
+    rows_changed: int
+    rows_unchanged: int
+    columns_added: list[str]
+    columns_removed: list[str]
+    columns_retyped: list[str]
+    keys_repeat: bool
+
+    @property
+    def is_equal(self) -> bool:
+        rows = self.rows_added + self.rows_removed + self.rows_changed
+        return not (rows or self.columns_added or self.columns_removed or self.columns_retyped)
+
+    def describe(self) -> str:
+        text = (
+            f"{counted(self.rows_added, 'row')} added, {self.rows_removed:,} removed, "
+            f"{self.rows_changed:,} changed and {self.rows_unchanged:,} unchanged."
+        )
+        for label, names in [
+            ("New columns", self.columns_added),
+            ("Removed columns", self.columns_removed),
+            ("Columns whose type changed", self.columns_retyped),
+        ]:
+            if names:
+                text += f" {label}: " + ", ".join(f'"{name}"' for name in names) + "."
+        return text
+
+
+def compare(
+    before: Table,
+    after: Table,
+    keys: Sequence[str] = (),
+    ignore: Collection[str] = (),
+    tolerance: float = 0,
+) -> Comparison:
+    """Compare the columns that both tables have, now. Missing values equal each other.
+
+    Rows with equal keys are versions of one row, and numbers within `tolerance` count as equal.
+    Without keys, whole rows are compared, so none counts as changed.
+    """
+    keys = list(dict.fromkeys(keys))
+    for name in keys:
+        key_type(before, name, after, name, "keys")
+    skipped = set(ignore) - set(keys)
+    shared = [name for name in after.schema if name in before.schema and name not in skipped]
+    if not shared:
+        raise NodeError("The tables have no column in common.", "Give the columns the same names.")
+    context = before.context
+    held = [context.collect(table.select(shared).visible()) for table in (before, after)]
+    old, new = _comparable(held[0], held[1])
+    pairs, keys_repeat = _paired(old, new, [field(name) for name in keys])
+    cells = []
+    for name in shared:
+        context.check_stop()
+        if keys and name not in keys:
+            versions = old[field(name)].gather(pairs["old"]), new[field(name)].gather(pairs["new"])
+            cells.append((name, pairs.filter(_differ(*versions, tolerance))))
+    changed, rows_changed = _changed_values(held[0], held[1], keys, cells)
+    return Comparison(
+        added=_without(after, new.height, pairs["new"]),
+        removed=_without(before, old.height, pairs["old"]),
+        changed=Table.from_query(context, changed.lazy()),
+        rows_added=new.height - pairs.height,
+        rows_removed=old.height - pairs.height,
+        rows_changed=rows_changed,
+        rows_unchanged=pairs.height - rows_changed,
+        columns_added=[n for n in after.schema if n not in before.schema and n not in skipped],
+        columns_removed=[n for n in before.schema if n not in after.schema and n not in skipped],
+        columns_retyped=[name for name in shared if before.dtype(name) != after.dtype(name)],
+        keys_repeat=keys_repeat,
+    )
+
+
+def _comparable(old: pl.DataFrame, new: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Both in the same types: text, where no other type would hold every value exactly."""
+    dtypes = {}
+    for name in old.columns:
+        dtype = common_type([old[name].dtype, new[name].dtype]) or pl.String()
+        for side in (old, new):
+            changed = changed_by(pl.col(name), side[name].dtype, dtype)
+            if changed is not None and side.select(changed.any()).item():
+                dtype = pl.String()
+        dtypes[name] = dtype
+    old, new = (
+        side.select(
+            without_nan(convert(pl.col(name), side[name].dtype, dtype), dtype).alias(name)
+            for name, dtype in dtypes.items()
+        )
+        for side in (old, new)
+    )
+    return old, new
+
+
+def _paired(old: pl.DataFrame, new: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, bool]:
+    """The positions "old" and "new" of the versions of each row, and whether keys repeat."""
+    old_row, new_row, turn = hidden_field(), hidden_field(), hidden_field()
+    everything = old.columns
+    sides = [old.with_row_index(old_row), new.with_row_index(new_row)]
+
+    def pair(on: list[str], in_turn: bool) -> pl.DataFrame:
+        left, right = sides[0].select(*on, old_row), sides[1].select(*on, new_row)
+        if in_turn:
+            turns = pl.int_range(pl.len()).over(on).alias(turn)
+            left, right, on = left.with_columns(turns), right.with_columns(turns), [*on, turn]
+        return left.join(right, on=on, nulls_equal=True).select(old=old_row, new=new_row)
+
+    on = keys or everything
+    if not any(side.select(on).hash_rows().n_unique() < side.height for side in (old, new)):
+        return pair(on, in_turn=False), False
+    # Among rows with the same keys, identical ones belong together; the others pair up in order.
+    identical = pair(everything, in_turn=True)
+    if not keys:
+        return identical, False
+    sides = [
+        sides[0].filter(_others(old.height, identical["old"])),
+        sides[1].filter(_others(new.height, identical["new"])),
+    ]
+    return pl.concat([identical, pair(keys, in_turn=True)]), True
+
+
+def _others(rows: int, positions: pl.Series) -> pl.Series:
+    return pl.repeat(True, rows, eager=True).scatter(positions, False)
+
+
+def _without(table: Table, rows: int, positions: pl.Series) -> Table:
+    row, wanted = hidden_field(), pl.lit(_others(rows, positions))
+    return table.pick_rows(
+        lambda frame: frame.with_row_index(row).filter(wanted.gather(pl.col(row))).drop(row)
+    )
+
+
+def _differ(old: pl.Series, new: pl.Series, tolerance: float) -> pl.Series:
+    differ = old.ne_missing(new)
+    if not tolerance or not old.dtype.is_numeric():
+        return differ
+    if old.dtype.is_integer():
+        old, new = old.cast(pl.Int128), new.cast(pl.Int128)
+    gap = (old - new).abs().cast(pl.Float64).round_sig_figs(12)
+    return differ & (gap > tolerance).fill_null(True)
+
+
+def _changed_values(
+    old: pl.DataFrame,
+    new: pl.DataFrame,
+    keys: Sequence[str],
+    cells: Sequence[tuple[str, pl.DataFrame]],
+) -> tuple[pl.DataFrame, int]:
+    """The values that changed, in the later table's order, and the number of their rows."""
+    column, was, now = (unused_name(name, keys) for name in ("Column", "Before", "After"))
+
+    def texts(side: pl.DataFrame, name: str, at: pl.Series) -> pl.Series:
+        return side.select(as_text(col(name).gather(at), side[field(name)].dtype)).to_series()
+
+    text = pl.String()
+    parts = [pl.DataFrame(schema={"row": pl.UInt32, "column": text, "was": text, "now": text})]
+    for name, pairs in cells:
+        values = {"was": texts(old, name, pairs["old"]), "now": texts(new, name, pairs["new"])}
+        parts.append(pairs.select(row="new", column=pl.lit(name), **values))
+    found = pl.concat(parts).sort("row", maintain_order=True)
+    columns = [new[field(name)].gather(found["row"]) for name in keys]
+    columns += [found["column"].alias(column), found["was"].alias(was), found["now"].alias(now)]
+    return pl.DataFrame(columns), found["row"].n_unique()

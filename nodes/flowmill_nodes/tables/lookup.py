@@ -1,0 +1,107 @@
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from flowmill import Fix, Node, NodeError, Table, TablePort, col, counted, pl
+from flowmill.table.join import MatchCounts, Sides, join
+from flowmill.table.join_keys import Key, together
+from flowmill_nodes.tables._matching import (
+    MatchSettings,
+    RightColumn,
+    conditions_text,
+    matcher_for,
+)
+
+
+class LookupSettings(MatchSettings):
+    columns: list[RightColumn] = Field(
+        [], title="Columns to add", description="With none, all but those that must be equal."
+    )
+    several_matches: Literal["warn", "keep_first", "keep_last", "fail"] = Field(
+        "warn", description="What to do when the right table gives different values for one key."
+    )
+    if_not_found: Literal["inform", "warn", "fail"] = Field(
+        "warn", description="What to do when a row has no match. Its new columns are missing."
+    )
+
+
+class Lookup(Node[LookupSettings]):
+    """Add columns from the first matching row of another table.
+
+    Link your table to Left, and the table to look in to Right. Every left row stays, once and in
+    its place. You are warned if the right table gives different values for one key. Rows match
+    as in Join; “nearest below” is the approximate match of Excel's VLOOKUP, for price bands or
+    the latest exchange rate, and needs no sorted table.
+    """
+
+    type = "lookup"
+    title = "Lookup"
+    section = "Tables"
+    icon = "table-search"
+    keywords = ("vlookup", "xlookup", "value lookup", "find replace", "dictionary", "index match")
+    inputs = (TablePort("left"), TablePort("right"))
+    outputs = (TablePort("table"), TablePort("not_found"))
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: LookupSettings) -> str:
+        return f"{', '.join(settings.columns)} by {conditions_text(settings.on)}".strip()
+
+    def build(self, settings: LookupSettings, left: Table, right: Table) -> tuple[Table, Table]:
+        equal = {on.right for on in settings.on if on.comparison == "="}
+        wanted = settings.columns or [name for name in right.schema if name not in equal]
+        sides = Sides.of(left, right, settings.suffix)
+        added = [sides.right_names[name] for name in wanted]
+        matcher = matcher_for(
+            settings, sides, "last" if settings.several_matches == "keep_last" else "first"
+        )
+        if settings.several_matches in ("warn", "fail") and not self.context.columns_only:
+            self._check_conflicts(settings, sides.renamed_right, list(matcher.keys), added)
+        result = join(
+            sides,
+            matcher,
+            "left",
+            finish=lambda table: table.select([*left.schema, *added]),
+            report=lambda counts: self._report(settings, counts),
+        )
+        return result.joined, result.left_unmatched
+
+    def _check_conflicts(
+        self, settings: LookupSettings, right: Table, keys: list[Key], added: list[str]
+    ) -> None:
+        values = [key.right for key in keys]
+        repeats = pl.all_horizontal(
+            ~together(values).is_first_distinct(), *(value.is_not_null() for value in values)
+        )
+        row = pl.int_range(1, pl.len() + 1)
+
+        def rows_where(condition: pl.Expr) -> pl.Series:
+            return self.context.collect(right.frame.select(row.filter(condition))).to_series()
+
+        if rows_where(repeats).is_empty():
+            return
+        rows = rows_where(repeats & together([*values, *map(col, added)]).is_first_distinct())
+        if rows.is_empty():
+            return
+        problem = (
+            f"The right table has {counted(len(rows), 'row')} with an earlier row's key and other "
+            f"values, such as row {rows[0]:,}."
+        )
+        fix = Fix("Use the first match", {"several_matches": "keep_first"})
+        if settings.several_matches == "fail":
+            raise NodeError(problem, "Match on more columns.", setting="several_matches", fix=fix)
+        self.context.warn(f"{problem} The first match was used.", fix)
+
+    def _report(self, settings: LookupSettings, counts: MatchCounts) -> None:
+        if not (missed := counts.left_rows - counts.left_matched):
+            return
+        text = f"{missed:,} of {counted(counts.left_rows, 'row')} found no match."
+        fix = Fix("Rows without a match are expected", {"if_not_found": "inform"})
+        if settings.if_not_found == "fail":
+            raise NodeError(text, "Add them to the right table.", setting="if_not_found", fix=fix)
+        if settings.if_not_found == "warn":
+            self.context.warn(f"{text} They are in the Not found output.", fix)
+        else:
+            self.context.info(text)
