@@ -40,7 +40,7 @@ class MatchCounts:
     left_matched: int
     # Rows beyond one for each matched left row.
     extra_rows: int
-    # Unknown in a fused plan that does not use those rows.
+    # Unknown if those rows are not computed.
     right_unmatched: int | None
 
 
@@ -111,8 +111,9 @@ def join(
             return
         if context.streamed:
             report(MatchCounts(left_rows, right_rows, *passed(), right_over))
-        elif left_over is not None and right_over is not None:
-            alone = left_over * (how in ("left", "full")) + right_over * (how in ("right", "full"))
+        elif left_over is not None:
+            alone = left_over if how in ("left", "full") else 0
+            alone += (right_over or 0) if how in ("right", "full") else 0
             matched = left_rows - left_over
             report(MatchCounts(left_rows, right_rows, matched, rows - alone - matched, right_over))
 

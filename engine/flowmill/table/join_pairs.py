@@ -52,8 +52,8 @@ class FoundPairs:
 
         schema = {column_name(name): dtype for name, dtype in dtypes.items()}
         # A table widens integers, but row numbers keep their type.
-        narrow = {name: dtype for name, dtype in dtypes.items() if dtype == pl.UInt32}
-        return Table.from_batches(self.context, schema, read).frame.cast({**narrow})
+        narrow = [pl.col(name).cast(dtype) for name, dtype in dtypes.items() if dtype == pl.UInt32]
+        return Table.from_batches(self.context, schema, read).frame.with_columns(narrow)
 
     def unmatched(self, left: pl.LazyFrame, right: pl.LazyFrame, side: Side) -> pl.LazyFrame:
         partner, own = hidden_field(), (left if side == "left" else right).collect_schema()

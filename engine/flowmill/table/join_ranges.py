@@ -1,11 +1,11 @@
 """Finds the pairs of rows that meet range and nearest-match conditions, in bounded memory.
 
-The right rows are sorted once. Each left row then has one window of them that may match.
+The right rows are sorted once. Each left row then has a window of them that may match.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,10 @@ from flowmill.table.join import Keep
 from flowmill.table.join_keys import Comparison, Key
 from flowmill.table.join_pairs import key_groups
 
+_ROWS_PER_PART = 250_000
 _PAIRS_PER_BATCH = 250_000
+# For each left row, the first right position that may match and the one after the last.
+Windows = tuple["np.ndarray", "np.ndarray"]
 
 
 class Ranks(NamedTuple):
@@ -44,15 +47,32 @@ class RangeSearch:
             return
         lead = min(others, key=lambda name: others[name] == "<>")
         right = right.sort("group", lead, maintain_order=True)
-        groups = left["group"].to_numpy(), right["group"].to_numpy()
-        if others[lead].startswith("nearest"):
-            conditions = []
-            start, end = _nearest(left[lead], right[lead], groups, others[lead], self.within)
+        right, layers = _in_layers(right, [n for n, how in others.items() if how != "<>"][1:])
+        # Each part goes through the right table once, so a part is not much smaller than that.
+        step = max(_ROWS_PER_PART, right.height) // layers
+        for offset in range(0, left.height, step):
+            self.context.progress(offset / left.height)
+            part = left.slice(offset, step)
+            yield from self._search(part, right, others, lead, layers)
+
+    def _search(
+        self,
+        left: pl.DataFrame,
+        right: pl.DataFrame,
+        comparisons: Mapping[str, Comparison],
+        lead: str,
+        layers: int,
+    ) -> Iterator[pl.DataFrame]:
+        left_groups, right_groups = left["group"].to_numpy() * layers, right["group"].to_numpy()
+        if comparisons[lead].startswith("nearest"):
+            conditions, groups = [], (left_groups, right_groups)
+            windows = [_nearest(left[lead], right[lead], groups, comparisons[lead], self.within)]
         else:
-            conditions = [_ranks(left[name], right[name], how) for name, how in others.items()]
-            start, end = _windows(conditions, groups)
+            conditions = [_ranks(left[n], right[n], how) for n, how in comparisons.items()]
+            windows = [_windows(conditions, (left_groups + n, right_groups)) for n in range(layers)]
         left_rows, right_rows = left["row"].to_numpy(), right["row"].to_numpy()
-        for at_left, at_right in pairs_in_windows(self.context, start, end):
+        for at_left, at_right in pairs_in_windows(windows):
+            self.context.check_stop()
             for ranks in conditions:
                 compare = np.not_equal if ranks.differ else np.greater_equal
                 met = compare(ranks.right[at_right], ranks.left[at_left])
@@ -62,7 +82,7 @@ class RangeSearch:
 
     def _in_order(self, left: np.ndarray, right: np.ndarray) -> pl.DataFrame:
         pairs = pl.DataFrame({"left": left, "right": right})
-        if not (left[1:] == left[:-1]).any():
+        if (left[1:] > left[:-1]).all():
             return pairs
         pairs = pairs.sort("left", "right")
         if self.keep == "all":
@@ -70,27 +90,48 @@ class RangeSearch:
         return pairs.unique("left", keep=self.keep, maintain_order=True)
 
 
-def pairs_in_windows(
-    context: Context, start: np.ndarray, end: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of each position i with every position from start[i] up to end[i]."""
-    sizes = np.maximum(end - start, 0)
-    totals = np.cumsum(sizes)
+def pairs_in_windows(windows: Sequence[Windows]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of left positions, each with every right position in its windows."""
+    sizes = [np.maximum(end - start, 0) for start, end in windows]
+    totals = np.cumsum(np.sum(sizes, axis=0))
     first = 0
-    while first < len(sizes):
-        before = totals[first] - sizes[first]
-        context.progress(float(before / max(totals[-1], 1)))
-        last = max(first + 1, int(np.searchsorted(totals, before + _PAIRS_PER_BATCH, "right")))
-        owners = np.repeat(np.arange(first, last), sizes[first:last])
-        yield owners, np.arange(before, totals[last - 1]) - totals[owners] + end[owners]
+    while first < len(totals):
+        most = (totals[first - 1] if first else 0) + _PAIRS_PER_BATCH
+        last = max(first + 1, int(np.searchsorted(totals, most, "right")))
+        lefts, rights = [], []
+        for (_, end), size in zip(windows, sizes, strict=True):
+            owners = np.repeat(np.arange(last - first), size[first:last])
+            shifts = end[first:last] - np.cumsum(size[first:last])
+            lefts.append(owners + first)
+            rights.append(np.arange(len(owners)) + shifts[owners])
+        yield np.concatenate(lefts), np.concatenate(rights)
         first = last
+
+
+def _in_layers(right: pl.DataFrame, far_ends: Sequence[str]) -> tuple[pl.DataFrame, int]:
+    """Splits each group by the length of its ranges, and gives the number of such layers.
+
+    One long range among short ones would widen every window that it covers. A range is long if
+    its place by its far end is far from its place by its near end, by which `right` is sorted.
+    """
+    if not far_ends:
+        return right, 1
+    place = pl.int_range(pl.len())
+    moves = [
+        (pl.arg_sort_by("group", n, maintain_order=True).arg_sort() - place).abs() for n in far_ends
+    ]
+    layer = (pl.max_horizontal(moves) + 1).log(16).floor().rank("dense").cast(pl.Int64) - 1
+    right = right.with_columns(layer=layer)
+    layers = right["layer"].n_unique()
+    right = right.with_columns(group=pl.col("group") * layers + pl.col("layer"))
+    return right.sort("group", maintain_order=True), layers
 
 
 def _ranks(left: pl.Series, right: pl.Series, comparison: Comparison) -> Ranks:
     values = right.unique().sort()
     past_equals = comparison in ("<", ">=")
     place = values.search_sorted(left, "right" if past_equals else "left").cast(pl.Int64)
-    rank, count = values.search_sorted(right).cast(pl.Int64).to_numpy(), len(values)
+    rank, count = right.rank("dense").cast(pl.Int64).to_numpy() - 1, len(values)
     if comparison == "<>":
         is_known = values.gather(place.clip(0, count - 1)) == left
         return Ranks(np.where(is_known.to_numpy(), place.to_numpy(), count), rank, count + 1, True)
@@ -103,13 +144,11 @@ def _places(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """For each wanted whole number, how many of the ascending ones are smaller."""
     low, high = int(wanted.min()), int(wanted.max())
     if high - low < len(wanted):
-        return np.searchsorted(ascending, np.arange(low, high + 1))[wanted - low]
+        return np.take(np.searchsorted(ascending, np.arange(low, high + 1)), wanted - low)
     return np.searchsorted(ascending, wanted)
 
 
-def _windows(
-    conditions: Sequence[Ranks], groups: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
+def _windows(conditions: Sequence[Ranks], groups: tuple[np.ndarray, np.ndarray]) -> Windows:
     """From the first to the last right row of its group that meets each condition on its own."""
     left_groups, right_groups = groups
     start, end = _places(right_groups, left_groups), _places(right_groups, left_groups + 1)
@@ -129,7 +168,7 @@ def _nearest(
     groups: tuple[np.ndarray, np.ndarray],
     comparison: Comparison,
     within: float | None,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Windows:
     """The right rows that hold the nearest value. Of two equally near, the lower one wins."""
     left_groups, right_groups = groups
     ranks = _ranks(left, right, "<" if comparison == "nearest_below" else "<=")

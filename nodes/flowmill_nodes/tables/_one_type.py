@@ -34,7 +34,7 @@ def _is_empty(table: Table, name: str) -> bool:
 def converted(table: Table, dtypes: dict[str, pl.DataType], where: str = "") -> Table:
     """The table with its columns in these types. `where` names it in a warning."""
     changes = {name: t for name, t in dtypes.items() if table.schema.get(name, t) != t}
-    values = {}
+    values: dict[str, pl.Expr] = {}
     for name, dtype in changes.items():
         source = table.dtype(name)
         if source == pl.String:

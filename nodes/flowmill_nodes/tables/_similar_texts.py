@@ -69,7 +69,7 @@ class SimilarTexts:
             found["left"].search_sorted(left["id"], side).cast(pl.Int64).to_numpy()
             for side in ("left", "right")
         )
-        for at_left, at_found in pairs_in_windows(self.context, start, end):
+        for at_left, at_found in pairs_in_windows([(start, end)]):
             yield found[at_found].select(left["row"][at_left].alias("left"), "right", "score")
 
     def _between_distinct(self, left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:

@@ -50,7 +50,8 @@ class SummaryStatistics(Node[SummaryStatisticsSettings]):
             for statistics, fields in zip(described, held, strict=True)
             for title, value in statistics.items()
         ]
-        labels = {"Column": names, "Type": [type_name(table.dtype(name)) for name in names]}
+        types: list[str] = [type_name(table.dtype(name)) for name in names]
+        labels = {"Column": names, "Type": types}
         lists = {title: pl.concat_list(map(pl.lit, texts)) for title, texts in labels.items()}
         lists |= {title: pl.concat_list(fields[title] for fields in held) for title in held[0]}
         lists = {unused_name(title, keys): value for title, value in lists.items()}
