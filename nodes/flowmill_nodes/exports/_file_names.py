@@ -61,6 +61,11 @@ class GroupFiles:
         self._path = path
         self._labels = CaselessNames()
 
+    def could_be_named(self, path: Path) -> bool:
+        start, *_, end = _filled(self._path, "{group}", "{group}").name.split("{group}")
+        name = path.name
+        return path.parent == self._path.parent and name.startswith(start) and name.endswith(end)
+
     def path_for(self, values: Sequence[str | None]) -> Path:
         if not values:
             return self._path

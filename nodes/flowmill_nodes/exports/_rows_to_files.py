@@ -71,12 +71,12 @@ def deliver(context: Context, files: SafeFiles, settings: Destination, row_count
     paths = [Path(path) for path in output.info["paths"]]
     where = f'"{paths[0].name}"' if len(paths) == 1 else counted(len(paths), "file")
     context.afterwards(lambda: context.info(f"Wrote {counted(row_count, 'row')} to {where}."))
-    if settings.file_per and dated(settings.path, settings.date_in_name) == settings.path:
-        left = [p for p in files.written_earlier_only() if p.parent == settings.path.parent]
-        if left:
-            context.warn(
-                f"The folder still holds {counted(len(left), 'file')} of an earlier execution, "
-                f'such as "{left[0].name}". Delete what you no longer need.'
+    if settings.file_per:
+        names = GroupFiles(context, dated(settings.path, settings.date_in_name))
+        if left := list(filter(names.could_be_named, files.written_earlier_only())):
+            context.info(
+                f"The folder still holds {counted(len(left), 'file')} of groups that the table no "
+                f'longer has, such as "{left[0].name}".'
             )
     return output
 

@@ -1,0 +1,89 @@
+"""A column of a workbook or of JSON, in which every value has a type of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from types import NoneType
+from typing import Any
+
+from flowmill import pl
+from flowmill.values.text import as_text
+from flowmill.values.types import TypeName, dtype_of
+
+_TYPES: dict[type, TypeName] = {
+    str: "text",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    date: "date",
+    datetime: "datetime",
+    time: "time",
+    timedelta: "duration",
+}
+_EXACT_UP_TO = 2**53
+
+
+def kinds_of(values: Sequence[Any]) -> set[type]:
+    return set(map(type, values)) - {NoneType}
+
+
+def by_type(values: Sequence[Any], kinds: set[type]) -> pl.DataFrame:
+    """The values, each in the column named after its type. Stack such frames diagonally."""
+    if not kinds:
+        return pl.DataFrame({"nothing": pl.repeat(None, len(values), eager=True)})
+    columns = []
+    for kind in kinds:
+        alike = values if len(kinds) == 1 else [v if type(v) is kind else None for v in values]
+        columns.append(_series(_TYPES[kind], alike))
+    return pl.DataFrame(columns)
+
+
+def _series(name: TypeName, values: Sequence[Any]) -> pl.Series:
+    if name == "date":
+        # Several times as fast as Polars' own conversion.
+        days = [value and value.toordinal() for value in values]
+        return (pl.Series(name, days, pl.Int32) - date(1970, 1, 1).toordinal()).cast(pl.Date)
+    return pl.Series(name, values, dtype_of(name))
+
+
+def types_present(typed: pl.DataFrame) -> set[str]:
+    return {column.name for column in typed if column.null_count() < typed.height}
+
+
+def in_one_type(typed: pl.DataFrame) -> pl.Series | None:
+    """The column in the one type that holds all its values exactly; None if only text does."""
+    present = types_present(typed)
+    if present <= {"text"}:
+        return all_as_text(typed)
+    if len(present) == 1:
+        return typed[present.pop()]
+    if present == {"date", "datetime"}:
+        return typed["datetime"].fill_null(typed["date"].cast(pl.Datetime("us")))
+    if present == {"time", "duration"}:
+        return typed["duration"].fill_null(typed["time"].cast(pl.Duration("us")))
+    if present == {"integer", "number"}:
+        whole = typed["integer"]
+        if whole.is_between(-_EXACT_UP_TO, _EXACT_UP_TO).all():
+            return typed["number"].fill_null(whole.cast(pl.Float64))
+    return None
+
+
+def all_as_text(typed: pl.DataFrame) -> pl.Series:
+    texts = [_spelled(pl.col(name), typed.schema[name]) for name in types_present(typed)]
+    if not texts:
+        return pl.repeat(None, typed.height, dtype=pl.String, eager=True)
+    return typed.select(pl.coalesce(texts)).to_series()
+
+
+def _spelled(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    text = as_text(value, dtype)
+    return pl.when(value.is_nan()).then(pl.lit("NaN")).otherwise(text) if dtype.is_float() else text
+
+
+def whole_if_possible(numbers: pl.Series) -> pl.Series:
+    """Workbooks do not tell 2 from 2.0, and programs that write JSON seldom do."""
+    if numbers.dtype != pl.Float64:
+        return numbers
+    whole = (numbers == numbers.floor()) & (numbers.abs() <= _EXACT_UP_TO)
+    return numbers.cast(pl.Int64) if whole.all() else numbers

@@ -1,0 +1,178 @@
+"""Parses JSON without changing a value, and flattens its records.
+
+Polars' JSON reader is not used, since it makes the values of a field agree: true becomes 1, and
+long numbers are rounded.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from flowmill import NodeError, pl
+from flowmill.table.names import unused_name
+from flowmill_nodes._loose_column import by_type, kinds_of
+from flowmill_nodes._nested import check_depth
+
+MOST_FIELDS = 16_384
+
+# The keys that lead to a value. `_ITEM` stands for the items of an expanded list.
+Way = tuple[str, ...]
+
+
+class Digits(str):
+    """A number, as written, that has more digits than a number column holds."""
+
+
+class Parser(json.JSONDecoder):
+    def __init__(self, check_stop: Callable[[], None]) -> None:
+        super().__init__(parse_float=_number, object_pairs_hook=self._record, strict=False)
+        self._check_stop = check_stop
+        self._records = itertools.count()
+        self.repeated_keys: dict[str, None] = {}
+
+    def _record(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if not next(self._records) % 4096:
+            self._check_stop()
+        record = dict(pairs)
+        if len(record) == len(pairs):
+            return record
+        taken, seen, record = set(record), Counter[str](), {}
+        for key, value in pairs:
+            seen[key] += 1
+            if seen[key] > 1:
+                self.repeated_keys[key] = None
+                key = unused_name(f"{key}_{seen[key]}", taken)
+                taken.add(key)
+            record[key] = value
+        return record
+
+
+def _number(text: str) -> float | Digits:
+    number = float(text)
+    if len(text) < 17 and number and math.isfinite(number):
+        return number
+    # Programs print a binary number with up to 17 digits.
+    digits = text.lower().partition("e")[0].replace(".", "").strip("-0")
+    if not digits:
+        return number
+    printed = f"{number:.{len(digits) - 1}e}"
+    exact = len(digits) <= 17 and (text == repr(number) or Decimal(printed) == Decimal(text))
+    return number if exact else Digits(text)
+
+
+def as_json(value: Any, depth: int = 0) -> str:
+    check_depth(depth)
+    if type(value) is list:
+        return f"[{','.join(as_json(item, depth + 1) for item in value)}]"
+    if type(value) is dict:
+        members = (f"{_encode(key)}:{as_json(item, depth + 1)}" for key, item in value.items())
+        return f"{{{','.join(members)}}}"
+    return value if type(value) is Digits else _encode(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class RecordFlattener:
+    """Gathers records, batch by batch, into columns whose values keep their own types."""
+
+    def __init__(self, expand: Collection[str]) -> None:
+        self._expand = expand
+        self._parts: dict[Way, list[tuple[int, pl.DataFrame]]] = {}
+        self.height = 0
+        self.expanded: dict[str, None] = {}
+        self.lists_as_text: dict[str, None] = {}
+
+    def add(self, records: Sequence[Any]) -> list[int]:
+        """Gives, for each row that the records became, the position of its record."""
+        origins = list(range(len(records)))
+        columns = dict(self._fields((), records))
+        while way := next(
+            (way for way, values in columns.items() if self._expands(way, values)), None
+        ):
+            lists = [v or [None] if type(v) is list else [v] for v in columns[way]]
+            repeats = [row for row, items in enumerate(lists) for _ in items]
+            items = list(itertools.chain.from_iterable(lists))
+            origins = [origins[row] for row in repeats]
+            old, columns = columns, {}
+            for other, values in old.items():
+                if other == way:
+                    columns.update(self._fields(way, items))
+                else:
+                    columns[other] = [values[row] for row in repeats]
+        for way, values in columns.items():
+            self._parts.setdefault(way, []).append((self.height, self._typed(way, values)))
+        _check_width(len(self._parts))
+        self.height += len(origins)
+        return origins
+
+    def columns(self) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Each column's name, and its values as `by_type` gives them."""
+        with_fields = {way[:end] for way in self._parts for end in range(len(way))}
+        for way, parts in self._parts.items():
+            # A record that is null in some rows needs no column beside those of its fields.
+            if way in with_fields and all(part.columns == ["nothing"] for _, part in parts):
+                continue
+            frames, filled = [], 0
+            for start, part in [*parts, (self.height, None)]:
+                frames.append(
+                    pl.DataFrame({"nothing": pl.repeat(None, start - filled, eager=True)})
+                )
+                if part is not None:
+                    frames.append(part)
+                    filled = start + part.height
+            yield _name(way), pl.concat(frames, how="diagonal")
+
+    def _fields(self, way: Way, values: Sequence[Any]) -> Iterator[tuple[Way, Sequence[Any]]]:
+        check_depth(len(way))
+        kinds = set(map(type, values))
+        if dict not in kinds:
+            yield way, values
+            return
+        records = values if kinds == {dict} else [v if type(v) is dict else {} for v in values]
+        keys = dict.fromkeys(itertools.chain.from_iterable(records))
+        _check_width(len(keys))
+        if kinds_of(values) != {dict} or (way and not keys):
+            yield way, [None if type(value) is dict else value for value in values]
+        for key in keys:
+            yield from self._fields((*way, key), [record.get(key) for record in records])
+
+    def _expands(self, way: Way, values: Sequence[Any]) -> bool:
+        if _name(way) not in self._expand or list not in kinds_of(values):
+            return False
+        self.expanded[_name(way)] = None
+        return True
+
+    def _typed(self, way: Way, values: Sequence[Any]) -> pl.DataFrame:
+        kinds = kinds_of(values)
+        if list in kinds:
+            self.lists_as_text[_name(way)] = None
+        if kinds.isdisjoint((list, Digits)):
+            try:
+                return by_type(values, kinds)
+            except (OverflowError, TypeError):
+                pass  # A whole number is too long.
+        values = [as_json(v) + "" if _needs_text(v) else v for v in values]
+        return by_type(values, kinds_of(values))
+
+
+def _needs_text(value: Any) -> bool:
+    return type(value) in (list, Digits) or (type(value) is int and not -(2**63) <= value < 2**63)
+
+
+def _name(way: Way) -> str:
+    return ".".join(way) if way else "value"
+
+
+def _check_width(count: int) -> None:
+    if count > MOST_FIELDS:
+        raise NodeError(
+            f"The records have more than {MOST_FIELDS:,} different fields.",
+            "If the keys are really ids of records, say where the records are.",
+        )

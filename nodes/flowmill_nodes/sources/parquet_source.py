@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import Editor, ProjectPath
+from flowmill.lazy import pa
+from flowmill_nodes.sources._typed_files import TypedFile, TypedFileSettings, TypedFileSource
+
+_ENDINGS = (".parquet", ".pq")
+_CELLS_AT_ONCE = 2_000_000
+
+
+class ParquetSourceSettings(TypedFileSettings):
+    path: Annotated[ProjectPath, Editor("input_file", only=_ENDINGS)] = Field(
+        title="File", description="The Parquet file to read."
+    )
+
+
+class ParquetSource(TypedFileSource[ParquetSourceSettings]):
+    """Read a Parquet file, with the types that it states.
+
+    A record's fields become columns such as "address.city". A list becomes JSON text, or a row
+    for each item if you expand it. Binary values become hexadecimal text.
+    """
+
+    type = "parquet_source"
+    title = "Parquet Source"
+    icon = "database-import-outline"
+    keywords = ("Parquet Reader", "Input Data", "open", "import", "read")
+    opens = _ENDINGS
+    format_name = "Parquet"
+
+    @staticmethod
+    def open(path: Path) -> TypedFile:
+        from pyarrow.parquet import ParquetFile
+
+        def opened() -> ParquetFile:
+            # Spark's dates, such as 9999-12-31, overflow in nanoseconds without an error.
+            return ParquetFile(path, coerce_int96_timestamp_unit="us", pre_buffer=False)
+
+        with opened() as file:
+            schema, row_count = file.schema_arrow, file.metadata.num_rows
+        # pyarrow picks columns by name, and reads "a.b" as a field of "a" too.
+        by_name = len(set(schema.names)) == len(schema) and not any(
+            "." in name and name.partition(".")[0] in schema.names for name in schema.names
+        )
+
+        def batches(positions: list[int]) -> Iterator[pa.RecordBatch]:
+            names = [schema.field(position).name for position in positions] if by_name else None
+            size = max(1000, _CELLS_AT_ONCE // max(len(positions), 8))
+            with opened() as file:
+                for batch in file.iter_batches(size, columns=names):
+                    yield batch if by_name else batch.select(positions)
+
+        return TypedFile(schema, row_count, batches)
