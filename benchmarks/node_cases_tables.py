@@ -42,19 +42,19 @@ def misspelt_names(rows: int) -> Inputs:
     return {"left": misspelt.to_frame("name"), "right": names.to_frame("name")}
 
 
-def joined(left: pl.LazyFrame, right: pl.LazyFrame, on: str) -> tuple[pl.LazyFrame, ...]:
-    return (
-        left.join(right, on=on, maintain_order="left_right"),
-        left.join(right, on=on, how="anti", maintain_order="left"),
-        right.join(left, on=on, how="anti", maintain_order="left"),
-    )
+def joined(left: pl.LazyFrame, right: pl.LazyFrame, on: str) -> pl.LazyFrame:
+    """Less work than the node's, which also gives each side's unmatched rows."""
+    return left.join(right, on=on, maintain_order="left_right")
 
 
 def compared(before: pl.LazyFrame, after: pl.LazyFrame) -> tuple[pl.LazyFrame, ...]:
     names = [name for name in before.collect_schema() if name != "id"]
     differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(f"{name}_right")) for name in names)
-    both, added, removed = joined(after, before, "id")
-    return both.filter(differs), added, removed
+    return (
+        after.join(before, on="id", how="anti", maintain_order="left"),
+        before.join(after, on="id", how="anti", maintain_order="left"),
+        joined(after, before, "id").filter(differs),
+    )
 
 
 def described(table: pl.LazyFrame) -> pl.LazyFrame:
@@ -113,9 +113,8 @@ CASES = [
         "lookup",
         "lookup",
         ON_CUSTOMER,
-        lambda left, right: (
-            left.join(right.unique("customer"), on="customer", how="left", maintain_order="left"),
-            left.join(right, on="customer", how="anti", maintain_order="left"),
+        lambda left, right: left.join(
+            right.unique("customer"), on="customer", how="left", maintain_order="left"
         ),
         with_customers,
     ),
@@ -161,7 +160,7 @@ CASES = [
         "unpivot",
         {"keep": ["id", "product"], "columns": MEASURES},
         lambda table: table.select(
-            "id", "product", Name=pl.lit(MEASURES), Value=pl.concat_arr(MEASURES)
+            "id", "product", Name=pl.lit(MEASURES), Value=pl.concat_arr(pl.col(MEASURES) * 1.0)
         ).explode("Name", "Value"),
     ),
     Case("transpose", "transpose", {}, lambda table: table.collect().transpose(), most_rows=1_000),

@@ -121,6 +121,8 @@ def _paired(old: pl.DataFrame, new: pl.DataFrame, keys: list[str]) -> tuple[pl.D
     """The positions "old" and "new" of the versions of each row, and whether keys repeat."""
     old_row, new_row, turn = hidden_field(), hidden_field(), hidden_field()
     everything = old.columns
+    if len(keys) == 1:
+        old, new = (_noting_order(side, keys[0]) for side in (old, new))
     sides = [old.with_row_index(old_row), new.with_row_index(new_row)]
 
     def pair(on: list[str], in_turn: bool) -> pl.DataFrame:
@@ -128,10 +130,11 @@ def _paired(old: pl.DataFrame, new: pl.DataFrame, keys: list[str]) -> tuple[pl.D
         if in_turn:
             turns = pl.int_range(pl.len()).over(on).alias(turn)
             left, right, on = left.with_columns(turns), right.with_columns(turns), [*on, turn]
-        return left.join(right, on=on, nulls_equal=True).select(old=old_row, new=new_row)
+        both = right.join(left, on=on, nulls_equal=True, maintain_order="left")
+        return both.select(old=old_row, new=new_row)
 
     on = keys or everything
-    if not any(side.select(on).hash_rows().n_unique() < side.height for side in (old, new)):
+    if not any(_may_repeat(side.select(on)) for side in (old, new)):
         return pair(on, in_turn=False), False
     # Among rows with the same keys, identical ones belong together; the others pair up in order.
     identical = pair(everything, in_turn=True)
@@ -142,6 +145,17 @@ def _paired(old: pl.DataFrame, new: pl.DataFrame, keys: list[str]) -> tuple[pl.D
         sides[1].filter(_others(new.height, identical["new"])),
     ]
     return pl.concat([identical, pair(keys, in_turn=True)]), True
+
+
+def _noting_order(rows: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Keys are often in order, and Polars is several times as fast if it knows that."""
+    in_order = not rows[key].has_nulls() and rows[key].is_sorted()
+    return rows.with_columns(rows[key].set_sorted()) if in_order else rows
+
+
+def _may_repeat(keys: pl.DataFrame) -> bool:
+    values = keys.to_series() if keys.width == 1 else keys.hash_rows()
+    return values.n_unique() < keys.height
 
 
 def _others(rows: int, positions: pl.Series) -> pl.Series:

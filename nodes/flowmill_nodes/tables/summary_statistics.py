@@ -65,8 +65,12 @@ class SummaryStatistics(Node[SummaryStatisticsSettings]):
 
 def _statistics(name: str, dtype: pl.DataType) -> dict[str, pl.Expr]:
     value = col(name)
-    # Putting text in dictionary order is slow, so each text is looked at once.
-    candidates = value.unique() if dtype == pl.String else value
+
+    def of_distinct(function: AggregateName) -> pl.Expr:
+        if dtype != pl.String:
+            return aggregate(function, value, dtype)
+        # Putting text in dictionary order is slow, so each text is looked at once.
+        return value.unique().implode().list.agg(aggregate(function, pl.element(), dtype))
 
     def figure(function: AggregateName, percent: float = 50) -> pl.Expr:
         if not dtype.is_numeric():
@@ -78,7 +82,7 @@ def _statistics(name: str, dtype: pl.DataType) -> dict[str, pl.Expr]:
     return {
         "Count": aggregate("count", value, dtype),
         "Missing": aggregate("count_missing", value, dtype),
-        "Distinct": aggregate("count_distinct", candidates, dtype),
+        "Distinct": of_distinct("count_distinct"),
         "Sum": figure("sum"),
         "Mean": figure("mean"),
         "Deviation": figure("deviation"),
@@ -87,6 +91,6 @@ def _statistics(name: str, dtype: pl.DataType) -> dict[str, pl.Expr]:
         "Median": figure("median"),
         "Upper quartile": figure("percentile", 75),
         "Maximum": figure("max"),
-        "Lowest": as_text(aggregate("min", candidates, dtype), dtype),
-        "Highest": as_text(aggregate("max", candidates, dtype), dtype),
+        "Lowest": as_text(of_distinct("min"), dtype),
+        "Highest": as_text(of_distinct("max"), dtype),
     }
