@@ -75,9 +75,10 @@ class Formulas:
             return _without_infinity(value.expr, self.table.context, subject)
         return value.expr
 
-    def with_column(self, column: str, value: Value) -> Table:
-        result = self.result(value, subject_for(column))
-        table = self.applied(result).with_columns({column: result})
+    def with_columns(self, values: Mapping[str, Value]) -> Table:
+        """The table with these columns, and without working columns."""
+        results = {name: self.result(value, subject_for(name)) for name, value in values.items()}
+        table = self.applied(*results.values()).with_columns(results)
         return table.select(table.columns)
 
     def split(self, met: pl.Expr) -> tuple[Table, Table]:
@@ -150,7 +151,7 @@ def with_formula(
 ) -> Table:
     """Add a column, or replace the one of that name."""
     formulas = Formulas(table, options)
-    return formulas.with_column(column, formulas.value(text, setting, subject_for(column)))
+    return formulas.with_columns({column: formulas.value(text, setting, subject_for(column))})
 
 
 def check(

@@ -39,6 +39,8 @@ class Function:
     build: Callable[..., Any]
     declared: str
     reads_other_rows: bool = False
+    # The function that this is another name for.
+    same_as: str = ""
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -88,12 +90,13 @@ class Category:
             FUNCTIONS[name] = Function(
                 name,
                 self.title,
-                help if name == first else f"The same as {first}.",
+                help,
                 formula.replace(f"{first}(", f"{name}(", 1),
                 result,
                 build,
                 parameters,
                 self.reads_other_rows,
+                "" if name == first else first,
             )
 
     def function(

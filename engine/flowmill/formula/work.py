@@ -7,7 +7,7 @@ column first. That keeps the query's size in proportion to the formula's.
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
@@ -18,6 +18,8 @@ from flowmill.table.names import hidden_field
 from flowmill.values.types import canonical, type_name
 
 LARGEST_INTEGER = 2**63 - 1
+# Excel's limit for a cell, which keeps a slip from filling the memory.
+LONGEST_MADE_TEXT = 32_767
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ def constant(value: Any, dtype: pl.DataType | None = None) -> Value:
     return Value(pl.lit(value, dtype), dtype, is_constant=True, constant=value, limit=limit)
 
 
+def _within_keys(value: pl.Expr, keys: Sequence[pl.Expr]) -> pl.Expr:
+    return value.over(keys) if keys else value
+
+
 @dataclass(frozen=True)
 class Options:
     """What a node can change about the meaning of its formulas."""
@@ -82,8 +88,8 @@ class Options:
     ignore_case: bool = False
     # The column that [_] stands for.
     current_column: str | None = None
-    # PREVIOUS, NEXT, ROW and the like keep within these groups.
-    group_by: Sequence[str] = ()
+    # Computes a value of PREVIOUS, ROW, GROUPSUM and the like for each group of these keys.
+    window: Callable[[pl.Expr, Sequence[pl.Expr]], pl.Expr] = _within_keys
     # Columns that PREVIOUS reads in place of those named.
     earlier_results: Mapping[str, str] = field(default_factory=dict)
 

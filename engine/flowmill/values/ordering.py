@@ -9,5 +9,7 @@ def sort_keys(value: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
     """Keys that put text in dictionary order: case and accents only break ties."""
     if dtype != pl.String:
         return [value]
-    plain = value.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "").str.to_lowercase()
-    return [plain, value]
+    # Taking accents off costs as much as sorting, so text in ASCII is spared it.
+    other_scripts = pl.when(value.str.len_bytes() != value.str.len_chars()).then(value)
+    plain = other_scripts.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "").fill_null(value)
+    return [plain.str.to_lowercase(), value]

@@ -10,6 +10,9 @@ class ColumnFormula(NodeSettings):
     column: FilledText = Field(description="A new column's name, or an existing one to replace.")
     formula: FormulaText = Field(description="Such as ROUND([Quantity] * [Price], 2).")
 
+    def summary(self) -> str:
+        return f"{self.column} = {' '.join(self.formula.removeprefix('=').split())}"
+
 
 class FormulaSettings(NodeSettings):
     formulas: list[ColumnFormula] = Field(
@@ -39,7 +42,7 @@ class Formula(Node[FormulaSettings]):
         first, *others = settings.formulas
         if others:
             return ", ".join(entry.column for entry in settings.formulas)
-        return f"{first.column} = {' '.join(first.formula.removeprefix('=').split())}"
+        return first.summary()
 
     def build(self, settings: FormulaSettings, table: Table) -> Table:
         for place, entry in enumerate(settings.formulas):

@@ -3,6 +3,7 @@
 from flowmill.formula.catalog import FUNCTIONS
 from flowmill.formula.functions import (  # noqa: F401
     calendar,
+    conversion,
     dates,
     logic,
     missing,

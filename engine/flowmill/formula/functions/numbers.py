@@ -163,7 +163,7 @@ NUMBERS.add(
     "SIGN(number: number)",
     "-1, 0 or 1.",
     "SIGN(-2.5) → -1",
-    lambda _, value: value.sign().cast(pl.Int8),
+    lambda _, value: value.sign().cast(pl.Int8, strict=False),
 )
 NUMBERS.add(
     "POWER(number: numeric, exponent: numeric)",

@@ -10,7 +10,6 @@ from flowmill.formula.coercion import one_of, unified
 from flowmill.formula.errors import Refusal
 from flowmill.formula.work import Value, Work
 from flowmill.lazy import pl
-from flowmill.table.names import col
 from flowmill.values.aggregates import AGGREGATES, AggregateName, aggregate
 
 GROUPS = Category("Groups", reads_other_rows=True)
@@ -19,8 +18,8 @@ _FARTHEST = 2**31
 
 
 def _per_group(work: Work, expr: pl.Expr, keys: Sequence[Value] = ()) -> pl.Expr:
-    by = [*map(col, work.options.group_by), *(key.expr for key in keys if not key.is_constant)]
-    return work.column(expr.over(by) if by else expr)
+    by = [key.expr for key in keys if not key.is_constant]
+    return work.column(work.options.window(expr, by))
 
 
 def _in_every_row(work: Work, value: Value) -> pl.Expr:

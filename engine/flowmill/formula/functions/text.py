@@ -8,25 +8,17 @@ from flowmill.formula import problems
 from flowmill.formula.catalog import Category, of_values
 from flowmill.formula.errors import Refusal
 from flowmill.formula.operators import joined
-from flowmill.formula.work import Value, Work
+from flowmill.formula.work import LONGEST_MADE_TEXT, Value, Work
 from flowmill.lazy import pl
 from flowmill.values.text import fold_case, title_case
 
 TEXT = Category("Text")
-# Excel's limit for a cell, which keeps a slip from filling the memory.
-LONGEST_MADE_TEXT = 32_767
 _TOO_LONG = problems.out_of_range(f"to make a text of over {LONGEST_MADE_TEXT:,} characters")
 
 
-def _position(
-    work: Work, text: pl.Expr, start: pl.Expr, find: Callable[[pl.Expr], pl.Expr], *given: pl.Expr
-) -> pl.Expr:
-    rest = work.column(text.str.slice(start - 1))
-    # Polars answers in bytes.
-    offset = work.column(find(rest))
-    before = rest.cast(pl.Binary).bin.head(offset).cast(pl.String).str.len_chars()
-    found = pl.when(offset.is_not_null()).then(before + start).cast(pl.UInt32, strict=False)
-    return work.checked(found, problems.NOT_FOUND, text, start, *given, example=text)
+def _position(work: Work, offset: pl.Expr, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
+    found = (offset + start).cast(pl.UInt32, strict=False)
+    return work.checked(found, problems.NOT_FOUND, part, text, start, example=text)
 
 
 @TEXT.function(
@@ -35,7 +27,8 @@ def _position(
     'FIND("mill", "Flowmill") → 5',
 )
 def _find(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
-    return _position(work, text, start, lambda rest: rest.str.find(part, literal=True), part)
+    offset = text.str.slice(start - 1).str.find(part, literal=True)
+    return _position(work, offset, part, text, start)
 
 
 @TEXT.function(
@@ -45,8 +38,8 @@ def _find(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
     'SEARCH("M?L", "Flowmill") → 5',
 )
 def _search(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
-    pattern = "(?is)" + _from_wildcards(part)
-    return _position(work, text, start, lambda rest: rest.str.find(pattern, strict=False), part)
+    offset = text.str.slice(start - 1).str.find("(?is)" + _from_wildcards(part), strict=False)
+    return _position(work, offset, part, text, start)
 
 
 def _from_wildcards(part: pl.Expr) -> pl.Expr:

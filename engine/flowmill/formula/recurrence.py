@@ -1,0 +1,194 @@
+"""Formulas that read their own previous result, the only ones that go row by row.
+
+Whatever does not depend on that result is computed for whole columns first. A quick loop then
+proposes the results, and the compiled formula is applied to them until it changes none.
+"""
+
+from __future__ import annotations
+
+import decimal
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from flowmill.context import Context
+from flowmill.formula.apply import Formulas, with_formula
+from flowmill.formula.catalog import FUNCTIONS
+from flowmill.formula.compiler import Compiler, is_previous_of, parsed
+from flowmill.formula.errors import FormulaError
+from flowmill.formula.stepping import NoStep, Step, step_for
+from flowmill.formula.syntax import Part
+from flowmill.formula.work import LONGEST_MADE_TEXT, Options, Value
+from flowmill.lazy import pl
+from flowmill.messages import Location, NodeError
+from flowmill.table.names import hidden_field
+from flowmill.table.table import Table
+
+_LOOP_BATCH = 100_000
+_SMALLEST_WINDOW = 256
+_WIDENINGS = 4
+
+
+def with_recurring_formula(
+    table: Table, column: str, text: str, setting: Location | str, options: Options
+) -> Table:
+    """`with_formula`, where PREVIOUS([column]) is the formula's own earlier result."""
+    with Formulas.blame(text, setting):
+        whole = parsed(text)
+        if not any(is_previous_of(part, [column]) for part in whole.inside_out()):
+            return with_formula(table, column, text, setting, options)
+        earlier = hidden_field()
+        options = replace(options, earlier_results={column: earlier})
+        compiler = _typed(table, whole, earlier, options)
+        loop = _Loop(compiler, whole)
+    dtype = compiler.schema[earlier]
+    results = pl.lit(None, dtype) if table.context.columns_only else pl.lit(loop.results(table))
+    # Applied once more to its own results, the formula reports its faults as any other does.
+    extended = table.with_columns({earlier: results})
+    return with_formula(extended, column, text, setting, options).drop([earlier])
+
+
+def _typed(table: Table, whole: Part, earlier: str, options: Options) -> Compiler:
+    """Compile with the first type of earlier results for which the formula gives that type."""
+    errors = []
+    for dtype in (pl.Null(), pl.Float64(), pl.Date(), pl.Datetime("us"), pl.Duration("us")):
+        for _ in range(_WIDENINGS):
+            compiler = Compiler({**table.schema, earlier: dtype}, table.context.variables, options)
+            try:
+                found = compiler.compile_parts(whole).dtype
+            except FormulaError as error:
+                errors.append(error)
+                break
+            if found == dtype != pl.Null():
+                return compiler
+            dtype = pl.String() if found == pl.Null else found
+    what = "The result's type would change from row to row."
+    raise (
+        errors[0] if errors else FormulaError(what, "Use TONUMBER or TEXT.", whole.start, whole.end)
+    )
+
+
+class _Loop:
+    """The formula as a function of one row: of precomputed columns, and of earlier results."""
+
+    def __init__(self, compiler: Compiler, whole: Part) -> None:
+        self._outer = compiler
+        self._dtype = compiler.values[whole].dtype
+        self._given: dict[str, Value] = {}
+        # For each column of earlier results, which row it is from.
+        self._sources: dict[str, pl.Expr] = {}
+        self._whole = self._rewritten(whole)
+        schema = {name: value.dtype for name, value in self._given.items()}
+        schema |= dict.fromkeys(self._sources, self._dtype)
+        self._inner = Compiler(schema, compiler.variables, Options())
+        self._value = self._inner.compile_parts(self._whole)
+
+    def _rewritten(self, whole: Part) -> Part:
+        looping: dict[Part, Part] = {}
+
+        def operand(part: Part) -> Part:
+            value = self._outer.values[part]
+            if part in looping or value.is_constant:
+                return looping.get(part, part)
+            return self._column(value, part)
+
+        for part in whole.inside_out():
+            if self._outer.reads_earlier_result(part):
+                looping[part] = self._earlier_result(part, [*map(operand, part.parts[2:])])
+            elif any(inner in looping for inner in part.parts):
+                if part.kind == "call" and FUNCTIONS[part.word].reads_other_rows:
+                    raise FormulaError(
+                        f"{part.word} cannot take the formula's own previous result.",
+                        "Compute that in a second node.",
+                        part.start,
+                        part.end,
+                    )
+                looping[part] = replace(part, parts=tuple(map(operand, part.parts)))
+        return looping[whole]
+
+    def _column(self, value: Value, at: Part) -> Part:
+        name = hidden_field()
+        self._given[name] = value
+        return Part("column", name, at.start, at.end)
+
+    def _earlier_result(self, call: Part, fallback: list[Part]) -> Part:
+        work, name = self._outer.work, hidden_field()
+        back = int(self._outer.values[call.parts[1]].constant) if call.parts[1:] else 1
+        source = work.column(work.options.window(work.column(pl.row_index()).shift(back), ()))
+        self._sources[name] = source
+        result = Part("column", name, call.start, call.end)
+        if not fallback:
+            return result
+        exists = self._column(Value(source.is_not_null(), pl.Boolean()), call)
+        return replace(call, word="IF", parts=(exists, result, *fallback))
+
+    def results(self, table: Table) -> pl.Series:
+        work = self._outer.work
+        wanted = {
+            **{name: value.expr for name, value in self._given.items()},
+            **self._sources,
+            "place": work.column(work.options.window(pl.int_range(pl.len()), ())),
+        }
+        query = work.prepared(table.frame, list(wanted.values())).select(**wanted)
+        # Every group's first row, then every second row: so each row follows those it reads.
+        rows = table.context.collect(query).with_row_index("row").sort("place", maintain_order=True)
+        moved_to = rows["row"].arg_sort()
+        rows = rows.with_columns(moved_to.gather(rows[name]).alias(name) for name in self._sources)
+        results = pl.repeat(None, rows.height, dtype=self._dtype, eager=True)
+        with suppress(NoStep, TypeError, ValueError, ArithmeticError, RecursionError):
+            results = self._proposed(rows, table.context)
+        return self._settled(rows, results, table.context).gather(moved_to)
+
+    def _proposed(self, rows: pl.DataFrame, context: Context) -> pl.Series:
+        # Its extra last entry stands for every row that does not exist.
+        results: list[Any] = [None] * (rows.height + 1)
+        for start in range(0, rows.height, _LOOP_BATCH):
+            context.progress(start / rows.height)
+            batch = rows.slice(start, _LOOP_BATCH)
+            columns: dict[str, Step] = {n: batch[n].to_list().__getitem__ for n in self._given}
+            for name in self._sources:
+                columns[name] = _reader(results, batch[name].fill_null(rows.height).to_list())
+            step = step_for(self._whole, self._inner.values, columns)
+            with decimal.localcontext(prec=38):
+                for row in range(batch.height):
+                    results[start + row] = step(row)
+        return pl.Series(results[:-1], dtype=self._dtype, strict=False)
+
+    def _settled(self, rows: pl.DataFrame, results: pl.Series, context: Context) -> pl.Series:
+        """Apply the formula to a window of rows at a time. The first row that changes, and all
+        that share its place in their groups, read only final results and so are final too."""
+        start, size = 0, rows.height
+        while start < rows.height:
+            context.progress(start / rows.height)
+            window = rows.slice(start, size)
+            found = self._applied(window, {n: results.gather(window[n]) for n in self._sources})
+            _refuse_endless_text(found)
+            changed = found.ne_missing(results.slice(start, size)).arg_true()
+            final = window.height
+            if len(changed):
+                results.scatter(changed + start, found.gather(changed))
+                place = window["place"]
+                final = place.search_sorted(place[changed[0]], side="right")
+            start, size = start + final, max(_SMALLEST_WINDOW, 4 * final)
+        return results
+
+    def _applied(self, window: pl.DataFrame, earlier: Mapping[str, pl.Series]) -> pl.Series:
+        result = self._value.expr
+        if self._value.kind == "number":
+            result = pl.when(result.is_finite()).then(result)
+        frame = self._inner.work.prepared(window.with_columns(**earlier).lazy(), [result])
+        named = frame.with_columns(result=result).select("result")
+        return named.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none()).to_series()
+
+
+def _reader(results: list[Any], sources: list[int]) -> Step:
+    return lambda row: results[sources[row]]
+
+
+def _refuse_endless_text(results: pl.Series) -> None:
+    if results.dtype == pl.String and (results.str.len_chars() > LONGEST_MADE_TEXT).any():
+        raise NodeError(
+            f"The formula's text grows beyond {LONGEST_MADE_TEXT:,} characters.",
+            "Start it afresh in each group, or keep only its end with RIGHT.",
+        )

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import (
+    Editor,
+    FilledText,
+    FormulaText,
+    Node,
+    NodeError,
+    NodeSettings,
+    Table,
+    TablePort,
+    counted,
+)
+from flowmill.formula import Formulas, quote_column
+from flowmill.formula.apply import subject_for
+from flowmill.formula.errors import Refusal
+from flowmill.formula.functions.logic import first_match
+
+
+class Rule(NodeSettings):
+    condition: FormulaText = Field(title="If", description="Such as [Amount] >= 1000.")
+    result: FormulaText = Field(title="Then", description='A formula, such as "large" or [Amount].')
+
+
+class RulesSettings(NodeSettings):
+    column: FilledText = Field(description="A new column's name, or an existing one to change.")
+    rules: list[Rule] = Field(min_length=1, description="The first rule that a row meets applies.")
+    otherwise: Annotated[str, Editor("formula")] = Field(
+        "",
+        description="The result where no rule applies. If empty, an existing column keeps its "
+        "value and a new one is missing.",
+    )
+
+
+class Rules(Node[RulesSettings]):
+    """Fill a column from a table of if/then rules.
+
+    Rules are tried from the top, and the first that a row meets gives its result. A condition on
+    a missing value is not met. Results are formulas, so text goes in double quotes; if some are
+    text and others are not, all become text.
+    """
+
+    type = "rules"
+    title = "Rules"
+    section = "Columns"
+    icon = "source-branch"
+    keywords = ("rule engine", "conditional column", "if then else", "case when", "classify", "ifs")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: RulesSettings) -> str:
+        return f"{settings.column}: {counted(len(settings.rules), 'rule')}"
+
+    def build(self, settings: RulesSettings, table: Table) -> Table:
+        formulas, subject = Formulas(table), subject_for(settings.column)
+        tests, results = [], []
+        for place, rule in enumerate(settings.rules):
+            tests.append(formulas.condition(rule.condition, ("rules", place, "condition")))
+            results.append(formulas.value(rule.result, ("rules", place, "result"), subject))
+        unchanged = quote_column(settings.column) if settings.column in table.schema else "NULL"
+        otherwise = formulas.value(settings.otherwise.strip() or unchanged, "otherwise", subject)
+        formulas.work.new_faults = []
+        try:
+            chosen = first_match(formulas.work, tests, results, otherwise)
+        except Refusal as refusal:
+            raise NodeError(refusal.what, refusal.remedy, setting="rules") from None
+        formulas.report(formulas.work.new_faults, subject, "rules")
+        return formulas.with_columns({settings.column: chosen})

@@ -1,0 +1,78 @@
+import random
+from datetime import date
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+READINGS = pl.DataFrame(
+    {"meter": ["a", "b", "a", "a", "b"], "day": [3, 1, 1, 2, 2], "x": [30, 5, 10, None, 7]}
+)
+PER_METER = {"group_by": ["meter"], "order_by": [{"column": "day"}]}
+
+
+@pytest.fixture
+def computed(run_node):
+    def compute(formula, table=READINGS, column="y", **settings):
+        settings = {"column": column, "formula": formula, **settings}
+        return run_node("multi_row_formula", settings, table=table)[column].to_list()
+
+    return compute
+
+
+def test_neighbours_come_from_the_group_in_its_order_while_rows_stay_put(computed):
+    assert computed("PREVIOUS([x], 1, 0)", **PER_METER) == [None, 0, 0, 10, 5]
+    assert computed("NEXT([x], 2)", **PER_METER) == [None, None, 30, None, None]
+    assert computed('ROW() & "/" & ROWCOUNT()', **PER_METER) == ["3/3", "1/2", "1/3", "2/3", "2/2"]
+
+
+def test_a_formula_can_build_on_its_own_previous_result(computed):
+    assert computed("SUM(PREVIOUS([y]), [x])", **PER_METER) == [40, 5, 10, 10, 12]
+    assert computed("PREVIOUS([y], 1, 1) + PREVIOUS([y], 2, 0)") == [1, 1, 2, 3, 5]
+    assert computed("PREVIOUS([y], 1, 16) / 2") == [8, 4, 2, 1, 0.5]
+    assert computed("COALESCE([x], PREVIOUS([x]) + 1)", column="x") == [30, 5, 10, 11, 7]
+
+
+def test_own_previous_results_can_be_of_any_type(computed):
+    start = "IF(ROW() = 1, DATE(2024, 1, 31), {})"
+    assert computed(start.format("PREVIOUS([y]) + 1"))[-1] == date(2024, 2, 4)
+    assert computed(start.format("EDATE(PREVIOUS([y]), 1)"))[-1] == date(2024, 5, 29)
+    assert computed("PREVIOUS([y]) & [meter]")[-1] == "abaab"
+    assert computed("NOT PREVIOUS([y])") == [True, False, True, False, True]
+    money = pl.DataFrame({"paid": [Decimal("0.10")] * 3})
+    assert computed("PREVIOUS([y], 1, 0) + [paid]", money)[-1] == Decimal("0.30")
+    assert computed("PREVIOUS([y], 1, [paid]) * 1.5", money)[-1] == pytest.approx(0.3375)
+
+
+@pytest.mark.parametrize(
+    ("formula", "step"),
+    [
+        ("MAX(0, PREVIOUS([y], 1, 0) + [x])", lambda before, x: max(0, before + x)),
+        ("CLAMP(PREVIOUS([y], 1, 0) + [x], 0, 20)", lambda before, x: min(20, max(0, before + x))),
+    ],
+)
+def test_long_groups_agree_with_a_plain_loop(computed, formula, step):
+    pick = random.Random(1)
+    rows = [(pick.choice(["a", "b", None]), pick.randint(-9, 9)) for _ in range(900)]
+    last, expected = {}, []
+    for key, x in rows:
+        last[key] = step(last.get(key, 0), x)
+        expected.append(last[key])
+
+    table = pl.DataFrame(rows, schema=["k", "x"], orient="row")
+    assert computed(formula, table, group_by=["k"]) == expected
+
+
+def test_faults_in_a_loop_are_reported_as_in_any_formula(execute_node):
+    def outcome(formula):
+        settings = {"column": "y", "formula": formula}
+        return execute_node("multi_row_formula", settings, table=pl.DataFrame({"x": range(70)}))
+
+    assert "integer (overflow) in row 63" in outcome("PREVIOUS([y], 1, 1) * 2").text
+    assert "divides by zero in row 2" in outcome("1 / PREVIOUS([y], 1, 1) - 1").text
+    assert "32,767" in outcome('PREVIOUS([y], 1, "a") & PREVIOUS([y])').text
+    assert "second node" in outcome("GROUPSUM(PREVIOUS([y], 1, 1))").text
+
+
+def test_a_loop_over_no_rows_gives_no_rows(computed):
+    assert computed("PREVIOUS([y], 1, 0) + [x]", READINGS.clear(), **PER_METER) == []
