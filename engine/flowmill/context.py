@@ -28,6 +28,8 @@ class Context:
     # The project's folder.
     folder: Path = field(default_factory=Path)
     variables: Mapping[str, Any] = field(default_factory=dict)
+    # What the start of this run handed to the node: a form's answers, or a trigger's file.
+    given: Mapping[str, Any] = field(default_factory=dict)
     # Set when only columns or a preview are wanted: a source need read no more rows than this.
     sample_rows: int | None = None
     # True if the inputs hold no rows because only columns are wanted.

@@ -43,6 +43,8 @@ class NodeError(FlowmillError):
         setting: Location | str = (),
         fix: Fix | None = None,
     ) -> None:
+        # Polars rebuilds an error that is raised inside an expression, and appends the query.
+        problem = problem.partition("\n\nThis error occurred in the following expression")[0]
         super().__init__(f"{problem} {remedy}".strip())
         self.problem = problem
         self.remedy = remedy

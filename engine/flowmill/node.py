@@ -13,6 +13,7 @@ from flowmill.settings import NodeSettings
 
 if TYPE_CHECKING:
     from flowmill.context import Context
+    from flowmill.variables import Question
 
 PortKind = Literal["table", "model", "chart", "report", "text", "file"]
 ORDER_PORT = "order"
@@ -127,8 +128,8 @@ class Node(Generic[SettingsT]):
         return ()
 
     @classmethod
-    def variables_used(cls, settings: SettingsT, known: Sequence[str]) -> Sequence[str]:
-        """Those of the known variables that it reads other than in formulas and templates."""
+    def questions(cls, settings: SettingsT) -> Sequence[Question]:
+        """Values to ask for when a run starts. The answers arrive in `context.given`."""
         return ()
 
     @classmethod

@@ -41,6 +41,7 @@ class NodeSettings(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         defer_build=True,
+        coerce_numbers_to_str=True,
         field_title_generator=lambda name, _: name.replace("_", " ").capitalize(),
     )
 

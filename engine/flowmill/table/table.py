@@ -59,7 +59,12 @@ class Rest:
 class RowCount:
     """Filled in by the engine for a node's inputs and computed outputs."""
 
-    value: int | None = None
+    known: int | None = None
+    tally: Tally | None = None
+
+    @property
+    def value(self) -> int | None:
+        return self.tally.rows_seen if self.tally else self.known
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,6 +208,7 @@ class Table:
             frame=frame,
             schema={**self.schema, **added},
             origins={rows: Origin(origin.input, False) for rows, origin in self.origins.items()},
+            rows=RowCount(),
         )._with_canonical_types(added)
 
     def filter(self, condition: pl.Expr) -> Table:
@@ -339,7 +345,7 @@ class Table:
         return whole[0] if whole else None
 
     def _derive(self, **changes: Any) -> Table:
-        return replace(self, **{"rest": None, "stacked": (), "rows": RowCount(), **changes})
+        return replace(self, **{"rest": None, "stacked": (), **changes})
 
     def _with_canonical_types(self, dtypes: Mapping[str, pl.DataType]) -> Table:
         wide = {name: canonical(dtype, name) for name, dtype in dtypes.items()}

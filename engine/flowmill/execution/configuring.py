@@ -1,0 +1,194 @@
+"""Turns a step's stored settings into validated ones, with variables filled in."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from flowmill.execution.plan import Step
+from flowmill.formula import variables_in
+from flowmill.messages import Location, Message, NodeError, closest
+from flowmill.node import Effect
+from flowmill.project.kinds import UnknownNode
+from flowmill.registry import NodeType
+from flowmill.schema import (
+    EditedText,
+    describe_location,
+    edited_texts,
+    schema_of,
+    unknown_settings,
+    variable_in,
+)
+from flowmill.settings import NodeSettings
+from flowmill.variables import Variable, as_json
+
+_NAMES_VARIABLES = ("template", "sql", "python")
+
+
+@dataclass(frozen=True)
+class Configured:
+    # None if there are errors, or if a variable that the settings name has no value yet.
+    settings: NodeSettings | None = None
+    errors: tuple[NodeError, ...] = ()
+    warnings: tuple[Message, ...] = ()
+    texts: tuple[EditedText, ...] = ()
+    # Equal for settings that mean the same.
+    signature: str = ""
+    used: Mapping[str, Variable] = field(default_factory=dict)
+    effect: Effect = Effect.NONE
+    # Every variable that the node can see.
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    # Those of them that earlier nodes set, which pass on to later ones.
+    inherited: Mapping[str, Variable] = field(default_factory=dict)
+
+
+def configure(step: Step, variables: Mapping[str, Variable], folder: Path) -> Configured:
+    for scope in step.scopes:
+        outer = configure(scope, variables, folder)
+        if outer.errors:
+            problem = f'Component "{scope.title}" is not configured: {outer.errors[0]}'
+            return Configured(errors=(NodeError(problem),), variables=variables)
+        variables = with_parameters(scope, outer)
+    visible = tuple((name, repr(variable), variable) for name, variable in variables.items())
+    stored = json.dumps(step.spec.settings)
+    return _configure(step.node_type, step.spec.version, stored, visible, folder)
+
+
+def with_parameters(component: Step, configured: Configured) -> dict[str, Variable]:
+    """The variables inside a component."""
+    values = configured.settings.model_dump(by_alias=True) if configured.settings else {}
+    origin = f'parameter of "{component.title}"'
+    parameters = {
+        name: Variable(values.get(name), origin, known=bool(values))
+        for name in component.spec.parameters
+    }
+    return {**configured.variables, **parameters}
+
+
+def variables_inside(component: Step, configured: Configured) -> dict[str, Variable]:
+    """As `with_parameters`, and before a run: any name may turn out to be a round's column."""
+    variables = with_parameters(component, configured)
+    if component.spec.settings.get("repeat", "once") == "once" or not component.inner:
+        return variables
+    stored = json.dumps([step.spec.settings for step in component.inner.steps.values()])
+    named = (json.loads(name) for name in re.findall(r'{"variable": ("(?:[^"\\]|\\.)*")}', stored))
+    each_round = Variable(None, f'each round of "{component.title}"', known=False)
+    return {**dict.fromkeys(named, each_round), **variables}
+
+
+def error_message(step: Step, error: NodeError) -> Message:
+    """Say what is wrong, where, and what to do."""
+    kind = step.node_type.title
+    where = f'Node "{step.title}"' + ("" if step.title.startswith(kind) else f" ({kind})")
+    if setting := describe_location(schema_of(step.node_type.settings_model), error.setting):
+        where += f", {setting}"
+    text = f"{error.problem} {where}. {error.remedy}".strip()
+    return Message("error", text, error.setting, error.fix)
+
+
+@functools.lru_cache(maxsize=4096)
+def _configure(
+    node_type: NodeType,
+    version: int,
+    stored: str,
+    visible: tuple[tuple[str, str, Variable], ...],
+    folder: Path,
+) -> Configured:
+    variables = {name: variable for name, _, variable in visible}
+    used: dict[str, Variable] = {}
+    base = Configured(used=used, effect=node_type.effect, variables=variables)
+    schema = schema_of(node_type.settings_model)
+    try:
+        _check_installed(node_type, version)
+        values = _filled_in(json.loads(stored), variables, used, ())
+    except NodeError as error:
+        return replace(base, errors=(error,))
+    if not all(variable.known for variable in used.values()):
+        return base
+    texts = tuple(edited_texts(schema, values))
+    used.update((name, variables[name]) for name in _variables_named(texts, variables))
+    context = {"folder": folder}
+    try:
+        settings = node_type.settings_model.model_validate(values, context=context)
+    except ValidationError as error:
+        return replace(base, texts=texts, errors=tuple(map(_explained, error.errors())))
+    except NodeError as error:
+        return replace(base, texts=texts, errors=(error,))
+    meaning = settings.model_dump(mode="json", exclude_defaults=True, context=context)
+    inputs = {name: repr(variable.value) for name, variable in used.items()}
+    warnings = tuple(
+        Message("warning", f'This node has no setting "{name}", so it is ignored.')
+        for name in unknown_settings(schema, values)
+    )
+    return replace(
+        base,
+        settings=settings,
+        texts=texts,
+        warnings=warnings,
+        signature=json.dumps([node_type.type, node_type.version, meaning, inputs], sort_keys=True),
+        effect=node_type.effect_of(settings),
+    )
+
+
+def _check_installed(node_type: NodeType, version: int) -> None:
+    if issubclass(node_type, UnknownNode):
+        raise NodeError(
+            f'The node type "{node_type.type}" is unknown.',
+            "Install the plug-in that provides it, or replace the node.",
+        )
+    if version > node_type.version:
+        raise NodeError(
+            "These settings are from a newer version of the node.",
+            "Update Flowmill or the plug-in that provides it.",
+        )
+
+
+def _filled_in(
+    value: Any, variables: Mapping[str, Variable], used: dict[str, Variable], at: Location
+) -> Any:
+    if at and (name := variable_in(value)) is not None:
+        if name not in variables:
+            near = closest(name, variables)
+            remedy = (
+                f'Did you mean "{near}"?' if near else "Declare it among the project's variables."
+            )
+            raise NodeError(f'There is no variable "{name}".', remedy, setting=at)
+        used[name] = variables[name]
+        return as_json(variables[name].value)
+    if isinstance(value, dict):
+        return {key: _filled_in(item, variables, used, (*at, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled_in(item, variables, used, (*at, n)) for n, item in enumerate(value)]
+    return value
+
+
+def _variables_named(texts: tuple[EditedText, ...], variables: Mapping[str, Variable]) -> set[str]:
+    named: set[str] = set()
+    for found in texts if variables else ():
+        if found.kind == "formula":
+            named.update(variables_in(found.text))
+        elif found.kind in _NAMES_VARIABLES:
+            words = (rf"(?<!\w){re.escape(name)}(?!\w)" for name in variables)
+            named.update(
+                n for n, w in zip(variables, words, strict=True) if re.search(w, found.text)
+            )
+    return named & variables.keys()
+
+
+def _explained(error: ErrorDetails) -> NodeError:
+    at = tuple(error["loc"])
+    least = error.get("ctx", {}).get("min_length")
+    if error["type"] == "missing" or (error["type"] == "string_too_short" and least == 1):
+        return NodeError("A value is needed.", "Fill it in.", setting=at)
+    if error["type"] == "too_short" and least == 1:
+        return NodeError("The list is empty.", "Add at least one entry.", setting=at)
+    text = error["msg"].removeprefix("Value error, ").replace("Input should", "The value should")
+    return NodeError(text if text.endswith((".", "?")) else f"{text}.", setting=at)

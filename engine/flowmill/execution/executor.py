@@ -1,0 +1,305 @@
+"""Takes commands for one project, runs them one after another, and says how things stand."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import json
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from flowmill.execution.commands import Command
+from flowmill.execution.plan import Plan, Step, make_plan
+from flowmill.execution.resolving import Resolved, Resolver, has_outputs
+from flowmill.execution.run import Run, Scheduler, Task
+from flowmill.execution.view import View
+from flowmill.messages import FlowmillError
+from flowmill.project.file import project_to_json
+from flowmill.project.model import Project
+from flowmill.store import retention
+from flowmill.store.history import History
+from flowmill.store.result import Result
+from flowmill.store.store import Store
+from flowmill.variables import Variable, typed_value
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Event:
+    """ "project": edited or saved. "states": anything else that a view shows has changed."""
+
+    kind: Literal["project", "states", "run_started", "run_finished", "task"]
+    run: Run | None = None
+    task: Task | None = None
+
+
+def project_variables(project: Project, overrides: Mapping[str, Any]) -> dict[str, Variable]:
+    return {
+        name: Variable(typed_value(name, declared.type, overrides[name]), "this run")
+        if name in overrides
+        else Variable(typed_value(name, declared.type, declared.value), "project")
+        for name, declared in project.variables.items()
+    }
+
+
+class Executor:
+    def __init__(
+        self,
+        project: Project,
+        store: Store,
+        announce: Callable[[Event], None],
+        results_for_undo: Callable[[], Collection[str]],
+    ) -> None:
+        self.store = store
+        self.overrides: Mapping[str, Any] = {}
+        self.lock = threading.RLock()
+        self._project = project
+        self._plan: Plan | None = None
+        self._view: View | None = None
+        self._announce = announce
+        self._results_for_undo = results_for_undo
+        self._queue: deque[Run] = deque()
+        self._scheduler: Scheduler | None = None
+        self._snapshot: dict[str, str] = {}
+        self._thread: threading.Thread | None = None
+        # Exports and mails that an edit has reset. Undo must not show them as done.
+        self._retired: set[str] = set()
+
+    # How things stand.
+
+    @property
+    def project(self) -> Project:
+        return self._project
+
+    @property
+    def view(self) -> View:
+        with self.lock:
+            if self._view is None:
+                self._plan = self._plan or make_plan(self._project)
+                view = self.view_of(self._project, self._plan)
+                self._view = replace(view, queued=self._queued(view))
+            return self._view
+
+    def view_of(self, project: Project, plan: Plan | None = None) -> View:
+        store = self.store
+
+        def find(step: Step, key: str) -> Result | None:
+            result = store.latest(key)
+            return None if result is None or result.id in self._retired else result
+
+        resolver = Resolver(
+            store.project_folder,
+            project_variables(project, self.overrides),
+            project.settings.disable_outputs,
+            find,
+            store.is_intact,
+            functools.cache(lambda: store.is_writing or store.is_written_by_another()),
+        )
+        plan = plan or make_plan(project)
+        return View(project, plan, resolver, resolver.resolve_all(plan))
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        scheduler = self._scheduler
+        return dict(scheduler.tasks) if scheduler else {}
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._queue)
+
+    def invalidate(self) -> None:
+        with self.lock:
+            self._view = None
+
+    def _queued(self, view: View) -> set[str]:
+        queued = set(self._scheduler.waiting) if self._scheduler else set()
+        for run in list(self._queue)[bool(self._scheduler) :][:5]:
+            with contextlib.suppress(FlowmillError):
+                queued.update(run.command.steps(view.project, view.plan, view.states))
+        return queued
+
+    # Edits.
+
+    def set_project(self, project: Project, same_meaning: Mapping[str, str] | None = None) -> None:
+        """`same_meaning` maps ids before the edit to ids after it, for nodes whose results hold
+        although their key changes."""
+        with self.lock:
+            before = self.view
+            plan = make_plan(project)
+            if same_meaning:
+                self._carry_over(before, project, plan, same_meaning)
+            view = self.view_of(project, plan)
+            self._project, self._plan = project, plan
+            current = set(current_results(view.states).values())
+            for id, result in current_results(before.states).items():
+                if has_outputs(before.states[id]) and result not in current:
+                    self._retired.add(result)
+            if self._scheduler:
+                now = self._fingerprints(view)
+                self._scheduler.stop(id for id, was in self._snapshot.items() if now.get(id) != was)
+            self._view = replace(view, queued=self._queued(view))
+
+    def move_to(self, store: Store, project: Project) -> None:
+        """Go on in a copy of the store, with a project that differs only in its file names."""
+        with self.lock:
+            before, plan = self.view, make_plan(project)
+            self.store = store
+            self._carry_over(before, project, plan, {})
+            self._project, self._plan, self._view = project, plan, None
+
+    def _carry_over(
+        self, before: View, project: Project, plan: Plan, moved: Mapping[str, str]
+    ) -> None:
+        old = {moved.get(id, id): found for id, found in before.states.items() if found.is_usable}
+        if not old:
+            return
+        resolver = self.view_of(project, plan).resolver
+        states: dict[str, Resolved] = {}
+        # If another process is writing, the nodes are merely reset.
+        with contextlib.suppress(FlowmillError), self.store.writing():
+            for id, step in plan.steps.items():
+                found, earlier = resolver.resolve(step, states), old.get(id)
+                has_inputs = all(states[other].state != "ready" for other in step.before)
+                if earlier and earlier.result and found.key and has_inputs:
+                    self.store.alias(found.key, id, earlier.result)
+                    found = resolver.resolve(step, states)
+                states[id] = found
+            renamed = {new: self.store.notes(was) for was, new in moved.items() if was != new}
+            self.store.save_notes(renamed)
+
+    def _fingerprints(self, view: View) -> dict[str, str]:
+        """Like keys, but without results, which change as a run goes on."""
+        prints: dict[str, str] = {}
+        for id, step in view.plan.steps.items():
+            text = json.dumps(_meaning(step))
+            named = {n: repr(v.value) for n, v in view.resolver.variables.items() if n in text}
+            off = view.resolver.disable_outputs and has_outputs(view.states[id])
+            text += json.dumps([named, off, [prints[other] for other in step.before]])
+            prints[id] = hashlib.sha256(text.encode()).hexdigest()
+        return prints
+
+    def write_retired(self) -> None:
+        if self._retired:
+            with contextlib.suppress(FlowmillError), self.store.writing():
+                self.store.detach(self._retired)
+                self._retired = set()
+
+    # Runs.
+
+    def submit(self, command: Command) -> Run:
+        with self.lock:
+            if not self._queue:
+                # Refused at once where it can be; a queued command is judged when its turn comes.
+                self.store.refresh()
+                self._view = None
+                command.steps(self._project, self.view.plan, self.view.states)
+            run = Run(command)
+            self._queue.append(run)
+            self._view = None
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name="runs", daemon=True)
+                self._thread.start()
+        self._announce(Event("states"))
+        return run
+
+    def stop(self, node_ids: Iterable[str] | None = None) -> None:
+        with self.lock:
+            if node_ids is None:
+                for run in self._queue:
+                    run.stopped = (
+                        run.stopped or not self._scheduler or run is not self._scheduler.run
+                    )
+            if scheduler := self._scheduler:
+                steps = (s.id for id in node_ids or () for s in scheduler.plan.steps_of(id))
+                scheduler.stop(None if node_ids is None else steps)
+
+    def wait(self) -> None:
+        while thread := self._thread:
+            thread.join()
+
+    def _work(self) -> None:
+        while True:
+            with self.lock:
+                if not self._queue:
+                    self._thread = None
+                    return
+                run = self._queue[0]
+            try:
+                if not run.stopped:
+                    with self.store.writing():
+                        self._run(run)
+            except FlowmillError as error:
+                run.error = error
+            except Exception as error:
+                _log.exception("A run ended unexpectedly")
+                run.error = FlowmillError(f"The run ended unexpectedly: {error!r}.")
+            with self.lock:
+                self._queue.popleft()
+                self._scheduler, self._view = None, None
+            self._announce(Event("run_finished", run))
+            run.finished.set()
+
+    def _run(self, run: Run) -> None:
+        history = History(self.store)
+        with self.lock:
+            self.write_retired()
+            # Files may have been deleted since they were last looked at.
+            self.store.forget_cached()
+            self._view = None
+            view, command = self.view, run.command
+            steps = command.steps(view.project, view.plan, view.states)
+            self._snapshot = self._fingerprints(view)
+            scheduler = self._scheduler = Scheduler(
+                run,
+                view.plan,
+                [] if run.stopped else steps,
+                dict(view.states),
+                view.resolver,
+                self.store,
+                view.project.settings,
+                self._on_task,
+            )
+            self._view = None
+        variables = {name: variable.value for name, variable in view.resolver.variables.items()}
+        variables.update(item for given in command.given.values() for item in given.items())
+        reset = view.plan.downstream(steps)
+        reused = {id: r for id, r in current_results(view.states).items() if id not in reset}
+        serial, run.number = history.begin(
+            command.cause,
+            command.label(view.project),
+            project_to_json(view.project),
+            variables,
+            reused,
+        )
+        self._announce(Event("run_started", run))
+        scheduler.work(serial)
+        recorded = {id: found.result.id for id, found in scheduler.states.items() if found.result}
+        history.end(serial, run.state, recorded)
+        with self.lock:
+            self._view = None
+            kept = {*recorded.values(), *current_results(self.view.states).values()}
+            kept.update(self._results_for_undo())
+        retention.sweep(self.store, kept, view.project.settings.history_budget_mb * 2**20)
+
+    def _on_task(self, task: Task) -> None:
+        self.invalidate()
+        self._announce(Event("task", task=task))
+
+
+def current_results(states: Mapping[str, Resolved]) -> dict[str, str]:
+    return {id: found.result.id for id, found in states.items() if found.result and found.is_usable}
+
+
+def _meaning(step: Step) -> list[Any]:
+    scopes = [
+        [scope.spec.settings, {name: p.value for name, p in scope.spec.parameters.items()}]
+        for scope in (*step.scopes, step)
+    ]
+    inside = step.inner and [[_meaning(s) for s in step.inner.steps.values()], step.inner.outputs]
+    return [step.id, step.spec.type, step.disabled, scopes, step.inputs, step.after, inside]

@@ -1,0 +1,257 @@
+"""Columns and previews before execution, from kept results where there are any and else from the
+first rows of the sources. Only `build` is called, so nothing is written, sent or run."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from flowmill.context import Context, StartOver
+from flowmill.execution.building import as_node_error, call_node, missing_columns
+from flowmill.execution.configuring import error_message
+from flowmill.execution.plan import Ref
+from flowmill.execution.resolving import Resolved
+from flowmill.execution.view import View
+from flowmill.lazy import pl
+from flowmill.messages import Fix, Message
+from flowmill.node import Artifact, ColumnsUnknown
+from flowmill.project.kinds import type_of_node
+from flowmill.schema import PATH_EDITORS
+from flowmill.store.result import StoredArtifact
+from flowmill.store.stored_table import StoredTable
+from flowmill.table.table import Table
+from flowmill.watched import Watched
+
+# A preview starts from this many rows of a node's first input. Further inputs are mostly looked
+# up in, so more of them is read.
+PREVIEW_ROWS = 10_000
+_LOOKUP_ROWS = 250_000
+_REMEMBERED = {True: 4000, False: 24}
+
+Columns = Mapping[str, "pl.DataType"]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What a node would do. An output is None where that cannot be known before it runs."""
+
+    # Frames without rows, unless this is a preview.
+    outputs: Mapping[str, pl.DataFrame | Artifact | None] = field(default_factory=dict)
+    # Errors carry the setting that they are about.
+    messages: Sequence[Message] = ()
+    inputs: Mapping[str, Columns | None] = field(default_factory=dict)
+    detected: Mapping[str, Any] = field(default_factory=dict)
+    offers: Sequence[Fix] = ()
+    watched: Sequence[Watched] = ()
+
+
+class Inspector:
+    """May read files, so call it off the interface thread."""
+
+    def __init__(self) -> None:
+        # While True, no file outside the project's folder is looked at.
+        self.confined = False
+        self._known: dict[bool, OrderedDict[str, Inspection]] = {
+            mode: OrderedDict() for mode in _REMEMBERED
+        }
+        self._lock = threading.Lock()
+
+    def columns(self, view: View, node_id: str) -> Inspection:
+        """A node's input and output columns, and what is wrong with its settings."""
+        return _Pass(self, view, columns_only=True).inspect(node_id)
+
+    def preview(self, view: View, node_id: str, stop: threading.Event | None = None) -> Inspection:
+        """The outcome for the first rows of the inputs."""
+        return _Pass(self, view, columns_only=False, stop=stop).inspect(node_id)
+
+    def problems(self, view: View) -> dict[str, list[Message]]:
+        """The errors that executing would meet, as far as columns tell, for nodes yet to run."""
+        columns = _Pass(self, view, columns_only=True)
+        ready = (id for id, found in view.everything.items() if found.state == "ready")
+        found = {
+            id: [m for m in columns.inspect(id).messages if m.level == "error"] for id in ready
+        }
+        return {id: errors for id, errors in found.items() if errors}
+
+    def recall(self, columns_only: bool, key: str) -> Inspection | None:
+        with self._lock:
+            known = self._known[columns_only].get(key)
+        return None if known is None or any(w.has_changed() for w in known.watched) else known
+
+    def remember(self, columns_only: bool, key: str, inspection: Inspection) -> None:
+        with self._lock:
+            known = self._known[columns_only]
+            known[key] = inspection
+            known.move_to_end(key)
+            if len(known) > _REMEMBERED[columns_only]:
+                known.popitem(last=False)
+
+
+class _Pass:
+    def __init__(
+        self,
+        inspector: Inspector,
+        view: View,
+        columns_only: bool,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self._inspector, self._view, self._columns_only = inspector, view, columns_only
+        self._stop = stop or threading.Event()
+        self._done: dict[str, Inspection] = {}
+        self._keys: dict[str, str] = {}
+
+    def inspect(self, node_id: str) -> Inspection:
+        if node_id in self._done:
+            return self._done[node_id]
+        # An explicit stack, since a chain may be longer than Python's recursion allows.
+        waiting = [node_id]
+        while waiting:
+            lacking = [id for id in self._unexecuted_before(waiting[-1]) if id not in self._done]
+            if lacking:
+                waiting += lacking
+            elif (id := waiting.pop()) not in self._done:
+                self._done[id] = self._inspect_one(id)
+        return self._done[node_id]
+
+    def _refs(self, node_id: str) -> dict[str, list[Ref]]:
+        view = self._view
+        if found := view.everything.get(node_id):
+            linked = {port: list(refs) for port, refs in found.step.inputs.items()}
+        else:
+            ports = type_of_node(view.project, node_id).inputs
+            linked = {port.name: view.input_refs(node_id, port.name) for port in ports}
+        return {port: [o for r in refs if (o := self._origin(r))] for port, refs in linked.items()}
+
+    def _origin(self, ref: Ref) -> Ref | None:
+        origin = self._view.origin(ref)
+        found = self._view.everything.get(origin.node) if origin else None
+        if origin and found and found.step.inner and not found.is_usable:
+            inside = found.step.inner.outputs[origin.port]
+            return self._origin(inside) if inside else None
+        return origin
+
+    def _unexecuted_before(self, node_id: str) -> list[str]:
+        refs = (ref for refs in self._refs(node_id).values() for ref in refs)
+        return [ref.node for ref in refs if self._view.stored(ref) is None]
+
+    def _inspect_one(self, node_id: str) -> Inspection:
+        refs, found = self._refs(node_id), self._view.everything.get(node_id)
+        identity = [[self._identity(ref) for ref in linked] for linked in refs.values()]
+        if found is None:
+            return Inspection(inputs=self._input_columns(refs))
+        meaning = [found.configured.signature, found.step.spec.settings, found.step.title]
+        key = self._keys[node_id] = str(hash(json.dumps([node_id, meaning, identity])))
+        key += f"{self._view.resolver.folder}{self._inspector.confined}"
+        inspection = self._inspector.recall(self._columns_only, key)
+        if inspection is None:
+            inspection = self._build(found, refs)
+            if not self._stop.is_set():
+                self._inspector.remember(self._columns_only, key, inspection)
+        self._keys[node_id] += str([watched.stamp for watched in inspection.watched])
+        return inspection
+
+    def _identity(self, ref: Ref) -> list[str]:
+        found = self._view.everything[ref.node]
+        kept = found.result if found.is_usable else None
+        return [kept.id if kept else self._keys.get(ref.node, ""), ref.port]
+
+    def _input_columns(self, refs: Mapping[str, list[Ref]]) -> dict[str, Columns | None]:
+        def schema(ref: Ref) -> Columns | None:
+            value = self._view.stored(ref) or self._done[ref.node].outputs.get(ref.port)
+            return value.schema if isinstance(value, StoredTable | pl.DataFrame) else None
+
+        def merged(schemas: list[Columns | None]) -> Columns | None:
+            if not schemas or any(columns is None for columns in schemas):
+                return None
+            return {name: dtype for columns in schemas for name, dtype in (columns or {}).items()}
+
+        return {port: merged([schema(ref) for ref in linked]) for port, linked in refs.items()}
+
+    def _build(self, found: Resolved, refs: Mapping[str, list[Ref]]) -> Inspection:
+        step, configured = found.step, found.configured
+        columns = self._input_columns(refs)
+        unknown = Inspection(dict.fromkeys(p.name for p in step.node_type.outputs), inputs=columns)
+        if errors := [*configured.errors, *missing_columns(found, columns.get)]:
+            return replace(unknown, messages=[error_message(step, error) for error in errors])
+        if (
+            configured.settings is None
+            or not all(variable.known for variable in configured.used.values())
+            or (self._inspector.confined and leaves_folder(found, self._view.resolver.folder))
+        ):
+            return unknown
+        memo: dict[str, Any] = {}
+        while True:
+            context = Context(
+                step.id,
+                self._view.resolver.folder,
+                {name: v.value for name, v in configured.variables.items() if v.known},
+                sample_rows=PREVIEW_ROWS,
+                columns_only=self._columns_only,
+                memo=memo,
+                stop=self._stop,
+            )
+            outputs, errors = unknown.outputs, []
+            try:
+                with context.cleanup:
+                    outputs = self._outputs(found, refs, context)
+            except StartOver:
+                continue
+            except ColumnsUnknown:
+                pass
+            except Exception as error:
+                errors = [as_node_error(error, context)]
+            messages = [*(error_message(step, error) for error in errors), *context.messages]
+            return Inspection(
+                outputs, messages, columns, context.detected, context.offers, context.watched
+            )
+
+    def _outputs(
+        self, found: Resolved, refs: Mapping[str, list[Ref]], context: Context
+    ) -> dict[str, pl.DataFrame | Artifact | None]:
+        inputs = {}
+        for place, port in enumerate(found.step.node_type.inputs):
+            if not refs[port.name] and not port.optional:
+                raise ColumnsUnknown
+            rows = _LOOKUP_ROWS if place else PREVIEW_ROWS
+            inputs[port.name] = [self._sample(ref, rows, context) for ref in refs[port.name]]
+        outputs: dict[str, pl.DataFrame | Artifact | None] = {}
+        for name, value in call_node(found, context, inputs, executing=False).items():
+            if not isinstance(value, Table):
+                outputs[name] = value if isinstance(value, Artifact) else None
+            elif self._columns_only:
+                outputs[name] = pl.DataFrame(schema=dict(value.schema))
+            else:
+                first = value.pick_rows(lambda frame: frame.head(PREVIEW_ROWS)).collect()
+                outputs[name], value.rows.known = first, first.height
+        if not self._columns_only:
+            context.finish()
+        return outputs
+
+    def _sample(self, ref: Ref, rows: int, context: Context) -> Table | Artifact:
+        value = self._view.stored(ref) or self._done[ref.node].outputs.get(ref.port)
+        if isinstance(value, StoredTable):
+            return replace(value, rows=min(value.rows, rows)).as_table(context)
+        if isinstance(value, pl.DataFrame):
+            table = Table.from_frame(context, value)
+            table.rows.known = value.height
+            return table
+        if value is None:
+            raise ColumnsUnknown
+        return value.load() if isinstance(value, StoredArtifact) else value
+
+
+def leaves_folder(found: Resolved, folder: Path) -> bool:
+    """Whether a step's settings name a file outside a folder."""
+    paths = (text.text for text in found.configured.texts if text.kind in PATH_EDITORS)
+    for path in (folder / os.path.expanduser(path) for path in paths):
+        # The name is judged first, since even resolving a network path contacts its server.
+        inside = Path(os.path.abspath(path)).is_relative_to(folder)
+        if not inside or not path.resolve().is_relative_to(folder.resolve()):
+            return True
+    return False

@@ -1,0 +1,258 @@
+"""Executes one step, or several as one fused query, and stores the last one's outputs."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from flowmill.context import Context, StartOver, Stopped
+from flowmill.execution.building import as_node_error, call_node
+from flowmill.execution.configuring import error_message
+from flowmill.execution.plan import Ref
+from flowmill.execution.resolving import Resolved
+from flowmill.messages import NodeError
+from flowmill.node import Artifact, Branch
+from flowmill.store.keeping import Keeper
+from flowmill.store.reading import ColumnReader
+from flowmill.store.result import Output, Result, StoredArtifact
+from flowmill.store.stored_table import StoredTable
+from flowmill.table.table import Table
+from flowmill.table.tally import Tally
+
+_MOST_ATTEMPTS = 50
+
+
+@dataclass
+class Workplace:
+    """What a job is given by the run that it belongs to."""
+
+    folder: Path
+    reader: ColumnReader
+    load_notes: Callable[[str], dict[str, Any]] = lambda node: {}
+    given: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    disable_outputs: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)
+    on_progress: Callable[[float | None], None] = lambda _: None
+    # By node, as the job leaves them.
+    notes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    keepers: list[Keeper] = field(default_factory=list)
+
+    def keeper(self, inputs: Sequence[StoredTable | None] = ()) -> Keeper:
+        self.keepers.append(Keeper(self.reader, inputs))
+        return self.keepers[-1]
+
+    def discard(self, *, but: Collection[Any] = ()) -> None:
+        """Delete the files that the job wrote, but for some blocks."""
+        for keeper in self.keepers:
+            keeper.discard({block.id for block in but})
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Results by step. If one failed, it alone is here."""
+
+    results: Mapping[str, Result]
+    rows: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+
+
+class Job:
+    """`steps` are in order, and each but the last feeds exactly one of the others.
+
+    `stored` gives the other inputs, or None for a branch not taken. Only the last step's ports
+    in `wanted` are stored, or all if that is None.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Resolved],
+        stored: Callable[[Ref], Output],
+        workplace: Workplace,
+        wanted: Collection[str] | None = None,
+    ) -> None:
+        self._steps = {found.step.id: found for found in steps}
+        self._last = steps[-1]
+        self._stored = stored
+        self._workplace = workplace
+        self._wanted = wanted
+        self._memos: dict[str, dict[str, Any]] = {id: {} for id in self._steps}
+        self._contexts: dict[str, Context] = {}
+        self._values: dict[str, dict[str, Any]] = {}
+        self._current = self._last.step.id
+        self._rows_to_read = self._rows_read = 0
+
+    def run(self) -> Finished:
+        """Raises Stopped; any other error becomes a failed result."""
+        started, clock = time.time(), time.perf_counter()
+        try:
+            outputs = self._attempts()
+        except (Stopped, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A panic in Polars is no Exception.
+            if self._workplace.stop.is_set():
+                raise Stopped from None
+            id, failed = self._failure(error)
+            seconds = time.perf_counter() - clock
+            return Finished({id: replace(failed, started=started, seconds=seconds)})
+        finally:
+            self._values, values = {}, self._values
+        results = {
+            id: replace(
+                self._result(id),
+                outputs=outputs if found is self._last else {},
+                started=started,
+                seconds=time.perf_counter() - clock,
+            )
+            for id, found in self._steps.items()
+        }
+        self._workplace.notes.update((id, c.notes) for id, c in self._contexts.items())
+        rows = {
+            id: {
+                port: count
+                for port, value in ports.items()
+                if isinstance(value, Table) and (count := value.rows.value) is not None
+            }
+            for id, ports in values.items()
+        }
+        return Finished(results, rows)
+
+    def _attempts(self) -> dict[str, Output]:
+        for _ in range(_MOST_ATTEMPTS):
+            shared_inputs: list[StoredTable | None] = []
+            keeper = self._workplace.keeper(shared_inputs)
+            try:
+                with ExitStack() as cleanup:
+                    return self._attempt(keeper, shared_inputs, cleanup)
+            except StartOver:
+                keeper.discard()
+            except BaseException:
+                keeper.discard()
+                raise
+        raise NodeError("The input keeps changing.", "Wait until it is complete.")
+
+    def _attempt(
+        self, keeper: Keeper, shared_inputs: list[StoredTable | None], cleanup: ExitStack
+    ) -> dict[str, Output]:
+        self._contexts, self._values = {}, {}
+        self._rows_to_read = self._rows_read = 0
+        for id, found in self._steps.items():
+            self._current = id
+            context = self._contexts[id] = self._context(found, cleanup)
+            inputs: dict[str, list[Any]] = {}
+            for port, refs in found.step.inputs.items():
+                values = (self._input(ref, context, found, shared_inputs) for ref in refs)
+                inputs[port] = [value for value in values if value is not None]
+            self._values[id] = call_node(found, context, inputs, executing=True)
+        produced = self._values[self._last.step.id]
+        outputs = {
+            port: self._keep(keeper, value)
+            for port, value in produced.items()
+            if self._wanted is None or port in self._wanted or value is Branch.NOT_TAKEN
+        }
+        first = next(iter(produced.values()), None)
+        if not outputs and isinstance(first, Table):
+            # Nobody takes its rows, but its checks and counts still need them to pass.
+            first = self._counted(first, first.context)
+            first.context.drain(first.frame.select(first.frame.collect_schema().names()[:1]), len)
+        for id, context in self._contexts.items():
+            self._current = id
+            context.finish()
+        return outputs
+
+    def _context(self, found: Resolved, cleanup: ExitStack) -> Context:
+        id, place = found.step.id, self._workplace
+        context = Context(
+            node_id=id,
+            folder=place.folder,
+            variables={n: v.value for n, v in found.configured.variables.items() if v.known},
+            given=place.given.get(id, {}),
+            streamed=self._wanted is not None,
+            memo=self._memos[id],
+            notes=dict(place.notes[id]) if id in place.notes else place.load_notes(id),
+            stop=place.stop,
+            on_progress=place.on_progress,
+            cleanup=cleanup,
+        )
+        context.messages.extend(found.configured.warnings)
+        return context
+
+    def _input(
+        self, ref: Ref, context: Context, found: Resolved, shared: list[StoredTable | None]
+    ) -> Any:
+        fused = ref.node in self._values
+        value = self._values[ref.node][ref.port] if fused else self._stored(ref)
+        index = None
+        if found is self._last:
+            index = len(shared)
+            shared.append(value if isinstance(value, StoredTable) else None)
+        if isinstance(value, Table):
+            return self._counted(value, context)
+        if isinstance(value, StoredTable):
+            self._rows_to_read += value.rows
+            return value.as_table(context, index if len(self._steps) == 1 else None, self._on_rows)
+        return value.load() if isinstance(value, StoredArtifact) else value
+
+    def _counted(self, table: Table, context: Context) -> Table:
+        """A fused link: the same rows for the next node, counted unless they already are."""
+        frame = table.visible()
+        if table.rows.value is None:
+            table.rows.tally = Tally()
+            frame = table.rows.tally.attach(frame, None, on_batch=context.check_stop)
+        return Table(frame, table.schema, context, rows=table.rows)
+
+    def _on_rows(self, rows: int) -> None:
+        self._rows_read += rows
+        # Past the last row of its inputs, what a node still has to do cannot be measured.
+        left = self._rows_read < self._rows_to_read
+        self._workplace.on_progress(self._rows_read / self._rows_to_read if left else None)
+
+    def _keep(self, keeper: Keeper, value: Any) -> Output:
+        if isinstance(value, Artifact):
+            return StoredArtifact(self._workplace.reader, keeper.keep_bytes(value.data), value.info)
+        return None if value is Branch.NOT_TAKEN else keeper.keep(value)
+
+    def _failure(self, error: BaseException) -> tuple[str, Result]:
+        id = getattr(error, "node_id", None) or self._culprit()
+        explained = as_node_error(error, self._contexts[id])
+        for source_id, context in self._contexts.items():
+            try:
+                context.check_sources()
+            except NodeError as changed:
+                # Whatever else went wrong followed from this.
+                if any(watched.stamp != "absent" for watched in context.watched):
+                    id, explained = source_id, changed
+        result = self._result(id)
+        messages = [error_message(self._steps[id].step, explained), *result.messages]
+        return id, replace(result, state="failed", messages=messages)
+
+    def _culprit(self) -> str:
+        """Polars does not say whose expression failed, so try each fused node's rows in turn."""
+        earlier = list(self._values.items())[: len(self._steps) - 1]
+        for id, ports in earlier if self._current == self._last.step.id else ():
+            for value in ports.values():
+                try:
+                    if isinstance(value, Table):
+                        value.for_each_batch(len)
+                except Exception:
+                    return id
+        return self._current
+
+    def _result(self, id: str) -> Result:
+        context, found = self._contexts[id], self._steps[id]
+        warned = any(message.level == "warning" for message in context.messages)
+        return Result(
+            "warning" if warned else "done",
+            messages=context.messages,
+            log=context.log_lines,
+            variables_seen={n: v for n, v in found.configured.variables.items() if v.known},
+            variables_set=context.variables_set,
+            given=context.given,
+            watched=context.watched,
+            detected=context.detected,
+            pinned=context.pinned,
+            offers=context.offers,
+        )

@@ -1,0 +1,118 @@
+"""Runs a plan with its nodes fused, keeping only its outputs.
+
+A chain is cut, and its rows are put on disk for a while, only where they are needed twice or the
+next node cannot take them as a stream. So each source is read once, in constant memory.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from flowmill.execution.building import has_run_method
+from flowmill.execution.job import Finished, Job, Workplace
+from flowmill.execution.plan import Plan, Ref, Step
+from flowmill.execution.resolving import Resolved, Resolver, blocked
+from flowmill.store.result import FAULTY, InnerOutcome, Output, Result
+
+RunComponent = Callable[[Resolved, Callable[[Ref], Output], Workplace], Result]
+
+
+class StreamedPlan:
+    def __init__(
+        self,
+        plan: Plan,
+        resolver: Resolver,
+        inputs: Callable[[Ref], Output],
+        workplace: Workplace,
+        run_component: RunComponent,
+    ) -> None:
+        self._plan = plan
+        self._inputs = inputs
+        self._workplace = workplace
+        self._run_component = run_component
+        self._results: dict[str, Result] = {}
+        self._resolver = replace(resolver, find=lambda step, key: self._results.get(step.id))
+        self._rows: dict[str, Mapping[str, int]] = {}
+        self._steps = [step for step in plan.steps.values() if step.needed]
+        self._takers: dict[str, list[Step | None]] = defaultdict(list)
+        self._ports: dict[str, set[str]] = defaultdict(set)
+        self.resolved: dict[str, Resolved] = {}
+        # In finishing order.
+        self.executed: list[str] = []
+
+        for step in self._steps:
+            for ref in step.refs:
+                self._takers[ref.node].append(step)
+                self._ports[ref.node].add(ref.port)
+            for id in step.after:
+                self._takers[id].append(None)
+        for ref in filter(None, plan.outputs.values()):
+            self._takers[ref.node].append(None)
+            self._ports[ref.node].add(ref.port)
+
+    def run(self, abort_on_error: bool = False) -> None:
+        for step in self._steps:
+            found = self.resolved[step.id] = self._resolver.resolve(step, self.resolved)
+            if found.state != "ready":
+                continue
+            if found.configured.settings is None:
+                cause = f'a variable that "{step.title}" uses has no value'
+                self.resolved[step.id] = blocked(found, cause, "Check the node that sets it.")
+            elif not self._is_fused(found) and not self._run_chain(found) and abort_on_error:
+                break
+        for step in self._steps:
+            if step.id not in self.resolved:
+                self.resolved[step.id] = self._resolver.resolve(step, self.resolved)
+
+    def output(self, ref: Ref) -> Output:
+        found = self.resolved.get(ref.node)
+        return found.output(ref.port) if found else self._inputs(ref)
+
+    @property
+    def faulty(self) -> list[Resolved]:
+        """Those with a fault of their own come first."""
+        found = [other for other in self.resolved.values() if other.state in FAULTY]
+        return sorted(found, key=lambda other: other.state == "blocked")
+
+    def outcomes(self) -> dict[str, InnerOutcome]:
+        outcomes = {}
+        for id, found in self.resolved.items():
+            outcomes[id] = InnerOutcome(found.state, found.messages, self._rows.get(id, {}))
+            for name, outcome in found.result.inner.items() if found.result else ():
+                outcomes[f"{id}/{name}"] = outcome
+        return outcomes
+
+    def _is_fused(self, found: Resolved) -> bool:
+        step, takers = found.step, self._takers[found.step.id]
+        taker = takers[0] if len(takers) == 1 else None
+        return bool(
+            taker
+            and taker.node_type.streamable
+            and not taker.disabled
+            and not step.inner
+            and not has_run_method(found)
+            and found.configured.settings
+            and not step.node_type.variables(found.configured.settings)
+            and all(port.kind == "table" for port in step.node_type.outputs)
+        )
+
+    def _run_chain(self, last: Resolved) -> bool:
+        chain, waiting = set(), [last.step.id]
+        while waiting:
+            chain.add(id := waiting.pop())
+            before = (self.resolved.get(ref.node) for ref in self._plan.steps[id].refs)
+            waiting += [other.step.id for other in before if other and other.state == "ready"]
+        steps = [found for id, found in self.resolved.items() if id in chain]
+        if last.step.inner:
+            result = self._run_component(last, self.output, self._workplace)
+            finished = Finished({last.step.id: result}, {last.step.id: result.rows})
+        else:
+            finished = Job(steps, self.output, self._workplace, self._ports[last.step.id]).run()
+        self._results.update(finished.results)
+        self._rows.update(finished.rows)
+        self.executed += finished.results
+        for found in steps:
+            self.resolved[found.step.id] = self._resolver.resolve(found.step, self.resolved)
+        return self.resolved[last.step.id].is_usable

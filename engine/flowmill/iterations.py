@@ -1,0 +1,99 @@
+"""A session's past: its runs, each viewable as it was, and the disk space that they take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from flowmill.execution.executor import Event, Executor, current_results, project_variables
+from flowmill.execution.plan import Step, make_plan
+from flowmill.execution.resolving import Resolver
+from flowmill.execution.view import View
+from flowmill.messages import FlowmillError, Message
+from flowmill.project.file import project_from_json
+from flowmill.store import retention
+from flowmill.store.history import History, Iteration
+from flowmill.store.result import Result
+
+_DROPPED = Message("info", "This output is no longer stored.")
+
+
+class Iterations:
+    def __init__(self, executor: Executor, announce: Callable[[Event], None]) -> None:
+        self._executor = executor
+        self._announce = announce
+
+    @property
+    def _history(self) -> History:
+        return History(self._executor.store)
+
+    def list(self, archive: str = "", limit: int = -1) -> tuple[Iteration, ...]:
+        """Newest first."""
+        return tuple(self._history.iterations(archive, limit))
+
+    def archives(self) -> tuple[str, ...]:
+        return tuple(self._history.archives())
+
+    def executed(self, iteration: Iteration) -> tuple[str, ...]:
+        """The nodes that it ran, as opposed to those whose earlier results it used."""
+        return tuple(self._history.executed(iteration))
+
+    def view(self, iteration: Iteration) -> View:
+        """The flowchart, states and results as they were."""
+        store = self._executor.store
+        project = project_from_json(self._history.flowchart(iteration))
+        results = self._history.results(iteration)
+
+        def find(step: Step, key: str) -> Result | None:
+            result = store.result(results[step.id]) if step.id in results else None
+            if result and not store.is_intact(result):
+                return replace(result, outputs={}, messages=[*result.messages, _DROPPED])
+            return result
+
+        resolver = Resolver(
+            store.project_folder,
+            project_variables(project, iteration.variables),
+            project.settings.disable_outputs,
+            find,
+            is_live=lambda: iteration.state == "running",
+        )
+        plan = make_plan(project)
+        return View(project, plan, resolver, resolver.resolve_all(plan))
+
+    def disk_use(self) -> retention.DiskUse:
+        return retention.disk_use(self._executor.store, self._current())
+
+    def reset(self, archive_as: str = "") -> None:
+        """Reset every node, and clear the iterations or archive them with their outputs."""
+        with self._housekeeping():
+            if archive_as:
+                self._history.archive(archive_as)
+            else:
+                self._history.clear()
+            retention.sweep(self._executor.store, (), 0)
+
+    def delete_archive(self, name: str) -> None:
+        with self._housekeeping():
+            self._history.clear(name)
+            budget = self._executor.project.settings.history_budget_mb * 2**20
+            retention.sweep(self._executor.store, self._current(), budget)
+
+    def delete_stored_results(self) -> None:
+        """Free the disk of all outputs but archived ones. The list of iterations stays."""
+        with self._housekeeping():
+            self._executor.store.detach(self._current())
+            retention.sweep(self._executor.store, (), 0)
+
+    def _current(self) -> set[str]:
+        return set(current_results(self._executor.view.states).values())
+
+    @contextmanager
+    def _housekeeping(self) -> Iterator[None]:
+        with self._executor.lock:
+            if self._executor.is_running:
+                raise FlowmillError("Wait for the run to finish, or stop it, then try again.")
+            with self._executor.store.writing():
+                yield
+            self._executor.invalidate()
+        self._announce(Event("states"))

@@ -1,0 +1,59 @@
+"""Places nodes in columns from left to right, each near the nodes that feed it."""
+
+from __future__ import annotations
+
+import graphlib
+from collections import defaultdict
+
+from flowmill.project.model import Graph, Point, Project
+
+COLUMN_WIDTH, ROW_HEIGHT = 190.0, 160.0
+
+
+def automatic_layout(graph: Graph) -> dict[str, Point]:
+    before: dict[str, list[str]] = {name: [] for name in graph.nodes}
+    after: dict[str, list[str]] = {name: [] for name in graph.nodes}
+    for link in graph.links:
+        if link.source in before and link.target in before:
+            before[link.target].append(link.source)
+            after[link.source].append(link.target)
+    order = list(graphlib.TopologicalSorter(before).static_order())
+    column: dict[str, int] = {}
+    for name in order:
+        column[name] = max((column[other] + 1 for other in before[name]), default=0)
+    for name in reversed(order):
+        # A side branch stands next to the node that takes it in.
+        if after[name]:
+            column[name] = min(column[other] for other in after[name]) - 1
+
+    row: dict[str, int] = {}
+    lowest: dict[int, int] = defaultdict(lambda: -1)
+    top = 0
+    for start in graph.nodes:
+        if start in row:
+            continue
+        waiting = [(start, top)]
+        while waiting:
+            name, wanted = waiting.pop()
+            if name not in row:
+                row[name] = lowest[column[name]] = max(wanted, lowest[column[name]] + 1)
+                waiting += [(other, row[name]) for other in reversed(after[name] + before[name])]
+        top = max(lowest.values()) + 1
+    return {name: (column[name] * COLUMN_WIDTH, row[name] * ROW_HEIGHT) for name in graph.nodes}
+
+
+def laid_out(project: Project) -> Project:
+    """Give a position to each node that has none, below those that have one."""
+    for level in ["", *(node_id for node_id, spec in project.walk() if spec.has_inside)]:
+        graph = project.graph(level)
+        placed = [spec.position[1] for spec in graph.nodes.values() if spec.position]
+        if len(placed) == len(graph.nodes):
+            continue
+        top = max(placed) + ROW_HEIGHT if placed else 0
+        places = automatic_layout(graph)
+        nodes = {
+            name: spec.changed(position=spec.position or (places[name][0], places[name][1] + top))
+            for name, spec in graph.nodes.items()
+        }
+        project = project.with_changes(level, nodes=nodes)
+    return project

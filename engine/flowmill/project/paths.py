@@ -1,0 +1,61 @@
+"""Paths: the sets of top-level nodes that data links join."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from flowmill.project.kinds import title_of
+from flowmill.project.links import reachable
+from flowmill.project.model import NoSuchNode, Project
+
+
+@dataclass(frozen=True)
+class FlowPath:
+    name: str
+    # The node that holds the name, or would hold it.
+    anchor: str
+    nodes: frozenset[str]
+    is_named: bool
+
+
+def paths_of(project: Project) -> list[FlowPath]:
+    joined = defaultdict(list)
+    for link in project.links:
+        if not link.is_order:
+            joined[link.source].append(link.target)
+            joined[link.target].append(link.source)
+    place = {name: index for index, name in enumerate(project.nodes)}
+    paths: list[FlowPath] = []
+    seen: set[str] = set()
+    for first in project.nodes:
+        if first not in seen:
+            members = reachable([first], joined.__getitem__)
+            seen |= members
+            named = [name for name in members if project.nodes[name].path_name]
+            anchor = min(named, key=place.__getitem__, default=first)
+            name = project.nodes[anchor].path_name or title_of(project, anchor)
+            paths.append(FlowPath(name, anchor, frozenset(members), bool(named)))
+    return paths
+
+
+def find_path(project: Project, name: str) -> FlowPath:
+    """The path of this name, or else the one that holds the node of this id."""
+    paths = paths_of(project)
+    matches = [
+        *(p for p in paths if any(project.nodes[node].path_name == name for node in p.nodes)),
+        *(p for p in paths if name in p.nodes),
+        *(p for p in paths if p.name == name),
+    ]
+    if not matches:
+        known = ", ".join(f'"{path.name}"' for path in paths)
+        raise NoSuchNode(f'The project has no path "{name}". Its paths are: {known}.')
+    return matches[0]
+
+
+def name_path(project: Project, node_id: str, name: str) -> Project:
+    """Anchor a path's name to one of its nodes."""
+    for member in find_path(project, node_id).nodes:
+        if project.nodes[member].path_name:
+            project = project.with_changes(member, path_name="")
+    return project.with_changes(node_id, path_name=name)

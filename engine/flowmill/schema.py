@@ -1,0 +1,122 @@
+"""A node's settings as JSON Schema, and a walk over stored settings that the schema guides."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flowmill.messages import Location
+from flowmill.settings import NodeSettings
+
+Schema = dict[str, Any]
+PATH_EDITORS = ("input_file", "output_file", "folder")
+
+
+@dataclass(frozen=True)
+class EditedText:
+    """One text in a node's settings that has an editor, such as a column's name or a formula."""
+
+    location: Location
+    kind: str
+    port: str
+    text: str
+
+
+@functools.cache
+def schema_of(model: type[NodeSettings]) -> Schema:
+    """The schema with references written out, and `X | None` as X marked "x-nullable"."""
+    whole = model.model_json_schema()
+    definitions = whole.pop("$defs", {})
+
+    def plain(part: Schema) -> Schema:
+        part = dict(part)
+        if reference := part.pop("$ref", None):
+            return plain({**definitions[reference.rpartition("/")[2]], **part})
+        others = [option for option in part.get("anyOf", ()) if option.get("type") != "null"]
+        if len(others) == 1:
+            del part["anyOf"]
+            return plain({**others[0], **part, "x-nullable": True})
+        if "items" in part:
+            part["items"] = plain(part["items"])
+        if "properties" in part:
+            part["properties"] = {name: plain(p) for name, p in part["properties"].items()}
+        return part
+
+    return plain(whole)
+
+
+def variable_in(value: Any) -> str | None:
+    """The variable that a setting names in place of a value."""
+    if isinstance(value, dict) and len(value) == 1 and isinstance(value.get("variable"), str):
+        return str(value["variable"])
+    return None
+
+
+def applies(schema: Schema, name: str, values: Mapping[str, Any]) -> bool:
+    """Whether a setting is in use, given its siblings."""
+    rule = schema["properties"][name].get("x-shown-when")
+    if rule is None:
+        return True
+    sibling = rule["setting"]
+    chosen = values.get(sibling, schema["properties"][sibling].get("default"))
+    return applies(schema, sibling, values) and (
+        variable_in(chosen) is not None or chosen in rule["values"]
+    )
+
+
+def edited_texts(schema: Schema, value: Any, location: Location = ()) -> Iterator[EditedText]:
+    if isinstance(value, str) and value and (editor := schema.get("x-editor")):
+        yield EditedText(location, editor["kind"], editor["port"], value)
+    elif isinstance(value, list) and "items" in schema:
+        for index, item in enumerate(value):
+            yield from edited_texts(schema["items"], item, (*location, index))
+    elif isinstance(value, dict):
+        for name, part in schema.get("properties", {}).items():
+            if applies(schema, name, value):
+                given = value.get(name, part.get("default"))
+                yield from edited_texts(part, given, (*location, name))
+
+
+def rewrite_texts(
+    schema: Schema, settings: Mapping[str, Any], rewrite: Callable[[EditedText], str]
+) -> dict[str, Any]:
+    def put(value: Any, location: Location, text: str) -> Any:
+        if not location:
+            return text
+        step, rest = location[0], location[1:]
+        if isinstance(step, int):
+            return [*value[:step], put(value[step], rest, text), *value[step + 1 :]]
+        return {**value, step: put(value[step], rest, text) if step in value else text}
+
+    result = dict(settings)
+    for found in edited_texts(schema, dict(settings)):
+        if (text := rewrite(found)) != found.text:
+            result = put(result, found.location, text)
+    return result
+
+
+def unknown_settings(schema: Schema, value: Any) -> Iterator[str]:
+    if isinstance(value, list) and "items" in schema:
+        for item in value:
+            yield from unknown_settings(schema["items"], item)
+    elif isinstance(value, dict) and "properties" in schema:
+        for name, item in value.items():
+            if name in schema["properties"]:
+                yield from unknown_settings(schema["properties"][name], item)
+            else:
+                yield name
+
+
+def describe_location(schema: Schema, location: Location) -> str:
+    """Give, for example, 'setting "Sort by", row 1, "Column"'."""
+    parts: list[str] = []
+    for step in location:
+        if isinstance(step, int):
+            schema = schema.get("items", {})
+            parts.append(f"row {step + 1}")
+        elif step in schema.get("properties", {}):
+            schema = schema["properties"][step]
+            parts.append(f'"{schema.get("title", step)}"')
+    return f"setting {', '.join(parts)}" if parts else ""

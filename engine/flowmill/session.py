@@ -1,0 +1,328 @@
+"""An open project: the one entry to the engine, for the window, the command line and scripts."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from flowmill.execution.commands import Command
+from flowmill.execution.executor import Event, Executor, current_results, project_variables
+from flowmill.execution.inspecting import Inspector
+from flowmill.execution.run import Run, Task
+from flowmill.execution.view import Status, View
+from flowmill.iterations import Iterations
+from flowmill.messages import FlowmillError
+from flowmill.node import Artifact
+from flowmill.project import edits
+from flowmill.project.file import read_project, write_project
+from flowmill.project.layout import laid_out
+from flowmill.project.model import NoSuchNode, Point, Project
+from flowmill.store.store import Store, data_folder_for
+from flowmill.store.stored_table import StoredTable
+
+UNDO_STEPS = 200
+
+
+@dataclass(frozen=True)
+class _UndoStep:
+    label: str
+    project: Project
+    # The results that were current then, which are kept on disk for it.
+    results: frozenset[str]
+    merge_key: str = ""
+
+
+class Session:
+    """Edit from one thread. Listeners are called from any, and must not block."""
+
+    def __init__(self, project: Project | None = None, path: Path | None = None) -> None:
+        self.path = Path(os.path.abspath(path)) if path else None
+        self.inspector = Inspector()
+        self._listeners: list[Callable[[Event], None]] = []
+        self._undo: list[_UndoStep] = []
+        self._redo: list[_UndoStep] = []
+        self._saved = laid_out(project or Project())
+        self._remove_scratch: Callable[[], Any] = lambda: None
+        if self.path:
+            store = Store(data_folder_for(self.path), self.path.parent)
+        else:
+            scratch = tempfile.mkdtemp(prefix="flowmill-")
+            self._remove_scratch = weakref.finalize(self, shutil.rmtree, scratch, True)
+            store = Store(Path(scratch), Path.cwd())
+        self._executor = Executor(self._saved, store, self._announce, self._results_for_undo)
+        self.iterations = Iterations(self._executor, self._announce)
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        """Read a project file. Nothing is executed, and nothing is written."""
+        return cls(read_project(Path(path)), Path(path))
+
+    def close(self) -> None:
+        """Stop what is running. Unsaved edits are not saved."""
+        self._listeners.clear()
+        self.stop()
+        self._executor.wait()
+        self.store.close()
+        self._remove_scratch()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # How things stand.
+
+    @property
+    def project(self) -> Project:
+        return self._executor.project
+
+    @property
+    def store(self) -> Store:
+        return self._executor.store
+
+    @property
+    def folder(self) -> Path:
+        """What relative paths in settings start from."""
+        return self.store.project_folder
+
+    @property
+    def view(self) -> View:
+        """States and results as they are now. It does not change; ask again after an event."""
+        return self._executor.view
+
+    def view_with(self, node_id: str, settings: Mapping[str, Any]) -> View:
+        """As `view`, if a node had these settings. For checking and previewing a draft."""
+        return self._executor.view_of(edits.configure(self.project, node_id, settings))
+
+    @property
+    def tasks(self) -> Mapping[str, Task]:
+        """The nodes that are running, by id."""
+        return self._executor.tasks
+
+    @property
+    def is_running(self) -> bool:
+        return self._executor.is_running
+
+    @property
+    def is_modified(self) -> bool:
+        return self.project is not self._saved and self.project != self._saved
+
+    def status(self, node_id: str) -> Status:
+        return self.view.status(node_id)
+
+    def result(self, end: str) -> StoredTable:
+        """The kept table at `node` or `node.port`. Never executes."""
+        found = self.view.result(end)
+        if isinstance(found, Artifact):
+            raise FlowmillError(f'"{end}" does not give a table. Use `view.result` for it.')
+        return found
+
+    def refresh(self) -> bool:
+        """Take in what other processes have done. True if one of them is writing now."""
+        if self.is_running:
+            return False
+        with self._executor.lock:
+            changed, elsewhere = self.store.refresh(), self.store.is_written_by_another()
+            died = not elsewhere and any(f.state == "running" for f in self.view.states.values())
+        if changed or died:
+            self._executor.invalidate()
+            self._announce(Event("states"))
+        return elsewhere
+
+    def listen(self, listener: Callable[[Event], None]) -> None:
+        self._listeners.append(listener)
+
+    def _announce(self, event: Event) -> None:
+        for listener in list(self._listeners):
+            listener(event)
+
+    # Editing.
+
+    def apply(
+        self,
+        label: str,
+        project: Project,
+        *,
+        keep_results: Mapping[str, str] | None = None,
+        merge_key: str = "",
+    ) -> None:
+        """Make an edited project the current one, as one undo step.
+
+        `keep_results` maps old ids to new ones for an edit that changes no meaning. Edits in a
+        row with the same `merge_key`, such as keystrokes in one field, share their undo step.
+        """
+        if self.path:
+            project = edits.rewrite_paths(project, self._relative, unless_in=self.project)
+        if project == self.project:
+            return
+        project = laid_out(project)
+        step = self._undo_step(label, merge_key)
+        self._executor.set_project(project, keep_results)
+        if not (
+            merge_key and self._undo and not self._redo and self._undo[-1].merge_key == merge_key
+        ):
+            self._undo = [*self._undo[1 - UNDO_STEPS :], step]
+        self._redo = []
+        self._announce(Event("project"))
+
+    def add(
+        self,
+        node_type: str,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        id: str = "",
+        level: str = "",
+        position: Point | None = None,
+    ) -> str:
+        project, node_id = edits.add_node(
+            self.project, node_type, settings, node_id=id, level=level, position=position
+        )
+        self.apply("Add node", project)
+        return node_id
+
+    def remove(self, *node_ids: str, reconnect: bool = False) -> None:
+        self.apply("Delete", edits.remove_nodes(self.project, node_ids, reconnect=reconnect))
+
+    def link(self, source: str, target: str) -> None:
+        self.apply("Link", edits.add_link(self.project, *edits.link_between(source, target)))
+
+    def unlink(self, source: str, target: str) -> None:
+        self.apply("Unlink", edits.remove_link(self.project, *edits.link_between(source, target)))
+
+    def configure(self, node_id: str, settings: Mapping[str, Any], merge_key: str = "") -> None:
+        """Replace a node's settings."""
+        edited = edits.configure(self.project, node_id, settings)
+        self.apply("Change settings", edited, merge_key=merge_key)
+
+    def save_pinned(self, node_id: str) -> None:
+        """Write into a node what its execution had to choose, without resetting it."""
+        status = self.status(node_id)
+        if status.result and status.has_result and status.result.pinned:
+            settings = {**self.project.node(node_id).settings, **status.result.pinned}
+            edited = edits.configure(self.project, node_id, settings)
+            self.apply("Save detected settings", edited, keep_results={node_id: node_id})
+
+    def set_variables(self, values: Mapping[str, Any]) -> None:
+        """Give project variables other values, without changing the project."""
+        for name in values.keys() - self.project.variables.keys():
+            declared = ", ".join(self.project.variables) or "none"
+            raise NoSuchNode(f'The project has no variable "{name}". It declares: {declared}.')
+        project_variables(self.project, values)
+        self._executor.overrides = dict(values)
+        self._executor.invalidate()
+        self._announce(Event("states"))
+
+    @property
+    def undo_label(self) -> str | None:
+        return self._undo[-1].label if self._undo else None
+
+    @property
+    def redo_label(self) -> str | None:
+        return self._redo[-1].label if self._redo else None
+
+    def undo(self) -> None:
+        self._travel(self._undo, self._redo)
+
+    def redo(self) -> None:
+        self._travel(self._redo, self._undo)
+
+    def _travel(self, source: list[_UndoStep], target: list[_UndoStep]) -> None:
+        if source:
+            step = source.pop()
+            target.append(self._undo_step(step.label))
+            self._executor.set_project(step.project)
+            self._announce(Event("project"))
+
+    def _undo_step(self, label: str, merge_key: str = "") -> _UndoStep:
+        results = frozenset(current_results(self.view.states).values())
+        return _UndoStep(label, self.project, results, merge_key)
+
+    def _results_for_undo(self) -> set[str]:
+        kept = {result for step in (*self._undo, *self._redo) for result in step.results}
+        if self.project is not self._saved:
+            kept.update(current_results(self._executor.view_of(self._saved).states).values())
+        return kept
+
+    # Executing. Each returns at once; `wait()` on what it returns blocks until the run ends.
+
+    def submit(self, command: Command) -> Run:
+        return self._executor.submit(command)
+
+    def execute(self, *node_ids: str) -> Run:
+        return self.submit(Command("execute", node_ids))
+
+    def execute_to(self, *node_ids: str) -> Run:
+        return self.submit(Command("to_here", node_ids))
+
+    def execute_from(self, *node_ids: str) -> Run:
+        return self.submit(Command("from_here", node_ids))
+
+    def re_execute(self, *node_ids: str) -> Run:
+        return self.submit(Command("re_execute", node_ids))
+
+    def execute_all(self, path: str = "") -> Run:
+        return self.submit(Command("all", path=path))
+
+    def continue_execution(self, path: str = "") -> Run:
+        return self.submit(Command("continue", path=path))
+
+    def stop(self, *node_ids: str) -> None:
+        """Stop these nodes and what waits for them; without any, all runs, queued ones too."""
+        self._executor.stop(node_ids or None)
+
+    # Saving.
+
+    def save(self, path: str | Path | None = None) -> None:
+        """Write the project file. Under a new name, results and history come along."""
+        target = Path(os.path.abspath(path)) if path else self.path
+        if target is None:
+            raise FlowmillError("This project has no file yet. Give it a name to save it under.")
+        if target == self.path:
+            write_project(self.project, target)
+            self._executor.write_retired()
+        else:
+            self._save_as(target)
+        self._saved = self.project
+        self._announce(Event("project"))
+
+    def _save_as(self, target: Path) -> None:
+        if self.is_running:
+            raise FlowmillError("Wait for the run to finish, or stop it, then save again.")
+        old_store = self.store
+
+        def rebased(project: Project) -> Project:
+            return edits.rewrite_paths(
+                project,
+                lambda path: edits.relative(edits.absolute(path, self.folder), target.parent),
+            )
+
+        project = rebased(self.project)
+        undo, redo = (
+            [replace(s, project=rebased(s.project)) for s in steps]
+            for steps in (self._undo, self._redo)
+        )
+        store = Store(data_folder_for(target), target.parent)
+        if store.is_written_by_another():
+            raise FlowmillError(
+                f'Another Flowmill process is running "{target}". Choose another name.'
+            )
+        write_project(project, target)
+        # The flowchart is safe now; results that cannot be copied are merely lost to the copy.
+        with contextlib.suppress(FlowmillError, OSError):
+            self._executor.write_retired()
+            old_store.copy_to(store)
+        self.path, self._undo, self._redo = target, undo, redo
+        self._executor.move_to(store, project)
+        old_store.close()
+        self._remove_scratch()
+
+    def _relative(self, path: str) -> str:
+        return edits.relative(path, self.folder)

@@ -1,0 +1,141 @@
+"""A block is columns of equal length, written once, as a row of Arrow files called parts.
+
+Each part chooses its own narrow integers and dictionaries, so no row count or late value forces
+a rewrite. Readers always get wide integers and plain text.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import uuid
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flowmill.lazy import pa, pl
+
+PART_ROWS = 400_000
+PART_BYTES = 64 * 2**20
+_DICTIONARY_SAMPLE = 20_000
+_PARTS_IN_FLIGHT = 2
+
+
+@dataclass(frozen=True)
+class Block:
+    id: str
+    # The rows and the bytes of each part.
+    parts: tuple[tuple[int, int], ...]
+
+    def __post_init__(self) -> None:
+        # The id becomes a file name, and may come from someone else's data folder.
+        if not re.fullmatch(r"[0-9a-f]{32}", self.id):
+            raise ValueError("not a block id")
+
+    @property
+    def rows(self) -> int:
+        return sum(rows for rows, _ in self.parts)
+
+    @property
+    def bytes(self) -> int:
+        return sum(size for _, size in self.parts)
+
+
+def part_path(folder: Path, block_id: str, part: int) -> Path:
+    return folder / f"{block_id}-{part}.arrow"
+
+
+class BlockWriter:
+    """Takes batches, and encodes and writes them in the background."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.id = uuid.uuid4().hex
+        self._waiting: list[pl.DataFrame] = []
+        self._waiting_rows = 0
+        self._waiting_bytes = 0.0
+        self._parts: list[tuple[int, int]] = []
+        self._writing: deque[Future[tuple[int, int]]] = deque()
+        self._pool: ThreadPoolExecutor | None = None
+        self._started = 0
+        self._repetitive: dict[str, bool] = {}
+
+    def add(self, batch: pl.DataFrame) -> None:
+        for start in range(0, batch.height, 2 * PART_ROWS):
+            piece = batch.slice(start, 2 * PART_ROWS)
+            self._waiting.append(piece)
+            self._waiting_rows += piece.height
+            # Measuring text takes a pass over it, so the first rows stand for the rest.
+            head = piece.head(500)
+            self._waiting_bytes += head.estimated_size() * piece.height / head.height
+            if self._waiting_rows >= PART_ROWS or self._waiting_bytes >= PART_BYTES:
+                self._pool = self._pool or ThreadPoolExecutor(_PARTS_IN_FLIGHT, "store")
+                if len(self._writing) >= _PARTS_IN_FLIGHT:
+                    self._parts.append(self._writing.popleft().result())
+                self._writing.append(self._pool.submit(self._write, *self._next_part()))
+
+    def finish(self) -> Block:
+        last = [self._write(*self._next_part())] if self._waiting else []
+        self._parts += [part.result() for part in self._writing] + last
+        self._close()
+        return Block(self.id, tuple(self._parts))
+
+    def discard(self) -> None:
+        self._close()
+        for part in range(self._started):
+            # Windows refuses while the file is mapped; recovery clears it later.
+            with contextlib.suppress(PermissionError):
+                part_path(self._folder, self.id, part).unlink(missing_ok=True)
+
+    def _close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _next_part(self) -> tuple[int, list[pl.DataFrame]]:
+        batches, self._waiting = self._waiting, []
+        self._waiting_rows, self._waiting_bytes = 0, 0
+        self._started += 1
+        return self._started - 1, batches
+
+    def _write(self, part: int, batches: Sequence[pl.DataFrame]) -> tuple[int, int]:
+        frame = pl.concat(batches, rechunk=False)
+        arrays = [self._encode(column) for column in frame.get_columns()]
+        batch = pa.RecordBatch.from_arrays(arrays, names=[str(n) for n in range(len(arrays))])
+        path = part_path(self._folder, self.id, part)
+        with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+            writer.write_batch(batch)
+        return frame.height, path.stat().st_size
+
+    def _encode(self, column: pl.Series) -> Any:
+        if column.dtype.is_integer():
+            return _as_arrow(column.shrink_dtype())
+        if column.dtype == pl.String and len(column) >= 1000 and self._is_repetitive(column):
+            categories = pl.Categories.random()
+            # The coded column must outlive the look at its categories, which it keeps alive.
+            coded = column.cast(pl.Categorical(categories))
+            words = categories.to_series()
+            if len(words) <= len(column) // 2:
+                codes = coded.to_physical().cast(_code_type(len(words)))
+                return pa.DictionaryArray.from_arrays(
+                    _as_arrow(codes), _as_arrow(words), safe=False
+                )
+            self._repetitive[column.name] = False
+        return _as_arrow(column)
+
+    def _is_repetitive(self, column: pl.Series) -> bool:
+        if column.name not in self._repetitive:
+            sample = column.head(_DICTIONARY_SAMPLE)
+            self._repetitive[column.name] = sample.n_unique() < 0.8 * len(sample)
+        return self._repetitive[column.name]
+
+
+def _code_type(words: int) -> type[pl.DataType]:
+    return pl.UInt8 if words <= 2**8 else pl.UInt16 if words <= 2**16 else pl.UInt32
+
+
+def _as_arrow(column: pl.Series) -> Any:
+    # The oldest level packs text tightly; views would drag whole source buffers along.
+    return column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())

@@ -1,0 +1,137 @@
+"""The SQLite file in a data folder, which holds results' records and the history of runs."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from flowmill.messages import FlowmillError
+
+VERSION = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE results (
+    serial INTEGER PRIMARY KEY, id TEXT UNIQUE, node TEXT, iteration INTEGER, state TEXT,
+    record TEXT, archived INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0);
+CREATE INDEX results_by_iteration ON results (iteration);
+CREATE INDEX results_running ON results (state) WHERE state = 'running';
+CREATE TABLE latest (key TEXT PRIMARY KEY, node TEXT, result TEXT) WITHOUT ROWID;
+CREATE INDEX latest_by_node ON latest (node);
+CREATE INDEX latest_by_result ON latest (result);
+CREATE TABLE blocks (id TEXT PRIMARY KEY, parts INTEGER, bytes INTEGER) WITHOUT ROWID;
+CREATE TABLE uses (result TEXT, block TEXT, PRIMARY KEY (result, block)) WITHOUT ROWID;
+CREATE INDEX uses_by_block ON uses (block);
+CREATE TABLE notes (node TEXT PRIMARY KEY, notes TEXT) WITHOUT ROWID;
+CREATE TABLE flowcharts (digest TEXT PRIMARY KEY, project TEXT);
+CREATE TABLE iterations (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT, archive TEXT DEFAULT '', number INTEGER,
+    cause TEXT, label TEXT, state TEXT, started REAL, finished REAL, variables TEXT,
+    flowchart TEXT, nodes TEXT);
+CREATE INDEX iterations_by_archive ON iterations (archive, number);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class DamagedDatabase(FlowmillError):
+    pass
+
+
+class Database:
+    """Reads find nothing until the file exists; the first write creates it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Why the file cannot be read, if so.
+        self.problem: FlowmillError | None = None
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+
+    def read(self, query: str, *values: Any) -> list[Any]:
+        with self._lock:
+            if self.problem or not (self._connection or os.path.exists(self.path)):
+                return []
+            try:
+                connection = self._connect(create=False)
+                return connection.execute(query, values).fetchall() if connection else []
+            except sqlite3.Error as error:
+                self.problem = self._explain(error)
+            except FlowmillError as error:
+                self.problem = error
+            return []
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                connection = self._connect(create=True)
+                assert connection
+                with connection:
+                    yield connection
+            except sqlite3.Error as error:
+                problem = self._explain(error)
+                if isinstance(problem, DamagedDatabase):
+                    self.problem = problem
+                raise problem from error
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection, self.problem = None, None
+
+    def copy_to(self, other: Database) -> None:
+        with self._lock, other.writing() as target:
+            if self.read("SELECT 1") and self._connection:
+                self._connection.backup(target)
+
+    def set_aside(self) -> None:
+        self.close()
+        for ending in ("", "-wal", "-shm"):
+            file = self.path.with_name(self.path.name + ending)
+            if file.exists():
+                file.replace(file.with_name(f"damaged-{file.name}"))
+
+    def _connect(self, create: bool) -> sqlite3.Connection | None:
+        if self._connection:
+            return self._connection
+        # In a read-only folder SQLite cannot make the index of its log.
+        options = "" if os.access(self.path.parent, os.W_OK) else "?immutable=1"
+        connection = sqlite3.connect(
+            self.path.absolute().as_uri() + options, uri=True, check_same_thread=False, timeout=10
+        )
+        try:
+            connection.execute("PRAGMA trusted_schema = OFF")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > VERSION:
+                raise FlowmillError(
+                    f'The results in "{self.path.parent}" are from a newer Flowmill. '
+                    "Update Flowmill, or delete that folder and execute again."
+                )
+            if version == 0 and create:
+                connection.execute("PRAGMA journal_mode = WAL")
+                connection.executescript(_SCHEMA)
+            if version or create:
+                self._connection = connection
+        finally:
+            if not self._connection:
+                connection.close()
+        return self._connection
+
+    def _explain(self, error: sqlite3.Error) -> FlowmillError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            return DamagedDatabase(
+                f'The history database "{self.path}" is damaged, so stored results cannot be '
+                "found. The flowchart is intact: execute it to start a new history."
+            )
+        return FlowmillError(
+            f'"{self.path}" cannot be used: {error}. '
+            "Check that its disk has room and that its folder may be written to."
+        )

@@ -1,0 +1,167 @@
+"""Reads ranges and scattered rows from stored columns, through memory maps."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from flowmill.lazy import np, pa, pl
+from flowmill.messages import FlowmillError
+from flowmill.store.blocks import Block, part_path
+
+
+class DamagedResult(FlowmillError):
+    def __init__(self) -> None:
+        super().__init__(
+            "A stored result is missing or damaged. Choose Continue execution to make it again."
+        )
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One column of a block."""
+
+    block: Block
+    field: int
+
+
+class ColumnReader:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._part = functools.lru_cache(maxsize=2048)(self._map_part)
+        self._intact: dict[str, bool] = {}
+
+    def release(self) -> None:
+        """Let go of mapped files, which Windows cannot delete, and of what is known of them."""
+        self._part.cache_clear()
+        self._intact.clear()
+
+    def is_intact(self, block: Block) -> bool:
+        if (intact := self._intact.get(block.id)) is None:
+            try:
+                intact = all(
+                    part_path(self.folder, block.id, part).stat().st_size == size
+                    for part, (_, size) in enumerate(block.parts)
+                )
+            except OSError:
+                intact = False
+            self._intact[block.id] = intact
+        return intact
+
+    def range(
+        self, pieces: Sequence[Piece], dtype: pl.DataType, start: int, rows: int
+    ) -> pl.Series:
+        parts, starts = _layout(tuple(pieces))
+        found = []
+        for index in range(max(bisect.bisect_right(starts, start) - 1, 0), len(parts)):
+            first = max(start, starts[index])
+            count = min(start + rows, starts[index + 1]) - first
+            if count <= 0:
+                break
+            array = self._array(*parts[index]).slice(first - starts[index], count)
+            found.append(_decoded(array, dtype))
+        return _joined(found, dtype)
+
+    def take(self, pieces: Sequence[Piece], dtype: pl.DataType, rows: RowNumbers) -> pl.Series:
+        parts, starts = _layout(tuple(pieces))
+        groups, restore = rows.by_part(starts)
+        found = [_decoded(self._array(*parts[index]), dtype, local) for index, local in groups]
+        column = _joined(found, dtype)
+        return column if restore is None else column.rechunk().gather(restore)
+
+    def _array(self, piece: Piece, part: int) -> Any:
+        # Touching a mapped file that has been cut short would kill the process.
+        try:
+            size = part_path(self.folder, piece.block.id, part).stat().st_size
+            if size == piece.block.parts[part][1]:
+                return self._part(piece.block.id, part).column(piece.field)
+        except (OSError, IndexError, pa.ArrowException):
+            pass
+        self._intact[piece.block.id] = False
+        raise DamagedResult
+
+    def _map_part(self, block_id: str, part: int) -> Any:
+        with pa.memory_map(str(part_path(self.folder, block_id, part))) as file:
+            batch = pa.ipc.open_file(file).get_batch(0)
+        batch.validate()
+        return batch
+
+
+class RowNumbers:
+    """Rows to read. Sorting them into parts is done once for all columns that share them."""
+
+    def __init__(self, numbers: pl.Series) -> None:
+        self._numbers = numbers.rechunk()
+        self._plans: dict[tuple[int, ...], Any] = {}
+
+    def by_part(
+        self, starts: tuple[int, ...]
+    ) -> tuple[list[tuple[int, pl.Series]], pl.Series | None]:
+        """Each part's own row numbers, and the order that restores the one asked for."""
+        if starts not in self._plans:
+            self._plans[starts] = self._plan(starts)
+        return self._plans[starts]  # type: ignore[no-any-return]
+
+    def _plan(self, starts: tuple[int, ...]) -> Any:
+        numbers = self._numbers
+        if len(starts) == 2:
+            return [(0, numbers)], None
+        present = numbers.drop_nulls()
+        values = present.to_numpy()
+        bounds = np.array(starts, dtype=np.uint32)
+        order = None
+        if (values[1:] >= values[:-1]).all():
+            cuts = np.searchsorted(values, bounds)
+        else:
+            part = (np.searchsorted(bounds, values, side="right") - 1).astype(
+                np.uint16 if len(starts) < 2**16 else np.uint32
+            )
+            order = np.argsort(part, kind="stable")
+            values = values[order]
+            cuts = np.concatenate([[0], np.cumsum(np.bincount(part, minlength=len(starts) - 1))])
+        groups = [
+            (int(index), pl.Series(values[cuts[index] : cuts[index + 1]] - bounds[index]))
+            for index in np.flatnonzero(np.diff(cuts))
+        ]
+        restore = None
+        if order is not None:
+            places = np.empty(len(order), dtype=np.uint32)
+            places[order] = np.arange(len(order), dtype=np.uint32)
+            restore = pl.Series(places)
+        if numbers.has_nulls():
+            is_present = numbers.is_not_null()
+            place = pl.select(pl.when(is_present).then(is_present.cum_sum() - 1)).to_series()
+            restore = place if restore is None else restore.gather(place)
+        return groups, restore
+
+
+@functools.lru_cache(maxsize=8192)
+def _layout(pieces: tuple[Piece, ...]) -> tuple[list[tuple[Piece, int]], tuple[int, ...]]:
+    """All parts of a column in order, and the row at which each starts, then the end."""
+    parts = [(piece, part) for piece in pieces for part in range(len(piece.block.parts))]
+    rows = (piece.block.parts[part][0] for piece, part in parts)
+    return parts, tuple(itertools.accumulate(rows, initial=0))
+
+
+def _joined(columns: list[pl.Series], dtype: pl.DataType) -> pl.Series:
+    if len(columns) == 1:
+        return columns[0]
+    return pl.concat(columns, rechunk=False) if columns else pl.Series(dtype=dtype)
+
+
+def _decoded(array: Any, dtype: pl.DataType, rows: pl.Series | None = None) -> pl.Series:
+    if isinstance(array, pa.DictionaryArray):
+        codes = _decoded(array.indices, pl.UInt32(), rows)
+        return _decoded(array.dictionary, dtype, codes)
+    if rows is not None and dtype == pl.String and len(rows) * 8 < len(array):
+        # Handing text to Polars costs a pass over all of it.
+        array, rows = array.take(rows.to_arrow()), None
+    column = pl.Series(array)
+    if rows is not None:
+        column = column.gather(rows)
+    return column if column.dtype == dtype else column.cast(dtype)

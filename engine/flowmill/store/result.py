@@ -1,0 +1,162 @@
+"""The immutable record of one execution of one node."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from flowmill.lazy import pl
+from flowmill.messages import Fix, Message
+from flowmill.node import Artifact
+from flowmill.store.blocks import Block
+from flowmill.store.reading import ColumnReader, Piece
+from flowmill.store.stored_table import StoredTable, block_from_json
+from flowmill.variables import Variable, as_json, type_of, typed_value
+from flowmill.watched import Watched
+
+State = Literal[
+    "unconfigured",
+    "ready",
+    "queued",
+    "running",
+    "done",
+    "warning",
+    "failed",
+    "blocked",
+    "interrupted",
+    "skipped",
+    "disabled",
+]
+USABLE: tuple[State, ...] = ("done", "warning")
+FAULTY: tuple[State, ...] = ("unconfigured", "failed", "blocked")
+
+
+@dataclass(frozen=True)
+class StoredArtifact:
+    reader: ColumnReader
+    block: Block
+    info: Mapping[str, Any]
+
+    @property
+    def blocks(self) -> set[Block]:
+        return {self.block}
+
+    def load(self) -> Artifact:
+        return Artifact(self.reader.range([Piece(self.block, 0)], pl.Binary(), 0, 1)[0], self.info)
+
+
+# None stands for a branch that was not taken.
+Output = StoredTable | StoredArtifact | None
+
+
+@dataclass(frozen=True)
+class InnerOutcome:
+    """How a node fared inside a streamed or repeated component, which keeps no result for it."""
+
+    state: State
+    messages: Sequence[Message] = ()
+    rows: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    state: State
+    messages: Sequence[Message] = ()
+    outputs: Mapping[str, Output] = field(default_factory=dict)
+    log: Sequence[str] = ()
+    started: float = field(default_factory=time.time)
+    seconds: float = 0
+    variables_seen: Mapping[str, Variable] = field(default_factory=dict)
+    variables_set: Mapping[str, Any] = field(default_factory=dict)
+    given: Mapping[str, Any] = field(default_factory=dict)
+    watched: Sequence[Watched] = ()
+    detected: Mapping[str, Any] = field(default_factory=dict)
+    pinned: Mapping[str, Any] = field(default_factory=dict)
+    offers: Sequence[Fix] = ()
+    # By the inner node's id within the component.
+    inner: Mapping[str, InnerOutcome] = field(default_factory=dict)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @cached_property
+    def blocks(self) -> set[Block]:
+        return {block for output in self.outputs.values() if output for block in output.blocks}
+
+    @property
+    def rows(self) -> dict[str, int]:
+        return {port: o.rows for port, o in self.outputs.items() if isinstance(o, StoredTable)}
+
+    def to_json(self, folder: Path) -> dict[str, Any]:
+        def stored_path(path: Path) -> str:
+            return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+        return {
+            "messages": [asdict(message) for message in self.messages],
+            "outputs": {port: _output_json(output) for port, output in self.outputs.items()},
+            "log": self.log,
+            "started": self.started,
+            "seconds": self.seconds,
+            "seen": {n: [*_typed(v.value), v.origin] for n, v in self.variables_seen.items()},
+            "set": {name: _typed(value) for name, value in self.variables_set.items()},
+            "given": as_json(self.given),
+            "watched": [[stored_path(w.path), w.pattern, w.stamp] for w in self.watched],
+            "detected": as_json(self.detected),
+            "pinned": as_json(self.pinned),
+            "offers": [asdict(offer) for offer in self.offers],
+            "inner": {name: asdict(outcome) for name, outcome in self.inner.items()},
+        }
+
+    @classmethod
+    def from_json(
+        cls, id: str, state: State, data: Mapping[str, Any], reader: ColumnReader, folder: Path
+    ) -> Result:
+        return cls(
+            id=id,
+            state=state,
+            messages=_messages(data["messages"]),
+            outputs={port: _output(reader, output) for port, output in data["outputs"].items()},
+            log=data["log"],
+            started=data["started"],
+            seconds=data["seconds"],
+            variables_seen={
+                name: Variable(typed_value(name, kind, value), origin)
+                for name, (kind, value, origin) in data["seen"].items()
+            },
+            variables_set={name: typed_value(name, *value) for name, value in data["set"].items()},
+            given=data["given"],
+            watched=[Watched(folder / path, *rest) for path, *rest in data["watched"]],
+            detected=data["detected"],
+            pinned=data["pinned"],
+            offers=[Fix(**offer) for offer in data["offers"]],
+            inner={
+                name: InnerOutcome(inner["state"], _messages(inner["messages"]), inner["rows"])
+                for name, inner in data["inner"].items()
+            },
+        )
+
+
+def _typed(value: Any) -> list[Any]:
+    return [type_of(value), as_json(value)]
+
+
+def _messages(data: Sequence[Mapping[str, Any]]) -> list[Message]:
+    return [
+        Message(m["level"], m["text"], tuple(m["setting"]), m["fix"] and Fix(**m["fix"]))
+        for m in data
+    ]
+
+
+def _output_json(output: Output) -> dict[str, Any] | None:
+    if isinstance(output, StoredArtifact):
+        return {"block": [output.block.id, output.block.parts], "info": as_json(output.info)}
+    return output.to_json() if output else None
+
+
+def _output(reader: ColumnReader, data: Mapping[str, Any] | None) -> Output:
+    if data and "block" in data:
+        return StoredArtifact(reader, block_from_json(data["block"]), data["info"])
+    return StoredTable.from_json(reader, data) if data else None

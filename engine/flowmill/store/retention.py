@@ -1,0 +1,68 @@
+"""Frees the disk: past outputs go, oldest first, once they pass the budget."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from flowmill.store.blocks import part_path
+from flowmill.store.store import Store
+
+_KEPT = "(r.archived OR r.id IN (SELECT value FROM json_each(:kept)))"
+_KEPT_BYTES = f"""
+    SELECT total(bytes) FROM blocks WHERE id IN
+        (SELECT block FROM results r JOIN uses ON result = r.id WHERE {_KEPT})"""
+_UNUSED = "NOT EXISTS (SELECT 1 FROM uses WHERE block = blocks.id)"
+
+
+@dataclass(frozen=True)
+class DiskUse:
+    """Bytes of stored columns. Past outputs count only for what they do not share."""
+
+    current_and_archived: int
+    past: int
+
+
+def disk_use(store: Store, kept: Collection[str]) -> DiskUse:
+    query = f"SELECT ({_KEPT_BYTES.replace(':kept', '?')}), (SELECT total(bytes) FROM blocks)"
+    found = store.database.read(query, json.dumps(list(kept)))
+    needed, total = found[0] if found else (0, 0)
+    return DiskUse(int(needed), int(total - needed))
+
+
+def sweep(store: Store, kept: Collection[str], budget_bytes: int) -> None:
+    """Never drops the results named in `kept`, or archived ones. Call under the lock."""
+    excess = disk_use(store, kept).past - budget_bytes
+    if excess <= 0:
+        return
+    with store.database.writing() as db:
+        candidates = db.execute(
+            f"SELECT id FROM results r WHERE NOT dropped AND NOT {_KEPT} ORDER BY serial",
+            {"kept": json.dumps(list(kept))},
+        ).fetchall()
+        for candidate in candidates:
+            if excess <= 0:
+                break
+            db.execute("UPDATE results SET dropped = 1 WHERE id = ?", candidate)
+            db.execute("DELETE FROM latest WHERE result = ?", candidate)
+            blocks = db.execute("DELETE FROM uses WHERE result = ? RETURNING block", candidate)
+            for block in blocks.fetchall():
+                freed = f"SELECT total(bytes) FROM blocks WHERE id = ? AND {_UNUSED}"
+                excess -= db.execute(freed, block).fetchone()[0]
+    _delete_unused_blocks(store)
+
+
+def _delete_unused_blocks(store: Store) -> None:
+    # The records went first, so a crash here leaves only files that the next sweep finds.
+    store.forget_cached()
+    deleted = []
+    for block_id, parts in store.database.read(f"SELECT id, parts FROM blocks WHERE {_UNUSED}"):
+        # On Windows a file that is still mapped stays until a later sweep.
+        with contextlib.suppress(OSError):
+            for part in range(parts if str(block_id).isalnum() else 0):
+                part_path(store.reader.folder, block_id, part).unlink(missing_ok=True)
+            deleted.append((block_id,))
+    with store.database.writing() as db:
+        db.executemany("DELETE FROM blocks WHERE id = ?", deleted)

@@ -1,0 +1,230 @@
+"""A project's data folder: its writer's lock, and the latest result for each identity."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from flowmill.messages import FlowmillError
+from flowmill.preferences import Preferences
+from flowmill.store.database import DamagedDatabase, Database
+from flowmill.store.reading import ColumnReader
+from flowmill.store.result import Result, State
+
+
+class ProjectBusy(FlowmillError):
+    pass
+
+
+def data_folder_for(project_file: Path) -> Path:
+    if elsewhere := Preferences.load().results_folder:
+        digest = hashlib.sha256(os.fsencode(project_file.resolve())).hexdigest()[:12]
+        return Path(elsewhere).expanduser() / f"{project_file.stem}-{digest}.flowmill-data"
+    return project_file.with_name(f"{project_file.stem}.flowmill-data")
+
+
+class Store:
+    def __init__(self, folder: Path, project_folder: Path) -> None:
+        self.folder = folder
+        self.project_folder = project_folder
+        self.reader = ColumnReader(folder / "columns")
+        self.database = Database(folder / "history.sqlite")
+        self._lock = filelock.FileLock(folder / "writer.lock", thread_local=False)
+        self._latest: dict[str, Result | None] = {}
+        self._seen_version = self._version()
+
+    def close(self) -> None:
+        self.reader.release()
+        self.database.close()
+
+    # The lock.
+
+    @property
+    def is_writing(self) -> bool:
+        return self._lock.is_locked
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the one process that writes here. Nests; the system releases it after a crash."""
+        first = not self.is_writing
+        try:
+            self.reader.folder.mkdir(parents=True, exist_ok=True)
+            # A reader holds it for an instant, to see whether anyone is writing.
+            self._lock.acquire(timeout=0.5, poll_interval=0.02)
+        except filelock.Timeout:
+            raise ProjectBusy(
+                "Another Flowmill process is running this project, and only one at a time may "
+                "write its results. Wait for it to finish, or stop it."
+            ) from None
+        except OSError as error:
+            raise FlowmillError(
+                f'Results cannot be kept in "{self.folder}": {error.strerror}. Save the project '
+                "in a folder that you may write to, or choose a results folder in the preferences."
+            ) from error
+        try:
+            if first:
+                self._recover()
+            yield
+        finally:
+            self._lock.release()
+
+    def is_written_by_another(self) -> bool:
+        if self.is_writing or not os.path.isfile(self._lock.lock_file) or self._has_links():
+            return False
+        try:
+            with filelock.FileLock(self._lock.lock_file, timeout=0.05, poll_interval=0.02):
+                return False
+        except filelock.Timeout:
+            return True
+        except OSError:
+            return False
+
+    def _has_links(self) -> bool:
+        places = (self.reader.folder, self.database.path, Path(self._lock.lock_file))
+        return any(place.is_symlink() for place in places)
+
+    def _recover(self) -> None:
+        if self._has_links():
+            raise FlowmillError(
+                f'"{self.folder}" holds links to other places, so Flowmill will not write there. '
+                "Delete that folder and execute again."
+            )
+        self.refresh()
+        crashed = bool(self.database.read("SELECT 1 FROM iterations WHERE state = 'running'"))
+        if isinstance(self.database.problem, DamagedDatabase):
+            self.database.set_aside()
+            crashed = True
+        if crashed:
+            with self.database.writing() as db:
+                db.execute("UPDATE results SET state = 'interrupted' WHERE state = 'running'")
+                db.execute("UPDATE iterations SET state = 'interrupted' WHERE state = 'running'")
+                known = {block for (block,) in db.execute("SELECT id FROM blocks")}
+            self._latest.clear()
+            for file in self.reader.folder.glob("*-*.arrow"):
+                if file.name.partition("-")[0] not in known:
+                    with contextlib.suppress(OSError):
+                        file.unlink()
+
+    # Reading.
+
+    def refresh(self) -> bool:
+        """Forget what is cached if another process has written. True if it has."""
+        if not self.is_writing or not self.database.path.exists():
+            # Lets go of a file that has been deleted or replaced.
+            self.database.close()
+        version = self._version()
+        changed, self._seen_version = version != self._seen_version, version
+        if changed:
+            self.forget_cached()
+        return changed
+
+    def _version(self) -> list[Any]:
+        return self.database.read(
+            "SELECT (SELECT max(serial) || id FROM results), (SELECT count(*) FROM latest),"
+            " (SELECT count(*) FROM results WHERE state = 'running'),"
+            " (SELECT max(serial) || state || archive FROM iterations)"
+        )
+
+    def forget_cached(self) -> None:
+        self._latest.clear()
+        self.reader.release()
+
+    def latest(self, key: str) -> Result | None:
+        if key not in self._latest:
+            found = self.database.read(
+                "SELECT id, state, record FROM latest JOIN results ON id = result WHERE key = ?",
+                key,
+            )
+            self._latest[key] = self._parse(*found[0]) if found else None
+        return self._latest.get(key)
+
+    def result(self, result_id: str) -> Result | None:
+        found = self.database.read("SELECT id, state, record FROM results WHERE id = ?", result_id)
+        return self._parse(*found[0]) if found else None
+
+    def is_intact(self, result: Result) -> bool:
+        return all(self.reader.is_intact(block) for block in result.blocks)
+
+    def notes(self, node: str) -> dict[str, Any]:
+        found = self.database.read("SELECT notes FROM notes WHERE node = ?", node)
+        return dict(json.loads(found[0][0])) if found else {}
+
+    def _parse(self, result_id: str, state: State, record: str) -> Result | None:
+        try:
+            data = json.loads(record)
+            return Result.from_json(result_id, state, data, self.reader, self.project_folder)
+        except (ValueError, LookupError, TypeError, AttributeError, FlowmillError):
+            return None
+
+    # Writing, under the lock.
+
+    def record(self, key: str, node: str, iteration: int, result: Result) -> None:
+        """Commit a result whose files are whole. It replaces an earlier record of the same id."""
+        record = json.dumps(result.to_json(self.project_folder), default=str)
+        blocks = [(block.id, len(block.parts), block.bytes) for block in result.blocks]
+        with self.database.writing() as db:
+            db.execute(
+                "REPLACE INTO results (id, node, iteration, state, record) VALUES (?, ?, ?, ?, ?)",
+                (result.id, node, iteration, result.state, record),
+            )
+            db.execute("REPLACE INTO latest VALUES (?, ?, ?)", (key, node, result.id))
+            db.executemany("INSERT OR IGNORE INTO blocks VALUES (?, ?, ?)", blocks)
+            db.executemany("INSERT INTO uses VALUES (?, ?)", [(result.id, b[0]) for b in blocks])
+        self._latest[key] = result
+
+    def withdraw(self, key: str, node: str, unfinished: Result, earlier: Result | None) -> None:
+        """Take back the record of an execution that was stopped."""
+        with self.database.writing() as db:
+            db.execute("DELETE FROM results WHERE id = ?", (unfinished.id,))
+            db.execute("DELETE FROM latest WHERE key = ?", (key,))
+            if earlier:
+                db.execute("INSERT INTO latest VALUES (?, ?, ?)", (key, node, earlier.id))
+        self._latest[key] = earlier
+
+    def alias(self, key: str, node: str, result: Result) -> None:
+        """Let a result stand for another identity too, after an edit that changed no meaning."""
+        with self.database.writing() as db:
+            db.execute("REPLACE INTO latest VALUES (?, ?, ?)", (key, node, result.id))
+        self._latest[key] = result
+
+    def detach(self, result_ids: Iterable[str]) -> None:
+        """These results are never current again."""
+        with self.database.writing() as db:
+            db.executemany("DELETE FROM latest WHERE result = ?", [(id,) for id in result_ids])
+        self._latest.clear()
+
+    def detach_all_but(self, node: str, key: str) -> None:
+        with self.database.writing() as db:
+            query = "DELETE FROM latest WHERE node = ? AND key <> ? RETURNING key"
+            for (stale,) in db.execute(query, (node, key)).fetchall():
+                self._latest.pop(stale, None)
+
+    def save_notes(self, notes: Mapping[str, Mapping[str, Any]]) -> None:
+        rows = [(node, json.dumps(values, default=str)) for node, values in notes.items() if values]
+        if rows:
+            with self.database.writing() as db:
+                db.executemany("REPLACE INTO notes VALUES (?, ?)", rows)
+
+    def copy_to(self, other: Store) -> None:
+        """Replace another data folder's contents. Column files are linked where possible."""
+        if not self.database.read("SELECT 1") and not other.database.path.exists():
+            return
+        with other.writing():
+            other.close()
+            for file in (*other.reader.folder.iterdir(), *other.folder.glob("history.sqlite*")):
+                file.unlink()
+            for file in self.reader.folder.glob("*.arrow"):
+                try:
+                    os.link(file, other.reader.folder / file.name)
+                except OSError:
+                    shutil.copyfile(file, other.reader.folder / file.name)
+            self.database.copy_to(other.database)
+            other.forget_cached()

@@ -1,0 +1,80 @@
+"""Typed values that settings and formulas can name."""
+
+from __future__ import annotations
+
+import datetime as dt
+import functools
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from flowmill.messages import FlowmillError
+from flowmill.values.types import TypeName
+
+# A subclass stands before its base: bool before int, datetime before date.
+PYTHON_TYPES: dict[TypeName, type] = {
+    "text": str,
+    "boolean": bool,
+    "integer": int,
+    "number": float,
+    "decimal": Decimal,
+    "datetime": dt.datetime,
+    "date": dt.date,
+    "time": dt.time,
+    "duration": dt.timedelta,
+}
+_EXAMPLES = {
+    "boolean": "true or false",
+    "integer": "a whole number such as 42",
+    "datetime": "a date and time such as 2024-01-31T09:30",
+    "date": "a date such as 2024-01-31",
+    "time": "a time such as 09:30",
+    "duration": "a duration such as 01:30:00",
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    value: Any
+    # In words: "project", or the node or component that set it.
+    origin: str
+    # False until the node that sets it has run.
+    known: bool = True
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    type: TypeName
+    label: str
+    default: Any = None
+
+
+@functools.cache
+def _adapter(type_name: TypeName) -> TypeAdapter[Any]:
+    config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    return TypeAdapter(PYTHON_TYPES[type_name], config=config)
+
+
+def typed_value(name: str, type_name: TypeName, value: Any) -> Any:
+    """Turn a value from a file, a form or the command line into the variable's type."""
+    if value is None:
+        return None
+    try:
+        return _adapter(type_name).validate_python(value)
+    except ValidationError:
+        wanted = _EXAMPLES.get(type_name, "a number such as 1.5")
+        raise FlowmillError(
+            f'Variable "{name}" is of type {type_name} and cannot be "{value}". Give it {wanted}.'
+        ) from None
+
+
+def type_of(value: Any) -> TypeName:
+    return next((name for name, kind in PYTHON_TYPES.items() if isinstance(value, kind)), "text")
+
+
+def as_json(value: Any) -> Any:
+    return to_jsonable_python(value)

@@ -1,0 +1,33 @@
+import functools
+import os
+
+import pytest
+
+from harness import execute_node_in
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def own_user_folders(tmp_path_factory, monkeypatch):
+    """Keeps tests away from the user's preferences, recent files and connections."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setattr("appdirs.user_config_dir", lambda *_, **__: str(home / "config/flowmill"))
+    monkeypatch.setattr("appdirs.user_data_dir", lambda *_, **__: str(home / "data/flowmill"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+
+
+@pytest.fixture
+def execute_node(tmp_path):
+    return functools.partial(execute_node_in, tmp_path)
+
+
+@pytest.fixture
+def run_node(execute_node):
+    def run(node_type, settings, /, **inputs):
+        outcome = execute_node(node_type, settings, **inputs)
+        assert outcome.state in ("done", "warning"), outcome.text
+        return next(iter(outcome.outputs.values()), None)
+
+    return run
