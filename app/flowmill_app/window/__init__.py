@@ -1,0 +1,1 @@
+"""The desktop window: a view of a session, in panels that share one Workspace."""

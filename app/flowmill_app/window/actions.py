@@ -1,0 +1,110 @@
+"""Every user action is declared once, for menus, toolbar, context menus and shortcuts."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolBar, QWidget
+
+from flowmill_app.window import theme
+
+
+class Place(enum.Enum):
+    FILE_MENU = "&File"
+    EDIT_MENU = "&Edit"
+    VIEW_MENU = "&View"
+    NODE_MENU = "&Node"
+    WORKFLOW_MENU = "&Workflow"
+    HELP_MENU = "&Help"
+    TOOLBAR = "toolbar"
+    # Both the canvas and the project tree show this one, for the selected nodes.
+    NODE_CONTEXT_MENU = "node"
+    CANVAS_CONTEXT_MENU = "canvas"
+
+
+@dataclass(frozen=True)
+class Action:
+    id: str
+    title: str
+    run: Callable[[], object]
+    places: tuple[Place, ...]
+    # Actions stand in the order of their groups, with a separator between groups.
+    group: int = 50
+    submenu: str = ""
+    icon: str = ""
+    shortcut: QKeySequence.StandardKey | str = ""
+    tip: str = ""
+    enabled: Callable[[], bool] = lambda: True
+    # Context menus leave the action out unless this holds.
+    applies: Callable[[], bool] = lambda: True
+    checked: Callable[[], bool] | None = None
+
+
+class Actions:
+    def __init__(self, window: QWidget) -> None:
+        self._window = window
+        self._all: dict[str, tuple[Action, QAction]] = {}
+
+    def __getitem__(self, id: str) -> QAction:
+        return self._all[id][1]
+
+    def add(self, *actions: Action, within: QWidget | None = None) -> None:
+        """With `within`, shortcuts work only while that widget has the focus."""
+        for action in actions:
+            made = QAction(action.title, self._window)
+            made.setObjectName(action.id)
+            made.setCheckable(action.checked is not None)
+            made.setStatusTip(action.tip)
+            if action.icon:
+                made.setIcon(theme.icon(action.icon))
+            if isinstance(action.shortcut, str):
+                made.setShortcut(QKeySequence(action.shortcut))
+            else:
+                made.setShortcuts(action.shortcut)
+            if within:
+                made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            made.triggered.connect(lambda _=False, action=action: self._run(action))
+            (within or self._window).addAction(made)
+            self._all[action.id] = action, made
+
+    def update(self) -> None:
+        for action, made in self._all.values():
+            made.setEnabled(action.applies() and action.enabled())
+            if action.checked:
+                made.setChecked(action.checked())
+
+    def fill(self, target: QMenu | QToolBar, place: Place) -> None:
+        in_context = place in (Place.NODE_CONTEXT_MENU, Place.CANVAS_CONTEXT_MENU)
+        found = [
+            (action, made)
+            for action, made in self._all.values()
+            if place in action.places and (not in_context or action.applies())
+        ]
+        submenus: dict[str, QMenu] = {}
+        group = None
+        for action, made in sorted(found, key=lambda pair: pair[0].group):
+            if group not in (None, action.group):
+                target.addSeparator()
+            group = action.group
+            if action.submenu and isinstance(target, QMenu):
+                if action.submenu not in submenus:
+                    submenus[action.submenu] = target.addMenu(action.submenu)
+                submenus[action.submenu].addAction(made)
+            else:
+                target.addAction(made)
+
+    def context_menu(self, place: Place, parent: QWidget) -> QMenu:
+        """Show it with `popup`; it deletes itself when it closes."""
+        self.update()
+        menu = QMenu(parent)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.fill(menu, place)
+        return menu
+
+    def _run(self, action: Action) -> None:
+        action.run()
+        self.update()

@@ -1,0 +1,82 @@
+"""Runs slow work off the interface thread and hands the outcome back on it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from flowmill import FlowmillError, Stopped
+
+T = TypeVar("T")
+
+
+class Background(QObject):
+    """One piece of work at a time. A newer request replaces any that has not finished."""
+
+    _finished = Signal(object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._lock = threading.Lock()
+        self._next: Callable[[], None] | None = None
+        self._working = False
+        self._stop = threading.Event()
+        self.is_busy = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def start(
+        self,
+        work: Callable[[threading.Event], T],
+        done: Callable[[T], object],
+        failed: Callable[[FlowmillError], object] = lambda _: None,
+    ) -> None:
+        """`work` must touch no Qt object. Its argument is set once its outcome is not wanted."""
+        self.cancel()
+        stop = self._stop = threading.Event()
+        self.is_busy = True
+
+        def job() -> None:
+            then: Callable[[Any], object]
+            try:
+                then, outcome = done, work(stop)
+            except Stopped:
+                return
+            except FlowmillError as error:
+                then, outcome = failed, error  # type: ignore[assignment]
+            except Exception as error:
+                then, outcome = _raise, error  # type: ignore[assignment]
+            try:
+                self._finished.emit(stop, lambda: then(outcome))
+            except RuntimeError:
+                return  # The window was closed meanwhile.
+
+        with self._lock:
+            self._next = job
+            if not self._working:
+                self._working = True
+                threading.Thread(target=self._work, name="background", daemon=True).start()
+
+    def cancel(self) -> None:
+        self._stop.set()
+        self.is_busy = False
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                job, self._next = self._next, None
+                self._working = job is not None
+            if job is None:
+                return
+            job()
+
+    def _deliver(self, stop: threading.Event, then: Callable[[], object]) -> None:
+        if not stop.is_set():
+            self.is_busy = False
+            then()
+
+
+def _raise(error: Exception) -> None:
+    raise error

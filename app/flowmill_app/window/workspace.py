@@ -1,0 +1,228 @@
+"""What all panels share: the session, what is selected and shown, and news as Qt signals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from flowmill import FlowmillError, Message
+from flowmill.execution.commands import Command
+from flowmill.execution.executor import Event
+from flowmill.execution.view import View
+from flowmill.project.model import Project, split_id
+from flowmill.session import Session
+from flowmill.store.history import Iteration
+from flowmill_app.window.actions import Actions
+from flowmill_app.window.background import Background
+
+_STATES_INTERVAL_MS = 50
+_LOOK_AROUND_MS = 1500
+
+
+class Workspace(QObject):
+    # Another project was opened. `project_changed` follows.
+    session_replaced = Signal()
+    # The flowchart on show differs: an edit, an undo, or another iteration.
+    project_changed = Signal()
+    # States, results, `problems` or `changed_sources` differ. Also follows `project_changed`.
+    states_changed = Signal()
+    selection_changed = Signal()
+    level_changed = Signal()
+    run_started = Signal(object)  # Run
+    run_finished = Signal(object)  # Run
+    task_changed = Signal(object)  # Task
+
+    # Requests from one panel to another.
+    notice = Signal(str, str)  # A level and a text, to show briefly.
+    command_requested = Signal(object)  # A Command, to run after any questions to the user.
+    results_requested = Signal(str, str)  # A node and an output, or "" for the first.
+    log_requested = Signal(str)
+    settings_requested = Signal(str)  # Bring the node's form forward and give it the focus.
+    node_requested = Signal(str)  # Add a node of this type, after the selected one if it fits.
+    reveal_requested = Signal(str)  # Scroll the canvas to this node.
+    # The draft in a form as a View and the node's id; None when there is no draft.
+    preview_requested = Signal(object, str)
+    # A form with typing that it has not yet applied must apply it now.
+    commit_requested = Signal()
+
+    _event = Signal(object, object)
+
+    def __init__(self, window: QWidget, session: Session | None = None) -> None:
+        super().__init__(window)
+        self.actions = Actions(window)
+        self.session = session or Session()
+        self.selection: Sequence[str] = ()
+        # The component whose inside the canvas shows, or "".
+        self.level = ""
+        # The path that Run executes, or "" for all.
+        self.path = ""
+        # The past iteration on show, or None for the present.
+        self.iteration: Iteration | None = None
+        # What executing would run into, as far as columns tell, by node.
+        self.problems: Mapping[str, Sequence[Message]] = {}
+        self.changed_sources: Mapping[str, Sequence[str]] = {}
+        self.is_written_elsewhere = False
+        self._past: View | None = None
+        self._checker, self._watcher = Background(self), Background(self)
+        self._states_timer = QTimer(self, singleShot=True, interval=_STATES_INTERVAL_MS)
+        self._states_timer.timeout.connect(self._announce_states)
+        self._look_timer = QTimer(self, interval=_LOOK_AROUND_MS)
+        self._look_timer.timeout.connect(self._look_around)
+        self._look_timer.start()
+        self._event.connect(self._on_event, Qt.ConnectionType.AutoConnection)
+        self._listen()
+
+    @property
+    def view(self) -> View:
+        return self._past or self.session.view
+
+    @property
+    def project(self) -> Project:
+        return self._past.project if self._past else self.session.project
+
+    @property
+    def read_only(self) -> bool:
+        return self._past is not None or self.is_written_elsewhere
+
+    @property
+    def current(self) -> str | None:
+        """The selected node, if there is exactly one."""
+        return self.selection[0] if len(self.selection) == 1 else None
+
+    def replace_session(self, session: Session) -> None:
+        self.close()
+        self.session, self.selection, self.level, self.path = session, (), "", ""
+        self.iteration, self._past, self.is_written_elsewhere = None, None, False
+        self.problems, self.changed_sources = {}, {}
+        self._listen()
+        self._look_timer.start()
+        self.session_replaced.emit()
+        self.level_changed.emit()
+        self._announce_project()
+        self.selection_changed.emit()
+        self._look_around()
+
+    def close(self) -> None:
+        self._look_timer.stop()
+        self._states_timer.stop()
+        self._checker.cancel()
+        self._watcher.cancel()
+        self.session.close()
+
+    def select(self, node_ids: Iterable[str]) -> None:
+        """Select nodes of one level, which is then the one on show."""
+        selection = tuple(node_ids)
+        if selection != self.selection:
+            self.commit_requested.emit()
+            if selection:
+                self.open_level(split_id(selection[0])[0])
+            self.selection = selection
+            self.selection_changed.emit()
+            self.actions.update()
+
+    def open_level(self, level: str) -> None:
+        if level != self.level:
+            self.select(())
+            self.level = level
+            self.level_changed.emit()
+            self.actions.update()
+
+    def show_iteration(self, iteration: Iteration | None) -> None:
+        self.commit_requested.emit()
+        self._past = self.session.iterations.view(iteration) if iteration else None
+        self.iteration, self.problems, self.changed_sources = iteration, {}, {}
+        self._announce_project()
+
+    def attempt(self, change: Callable[[Session], object]) -> bool:
+        """Change the project, or tell the user why that is not possible."""
+        try:
+            if self._past:
+                raise FlowmillError(
+                    "A past iteration cannot be changed. Go back to the current one."
+                )
+            if self.is_written_elsewhere:
+                raise FlowmillError(
+                    "Another Flowmill process is running this project, so it is read-only here."
+                )
+            change(self.session)
+        except FlowmillError as error:
+            self.notice.emit("error", str(error))
+            return False
+        return True
+
+    def edit(self, label: str, edit: Callable[[Project], Project], merge_key: str = "") -> bool:
+        """Apply one of `flowmill.project.edits` as an undo step."""
+        return self.attempt(lambda s: s.apply(label, edit(s.project), merge_key=merge_key))
+
+    def execute(self, command: Command) -> None:
+        self.commit_requested.emit()
+        self.command_requested.emit(command)
+
+    def _listen(self) -> None:
+        session = self.session
+        session.listen(lambda event: self._event.emit(session, event))
+
+    def _on_event(self, session: Session, event: Event) -> None:
+        if session is not self.session:
+            return
+        if event.kind == "project":
+            self._announce_project()
+            return
+        if event.kind == "task":
+            self.task_changed.emit(event.task)
+        elif event.kind != "states":
+            (self.run_started if event.kind == "run_started" else self.run_finished).emit(event.run)
+        if not self._states_timer.isActive():
+            self._states_timer.start()
+
+    def _announce_project(self) -> None:
+        level = self.level
+        while level and not (self.project.has_node(level) and self.project.node(level).has_inside):
+            level = split_id(level)[0]
+        selection = tuple(id for id in self.selection if self.project.has_node(id))
+        moved, deselected = level != self.level, selection != self.selection
+        self.level, self.selection = level, selection
+        if moved:
+            self.level_changed.emit()
+        self.project_changed.emit()
+        if deselected:
+            self.selection_changed.emit()
+        self._announce_states()
+
+    def _announce_states(self) -> None:
+        if self.iteration and self.iteration.state == "running":
+            found = self.session.iterations.list(self.iteration.archive, limit=20)
+            self.iteration = next((i for i in found if i.serial == self.iteration.serial), None)
+            self._past = self.session.iterations.view(self.iteration) if self.iteration else None
+        self.states_changed.emit()
+        self.actions.update()
+        view, inspector = self.view, self.session.inspector
+        if view.states and not self._past and not self.session.is_running:
+            self._checker.start(lambda _: inspector.problems(view), self._set_problems)
+
+    def _set_problems(self, problems: Mapping[str, Sequence[Message]]) -> None:
+        if problems != self.problems:
+            self.problems = problems
+            self.states_changed.emit()
+
+    def _look_around(self) -> None:
+        """Notice other processes' runs, and source files that have changed."""
+        if self._watcher.is_busy:
+            return
+        session = self.session
+
+        def look(_: object) -> tuple[bool, dict[str, list[str]]]:
+            elsewhere, view = session.refresh(), session.view
+            ids = [] if session.inspector.confined else [id for id, _ in view.project.walk()]
+            return elsewhere, {id: files for id in ids if (files := view.changed_sources(id))}
+
+        self._watcher.start(look, self._set_surroundings)
+
+    def _set_surroundings(self, seen: tuple[bool, dict[str, list[str]]]) -> None:
+        elsewhere, changed = seen[0], {} if self._past else seen[1]
+        if (elsewhere, changed) != (self.is_written_elsewhere, self.changed_sources):
+            self.is_written_elsewhere, self.changed_sources = elsewhere, changed
+            self.states_changed.emit()
+            self.actions.update()
