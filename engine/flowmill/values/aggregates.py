@@ -36,6 +36,8 @@ AggregateName = Literal[
     "join_text",
     "join_distinct_text",
 ]
+# Adding this and taking it away again rounds a number to a multiple of 1/4096.
+_COARSENER = 1.5 * 2.0**40
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,29 @@ class AggregateFunction:
 def _sum(values: Values) -> pl.Expr:
     if values.dtype == pl.Boolean:
         return values.if_any(values.column.sum().cast(pl.Int64))
+    if values.dtype.is_float():
+        return values.if_any(_steady_sum(values.column))
     if not values.dtype.is_integer():
         return values.if_any(values.column.sum())
     wide = values.if_any(values.column.cast(pl.Int128).sum())
     return wide.map_batches(_as_integers, pl.Int64, is_elementwise=True)
+
+
+def _steady_sum(numbers: pl.Expr) -> pl.Expr:
+    """Threads add in another order on each run, which would change a sum's last digits.
+
+    Multiples of 1/4096 add up exactly, as far as 2e12, and what is left of each number is too
+    small for its order to show.
+    """
+    coarse = (numbers + _COARSENER) - _COARSENER
+    # What is left of an infinite number is NaN.
+    return coarse.sum() + (numbers - coarse).sum().fill_nan(0)
+
+
+def _mean(values: Values) -> pl.Expr:
+    if values.dtype.is_float() or values.dtype.is_decimal():
+        return _sum(values).cast(pl.Float64) / values.column.count()
+    return values.column.mean()
 
 
 def _as_integers(sums: pl.Series) -> pl.Series:
@@ -101,7 +122,7 @@ _ON_A_SCALE: tuple[TypeName, ...] = (*_AMOUNTS, "date", "datetime", "time")
 
 AGGREGATES: dict[AggregateName, AggregateFunction] = {
     "sum": AggregateFunction("Sum", _sum, (*_AMOUNTS, "boolean")),
-    "mean": AggregateFunction("Mean", lambda v: v.column.mean(), (*_ON_A_SCALE, "boolean")),
+    "mean": AggregateFunction("Mean", _mean, (*_ON_A_SCALE, "boolean")),
     "median": AggregateFunction("Median", lambda v: v.column.median(), _ON_A_SCALE),
     "min": AggregateFunction("Minimum", lambda v: _extreme(v, largest=False)),
     "max": AggregateFunction("Maximum", lambda v: _extreme(v, largest=True)),

@@ -22,6 +22,7 @@ Method = Literal["edits", "shared_letters", "jaro_winkler"]
 MOST_PAIRS = 50_000_000
 # A tile of comparisons fits in the processor's cache.
 _TILE_ROWS, _TILE_COLUMNS = 64, 2_048
+_LETTERS_PER_PART = 500_000
 _ROUNDING = 1e-9
 
 
@@ -77,7 +78,7 @@ class SimilarTexts:
         found = [same if self.best_only else same.clear()]
         if self.best_only:
             left = left.join(same, left_on="id", right_on="left", how="anti")
-        lefts, rights = _prepared(left), _prepared(right)
+        lefts, rights = _prepared(self.context, left), _prepared(self.context, right)
         tasks, done, pairs = _tasks(lefts, rights), 0, 0
         threads = os.cpu_count() or 1
         with ThreadPoolExecutor(threads) as pool:
@@ -196,18 +197,19 @@ def _tasks(lefts: Texts, rights: Texts) -> Iterator[tuple[slice, slice]]:
             start = stop
 
 
-def _prepared(texts: pl.DataFrame) -> Texts:
+def _prepared(context: Context, texts: pl.DataFrame) -> Texts:
     texts = texts.with_columns(length=pl.col("text").str.len_chars().cast(pl.Int64))
     texts = texts.sort("group", "length")
-    words, lengths = texts["text"].to_list(), texts["length"].to_numpy()
-    signatures = [
-        _signatures(texts["text"][at : at + 20_000]) for at in range(0, len(words), 20_000)
-    ]
+    signatures = []
+    parts = pl.col("length").cum_sum() // _LETTERS_PER_PART
+    for _, part in texts.group_by(parts, maintain_order=True):
+        context.check_stop()
+        signatures.append(_signatures(part["text"]))
     return Texts(
         texts["id"].to_numpy(),
         texts["group"].to_numpy(),
-        np.array(words, dtype=object),
-        lengths,
+        np.array(texts["text"].to_list(), dtype=object),
+        texts["length"].to_numpy(),
         np.concatenate([np.empty(0, np.uint64), *signatures]),
     )
 
