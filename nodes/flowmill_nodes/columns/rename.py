@@ -80,6 +80,7 @@ class Rename(Node[RenameSettings]):
     keywords = ("column renamer", "dynamic rename", "promote headers", "row to column names")
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
+    streamable = True
 
     @classmethod
     def summary(cls, settings: RenameSettings) -> str:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import datetime
 import re
 from typing import Annotated, Literal
 
@@ -110,10 +111,13 @@ def _evaluated(
     table: Table, text: str, setting: str, types: tuple[TypeName, ...]
 ) -> tuple[Table, pl.Expr, pl.DataType]:
     # As a formula, a typed date would be a subtraction or a division.
-    if date := re.fullmatch(r"(\d{4})[-/](\d\d?)[-/](\d\d?)", text.strip()):
-        text = f'DATEVALUE("{date[1]}-{date[2]:0>2}-{date[3]:0>2}")'
-    elif re.fullmatch(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}", text.strip()):
-        raise NodeError(f"{text} is unclear as a date.", "Write it as 2024-01-31.", setting=setting)
+    if re.fullmatch(r"\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}\d{2,4}", text.strip()):
+        try:
+            day = datetime.date.fromisoformat(text.strip())
+        except ValueError:
+            problem = f"{text} is unclear as a date, or does not exist."
+            raise NodeError(problem, "Write it as 2024-01-31.", setting=setting) from None
+        text = f"DATE({day.year}, {day.month}, {day.day})"
     table, value = formula.evaluate(table, text, setting)
     if (kind := type_name(dtype := table.dtype_of(value))) not in types:
         raise NodeError(

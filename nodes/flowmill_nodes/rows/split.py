@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowmill import InputColumn, Node, NodeSettings, ShownWhen, Table, TablePort, col, pl
-from flowmill.table.names import hidden_field
-from flowmill_nodes._windows import Seed, over, position, share_of
+from flowmill import InputColumn, Node, NodeSettings, ShownWhen, Table, TablePort, col, np, pl
+from flowmill_nodes._windows import Seed, position, share_of
 
 
 class SplitSettings(NodeSettings):
@@ -43,17 +42,26 @@ class Split(Node[SplitSettings]):
         return f"{settings.percent:g}% / {100 - settings.percent:g}%"
 
     def build(self, settings: SplitSettings, table: Table) -> tuple[Table, Table]:
-        at_random = settings.method == "random"
-        place = position().shuffle(settings.seed) if at_random else position()
+        place = position().shuffle(settings.seed) if settings.method == "random" else position()
         if not settings.stratify_by:
             return table.split(place < share_of(pl.len(), settings.percent))
-        classes = [col(name) for name in settings.stratify_by]
-        # Rounding the running total, not each class, keeps many small classes from adding up wrong.
-        size, opens_class = over(pl.len(), classes, ()), pl.struct(classes).is_first_distinct()
-        so_far = pl.when(opens_class).then(size).otherwise(0).cum_sum()
-        due = share_of(so_far, settings.percent) - share_of(so_far - size, settings.percent)
-        quota = hidden_field()
-        taken = over(position() < pl.col(quota).max(), classes, [place] if at_random else ())
-        marked = table.with_columns({quota: pl.when(opens_class).then(due)})
-        train, test = (side.drop([quota]) for side in marked.split(taken))
-        return train, table.rest_after(train, test)
+        classes = [col(name).alias(str(n)) for n, name in enumerate(settings.stratify_by)]
+        return table.split(
+            pl.struct(*classes, row=place).map_batches(
+                lambda rows: _share_of_each_class(rows, settings.percent), pl.Boolean
+            )
+        )
+
+
+def _share_of_each_class(rows: pl.Series, percent: float) -> pl.Series:
+    """Whether each row is taken, given its classes and the order in which to go through rows."""
+    order, classes = rows.struct["row"].rechunk(), rows.struct.unnest().drop("row").rechunk()
+    members = (
+        classes[order].with_columns(order).group_by(classes.columns, maintain_order=True).agg("row")
+    )
+    # Rounding the running total, not each class, keeps many small classes from adding up wrong.
+    due = share_of(pl.col("row").list.len().cum_sum(), percent)
+    taken = members.select(pl.col("row").list.head(due - due.shift(fill_value=0)).explode())
+    marks = np.zeros(len(rows), dtype=bool)
+    marks[taken.to_series().to_numpy()] = True
+    return pl.Series(marks)
