@@ -1,0 +1,36 @@
+"""Values that are typed into a setting, read as the type of their column."""
+
+from __future__ import annotations
+
+from flowmill import NodeError, Table, pl
+from flowmill.formula.coercion import read_as
+from flowmill.formula.work import constant
+from flowmill.messages import Location
+from flowmill.values.types import type_name
+
+
+def typed_value(text: str, table: Table, column: str, setting: Location | str) -> pl.Series:
+    """A series of the one value, which is missing for empty text."""
+    value = as_type(text, table.dtype(column))
+    if value is None:
+        raise NodeError(
+            f'Column "{column}", of type {type_name(table.dtype(column))}, cannot hold "{text}".',
+            "Write values like 12.5, 2024-01-31 or true, or use Change Type on the column first.",
+            setting=setting,
+        )
+    return value
+
+
+def as_type(text: str, dtype: pl.DataType) -> pl.Series | None:
+    """None unless the type holds the value exactly."""
+    if not text or dtype == pl.String:
+        return pl.Series([text or None], dtype=dtype)
+    read = read_as(constant(text), type_name(dtype))
+    if read.kind == "text":
+        return None
+    given = pl.select(read.expr).to_series()
+    if (zone := getattr(dtype, "time_zone", None)) and not getattr(given.dtype, "time_zone", None):
+        clock = given.cast(pl.Datetime("us"))
+        given = clock.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    value = given.cast(dtype, strict=False)
+    return value if (value.cast(given.dtype, strict=False) == given).item() else None

@@ -1,0 +1,111 @@
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    InputColumn,
+    Node,
+    NodeError,
+    NodeSettings,
+    ShownWhen,
+    Table,
+    TablePort,
+    col,
+    pl,
+)
+from flowmill.values.aggregates import aggregate, without_nan
+from flowmill_nodes._windows import GroupBy, OrderBy, within
+from flowmill_nodes.columns._typed_values import as_type, typed_value
+
+_ALONG_ROWS = ("fill_down", "fill_up", "interpolate")
+_FROM_GROUP = ("mean", "median", "mode")
+_NUMBERS_ONLY = ("interpolate", "mean", "median")
+
+
+class MissingValuesSettings(NodeSettings):
+    columns: list[InputColumn] = Field([], description="If empty, every column that it suits.")
+    method: Literal[
+        "constant", "fill_down", "fill_up", "interpolate", "mean", "median", "mode", "drop_rows"
+    ] = Field("fill_down", description="What to do where a value is missing.")
+    value: Annotated[str, ShownWhen("method", ("constant",))] = Field(
+        "0", min_length=1, description="The value to fill in, such as 0, Unknown or 2024-01-31."
+    )
+    drop_if: Annotated[Literal["any", "all"], ShownWhen("method", ("drop_rows",))] = Field(
+        "any", description="Drop a row if any of the columns is missing, or only if all are."
+    )
+    group_by: Annotated[GroupBy, ShownWhen("method", _ALONG_ROWS + _FROM_GROUP)] = Field([])
+    order_by: Annotated[OrderBy, ShownWhen("method", _ALONG_ROWS)] = Field([])
+    blank_is_missing: bool = Field(True, description="Treat text of only spaces as missing too.")
+
+
+class MissingValues(Node[MissingValuesSettings]):
+    """Fill in missing values, or drop the rows that have them.
+
+    Fill down repeats the value above, and fill up the one below. Interpolate draws a straight
+    line between the neighbours, one step for each row. Mode is the commonest value, the first of
+    them if several tie. Interpolate, mean and median turn integers and decimals into numbers.
+    A gap stays where there is nothing to fill it from. Dropped rows leave by the second output.
+    """
+
+    type = "missing_values"
+    title = "Missing Values"
+    section = "Columns"
+    icon = "format-color-fill"
+    keywords = ("null", "blank", "imputation", "fill down", "data cleansing", "empty rows", "na")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"), TablePort("dropped"))
+
+    @classmethod
+    def summary(cls, settings: MissingValuesSettings) -> str:
+        constant = settings.method == "constant"
+        return f"fill with {settings.value}" if constant else settings.method.replace("_", " ")
+
+    def build(self, settings: MissingValuesSettings, table: Table) -> tuple[Table, Table]:
+        names = settings.columns or [n for n in table.columns if _suits(settings, table, n)]
+        if not names:
+            raise NodeError("No column suits this.", "Choose another method.", setting="method")
+        values = {name: _known(settings, table, name) for name in names}
+        if settings.method == "drop_rows":
+            present = [value.is_not_null() for value in values.values()]
+            enough = pl.all_horizontal if settings.drop_if == "any" else pl.any_horizontal
+            return table.split(enough(present))
+        filled = {name: _filled(settings, table, name, value) for name, value in values.items()}
+        return table.with_columns(filled), table.pick_rows(lambda rows: rows.head(0))
+
+
+def _suits(settings: MissingValuesSettings, table: Table, name: str) -> bool:
+    if settings.method == "constant":
+        return as_type(settings.value, table.dtype(name)) is not None
+    if settings.method == "drop_rows":
+        return True
+    is_right_type = settings.method not in _NUMBERS_ONLY or table.dtype(name).is_numeric()
+    return is_right_type and name not in settings.group_by
+
+
+def _known(settings: MissingValuesSettings, table: Table, name: str) -> pl.Expr:
+    if settings.blank_is_missing and table.dtype(name) == pl.String:
+        return pl.when(col(name).str.contains(r"\S")).then(col(name))
+    return without_nan(col(name), table.dtype(name))
+
+
+def _filled(settings: MissingValuesSettings, table: Table, name: str, value: pl.Expr) -> pl.Expr:
+    method, dtype = settings.method, table.dtype(name)
+    if method == "constant":
+        return value.fill_null(pl.lit(typed_value(settings.value, table, name, "value")).first())
+    if method in _NUMBERS_ONLY:
+        if not dtype.is_numeric():
+            raise NodeError(
+                f'Column "{name}" holds no numbers, which "{method}" needs.',
+                "Choose another method, or make the values numbers with Change Type first.",
+                setting="columns",
+            )
+        value = value.cast(pl.Float64)
+    if method == "mean" or method == "median" or method == "mode":
+        return value.fill_null(within(aggregate(method, value, dtype), table, settings.group_by))
+    if method == "interpolate":
+        along = value.interpolate()
+    else:
+        along = value.forward_fill() if method == "fill_down" else value.backward_fill()
+    return within(along, table, settings.group_by, settings.order_by)

@@ -1,0 +1,84 @@
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from flowmill import FilledText, InputColumn, Node, NodeSettings, Table, TablePort, col, pl
+from flowmill.values.text import fold_case
+from flowmill_nodes._text import text_columns, with_plain_dollars
+from flowmill_nodes.columns._typed_values import typed_value
+
+
+class Replacement(NodeSettings):
+    find: FilledText = Field(description="The text to look for, taken literally.")
+    replace: str = Field("", title="Replace with", description="What takes its place.")
+
+
+class ReplaceSettings(NodeSettings):
+    columns: list[InputColumn] = Field([], description="If empty, every text column is searched.")
+    replacements: list[Replacement] = Field(min_length=1, description="What to find and replace.")
+    match: Literal["part", "whole_word", "whole_value"] = Field(
+        "part", description="Find the text anywhere, as a word of its own, or as the entire value."
+    )
+    ignore_case: bool = Field(False, description="Find text whatever its letter case.")
+
+
+class Replace(Node[ReplaceSettings]):
+    """Find text or values, and replace them.
+
+    No character has a special meaning; for patterns, use Regex. Parts and words are replaced
+    everywhere they occur, one replacement after another. A whole value is replaced only once, so
+    two values can be swapped; replacing it with nothing makes it missing. Whole values can also
+    be numbers, or dates written as 2024-01-31.
+    """
+
+    type = "replace"
+    title = "Replace"
+    section = "Columns"
+    icon = "find-replace"
+    keywords = ("find replace", "string replacer", "substitute", "recode", "cell replacer", "map")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("table"),)
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: ReplaceSettings) -> str:
+        return ", ".join(f'"{pair.find}" → "{pair.replace}"' for pair in settings.replacements)
+
+    def build(self, settings: ReplaceSettings, table: Table) -> Table:
+        if settings.match == "whole_value":
+            names = settings.columns or text_columns(table, ())
+            return table.with_columns({name: _recoded(table, name, settings) for name in names})
+        names = text_columns(table, settings.columns)
+        return table.with_columns({name: _replaced(col(name), settings) for name in names})
+
+
+def _recoded(table: Table, name: str, settings: ReplaceSettings) -> pl.Expr:
+    def typed(side: Literal["find", "replace"]) -> pl.Series:
+        return pl.concat(
+            typed_value(getattr(pair, side), table, name, ("replacements", n, side))
+            for n, pair in enumerate(settings.replacements)
+        )
+
+    key, pairs = col(name), pl.DataFrame({"old": typed("find"), "new": typed("replace")})
+    if settings.ignore_case and table.dtype(name) == pl.String:
+        key, pairs = fold_case(key), pairs.with_columns(fold_case(pl.col("old")))
+    pairs = pairs.drop_nulls("old").unique("old", keep="first")
+    return key.replace_strict(pairs["old"], pairs["new"], default=col(name))
+
+
+def _replaced(text: pl.Expr, settings: ReplaceSettings) -> pl.Expr:
+    for pair in settings.replacements:
+        if settings.match == "part" and not settings.ignore_case:
+            text = text.str.replace_all(pair.find, pair.replace, literal=True)
+            continue
+        pattern = pl.escape_regex(pair.find)
+        if settings.ignore_case:
+            # Patterns ignore case letter by letter, so they would not know that ß is SS.
+            folded = pl.escape_regex(pair.find.casefold()).replace("ss", "(?:ss|ß)")
+            pattern = f"(?i:{pattern}|{folded})"
+        if settings.match == "whole_word":
+            pattern = rf"\b{{start-half}}{pattern}\b{{end-half}}"
+        text = text.str.replace_all(pattern, with_plain_dollars(pair.replace))
+    return text
