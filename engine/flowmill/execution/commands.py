@@ -41,6 +41,8 @@ class Command:
     given: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # False keeps a path's run from pulling in the other paths that it waits for.
     pulls_in: bool = True
+    # With "all": fuse the nodes, and keep nothing but what they export.
+    stream: bool = False
 
     def label(self, project: Project) -> str:
         names = [title_of(project, id) for id in self.nodes] or [self.path] * bool(self.path)

@@ -17,6 +17,7 @@ from flowmill.execution.commands import Command
 from flowmill.execution.plan import Plan, Step, make_plan
 from flowmill.execution.resolving import Resolved, Resolver, has_outputs
 from flowmill.execution.run import Run, Scheduler, Task
+from flowmill.execution.streamed_run import StreamedRun
 from flowmill.execution.view import View
 from flowmill.messages import FlowmillError
 from flowmill.project.file import project_to_json
@@ -65,7 +66,7 @@ class Executor:
         self._announce = announce
         self._results_for_undo = results_for_undo
         self._queue: deque[Run] = deque()
-        self._scheduler: Scheduler | None = None
+        self._scheduler: Scheduler | StreamedRun | None = None
         self._snapshot: dict[str, str] = {}
         self._thread: threading.Thread | None = None
         # Exports and mails that an edit has reset. Undo must not show them as done.
@@ -255,16 +256,13 @@ class Executor:
             view, command = self.view, run.command
             steps = command.steps(view.project, view.plan, view.states)
             self._snapshot = self._fingerprints(view)
-            scheduler = self._scheduler = Scheduler(
-                run,
-                view.plan,
-                [] if run.stopped else steps,
-                dict(view.states),
-                view.resolver,
-                self.store,
-                view.project.settings,
-                self._on_task,
-            )
+            if command.stream:
+                self._scheduler = StreamedRun(run, view, self.store, self._on_task)
+            else:
+                self._scheduler = Scheduler(run, view, steps, self.store, self._on_task)
+            scheduler = self._scheduler
+            if run.stopped:
+                scheduler.stop()
             self._view = None
         variables = {name: variable.value for name, variable in view.resolver.variables.items()}
         variables.update(item for given in command.given.values() for item in given.items())

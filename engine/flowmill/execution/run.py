@@ -14,10 +14,10 @@ from flowmill.context import Stopped
 from flowmill.execution.commands import Command
 from flowmill.execution.components import run_component
 from flowmill.execution.job import Job, Workplace
-from flowmill.execution.plan import Plan, Ref
-from flowmill.execution.resolving import Resolved, Resolver, blocked, has_outputs
+from flowmill.execution.plan import Ref
+from flowmill.execution.resolving import Resolved, blocked, has_outputs
+from flowmill.execution.view import View
 from flowmill.messages import FlowmillError, Message
-from flowmill.project.model import ExecutionSettings
 from flowmill.store.history import RunState
 from flowmill.store.result import FAULTY, Output, Result, State
 from flowmill.store.store import Store
@@ -36,6 +36,8 @@ class Task:
     # None while it cannot be measured.
     progress: float | None = None
     messages: Sequence[Message] = ()
+    # Of its first output, once it has finished.
+    rows: int | None = None
     started: float = field(default_factory=time.time)
     finished: float | None = None
 
@@ -100,18 +102,16 @@ class Scheduler:
     def __init__(
         self,
         run: Run,
-        plan: Plan,
+        view: View,
         steps: Sequence[str],
-        states: dict[str, Resolved],
-        resolver: Resolver,
         store: Store,
-        settings: ExecutionSettings,
         announce: Callable[[Task], None],
     ) -> None:
-        self.run, self.plan, self.states = run, plan, states
+        plan = view.plan
+        self.run, self.plan, self.states = run, plan, dict(view.states)
         self.waiting = set(steps)
         self.tasks: dict[str, Task] = {}
-        self._resolver, self._store, self._settings = resolver, store, settings
+        self._resolver, self._store, self._settings = view.resolver, store, view.project.settings
         self._announce = announce
         self._working: dict[str, _Working] = {}
         self._inbox: queue.SimpleQueue[_Working | set[str]] = queue.SimpleQueue()
@@ -221,6 +221,7 @@ class Scheduler:
         del self._working[id]
         self.run.executed.append(id)
         self._settle(self._resolver.resolve(found.step, self.states))
+        working.task.rows = next(iter(result.rows.values()), None)
         self._finish_task(working.task, result.state, result.messages)
 
     def _settle(self, found: Resolved) -> None:

@@ -143,7 +143,8 @@ class View:
         if status.streamed:
             why = "a component that streams or repeats keeps only its outputs."
         elif status.has_result:
-            why = "that branch was not taken."
+            ports = status.result.outputs if status.result else ()
+            why = "that branch was not taken." if ref.port in ports else "it is not stored."
         else:
             said = next((m.text for m in status.messages if m.level != "info"), "Execute it first.")
             why = f"it is {status.state}. {said}"

@@ -156,6 +156,10 @@ class Table:
             shared={name: s for name, s in self.shared.items() if name not in values},
         )._with_canonical_types(added)
 
+    def with_hidden(self, values: Mapping[str, pl.Expr]) -> Table:
+        """Add working columns, named by `hidden_field`. The next `select` or `drop` ends them."""
+        return self._derive(frame=self.frame.with_columns(**values))
+
     def select(self, columns: Iterable[str]) -> Table:
         return self._relabel({name: name for name in columns})
 

@@ -1,0 +1,48 @@
+"""The `flowmill` command. Each subcommand's module is imported only when it is called."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from flowmill_app.cli.arguments import WrongCall, parse
+
+
+def call(arguments: Sequence[str]) -> int:
+    """Give the exit status: 1 for bad input or a failed node, 2 for a wrong call."""
+    options = parse(arguments)
+
+    from flowmill import FlowmillError
+    from flowmill.project.model import NoSuchNode
+
+    try:
+        module = importlib.import_module(f"flowmill_app.cli.{options.command}")
+        return int(module.main(options))
+    except (FlowmillError, WrongCall) as error:
+        print(f"flowmill: {error}", file=sys.stderr)
+        return 2 if isinstance(error, WrongCall | NoSuchNode) else 1
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return 130
+
+
+def main() -> None:
+    # Imports make many objects and no garbage.
+    gc.set_threshold(100_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    status = call(sys.argv[1:])
+    if sys.argv[1:2] not in (["run"], ["serve"], ["show"], ["read"]):
+        sys.exit(status)
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        # All is on disk, and a stopped query may still hold threads that shutdown would trip over.
+        os._exit(status)

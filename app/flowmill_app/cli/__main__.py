@@ -1,0 +1,3 @@
+from flowmill_app.cli import main
+
+main()

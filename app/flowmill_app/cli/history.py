@@ -1,0 +1,33 @@
+from __future__ import annotations
+
+from argparse import Namespace
+from datetime import datetime
+
+from flowmill_app.cli.opening import open_project
+from flowmill_app.cli.printing import print_aligned, print_json
+
+
+def main(options: Namespace) -> int:
+    with open_project(options)[0] as session:
+        iterations = [
+            {
+                "number": found.number,
+                "started": datetime.fromtimestamp(found.started)
+                .astimezone()
+                .isoformat(" ", "seconds"),
+                "seconds": found.finished and round(found.finished - found.started, 2),
+                "state": found.state,
+                "cause": found.cause,
+                "command": found.label,
+                "variables": found.variables,
+                "executed": session.iterations.executed(found),
+            }
+            for found in reversed(session.iterations.list())
+        ]
+    if options.json:
+        print_json({"iterations": iterations})
+    else:
+        shown = ("number", "started", "seconds", "state", "cause", "command")
+        rows = (["" if row[key] is None else str(row[key]) for key in shown] for row in iterations)
+        print_aligned([[key.capitalize() for key in shown]], rows, right=(0, 2))
+    return 0

@@ -1,0 +1,103 @@
+from __future__ import annotations
+
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any
+
+from flowmill import FlowmillError, counted
+from flowmill.execution.commands import Command, Kind
+from flowmill.execution.executor import Event
+from flowmill.execution.run import Run
+from flowmill.session import Session
+from flowmill_app.cli.arguments import WrongCall
+from flowmill_app.cli.opening import open_project
+from flowmill_app.cli.printing import messages_json, print_json, print_messages, printable
+
+_MARKS = {"done": "✓", "warning": "!", "failed": "✗", "ready": "■"}
+
+
+def main(options: Namespace) -> int:
+    try:
+        session, answers = open_project(options)
+        with session:
+            run = _execute(session, _command(options, answers), show_progress=not options.json)
+    except FlowmillError as error:
+        if options.json:
+            print_json({"ok": False, "executed": [], "error": str(error)})
+        raise
+    for node, messages in run.messages.items():
+        print_messages((m for m in messages if not options.json or m.level == "error"), node)
+    if options.json:
+        nodes = {
+            node: {"state": state, "messages": messages_json(run.messages[node])}
+            for node, state in run.outcomes.items()
+        }
+        print_json(
+            {"ok": run.ok, "executed": run.executed, "iteration": run.number, "nodes": nodes}
+        )
+    else:
+        ending = {"done": "done", "warning": "done, with warnings"}.get(run.state, run.state)
+        print(f"Iteration {run.number}: {ending}. {counted(len(run.executed), 'node')} executed.")
+    return 0 if run.ok else 1
+
+
+def _command(options: Namespace, answers: Mapping[str, Mapping[str, Any]]) -> Command:
+    named: dict[Kind, str | None] = {
+        "to_here": options.to,
+        "from_here": options.start,
+        "re_execute": options.node,
+    }
+    for kind, node in named.items():
+        if node is not None:
+            if options.path:
+                raise WrongCall("--path cannot be combined with --to, --from or --node.")
+            return Command(kind, (node,), cause="command line", given=answers)
+    return Command(
+        "continue" if options.resume else "all",
+        path=options.path,
+        cause="command line",
+        given=answers,
+        stream=options.stream,
+    )
+
+
+def _execute(session: Session, command: Command, show_progress: bool) -> Run:
+    def report(event: Event) -> None:
+        if (task := event.task) and task.finished:
+            rows = f"  {counted(task.rows, 'row')}" if task.rows is not None else ""
+            mark = _MARKS.get(task.state, "·")
+            print(f"{mark} {printable(task.node)}{rows}  {task.seconds:.2f} s", flush=True)
+
+    if show_progress:
+        session.listen(report)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: session.stop())
+    run = session.submit(command)
+    # A quick run is not kept waiting for the progress bars' library.
+    if show_progress and sys.stdout.isatty() and not run.finished.wait(0.3):
+        _draw_progress(session, run)
+    # Windows delivers a signal only between waits.
+    while not run.finished.wait(0.2):
+        pass
+    return run.wait()
+
+
+def _draw_progress(session: Session, run: Run) -> None:
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def bars() -> Table:
+        grid = Table.grid(padding=(0, 2))
+        for task in session.tasks.values():
+            total = None if task.progress is None else 1
+            bar = ProgressBar(total, task.progress or 0, width=30)
+            grid.add_row(Text(printable(task.node)), bar, f"{task.seconds:.0f} s")
+        return grid
+
+    with Live(get_renderable=bars, transient=True, refresh_per_second=8):
+        while not run.finished.wait(0.2):
+            pass

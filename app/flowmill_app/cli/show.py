@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from flowmill import Artifact
+from flowmill.project.kinds import type_of_node
+from flowmill_app.cli.opening import open_project
+from flowmill_app.cli.printing import print_json
+from flowmill_app.cli.tables import print_table
+
+
+def main(options: Namespace) -> int:
+    with open_project(options)[0] as session:
+        view = session.view
+        ref, result = view.output_ref(options.node), view.result(options.node)
+        if not isinstance(result, Artifact):
+            print_table(result, view.status(ref.node).messages, options)
+            return 0
+        kind = next(
+            p.kind for p in type_of_node(view.project, ref.node).outputs if p.name == ref.port
+        )
+        if kind == "text" and options.format != "json":
+            sys.stdout.write(result.data.decode())
+        else:
+            text = {"text": result.data.decode()} if kind == "text" else {}
+            print_json({"kind": kind, **result.info, **text})
+    return 0

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+from flowmill import Message
+from flowmill.execution.view import View
+from flowmill_app.cli.opening import open_project
+from flowmill_app.cli.printing import messages_json, print_aligned, print_json, printable
+
+
+def main(options: Namespace) -> int:
+    with open_project(options)[0] as session:
+        nodes = {id: _described(session.view, id) for id, _ in session.project.walk()}
+    if options.json:
+        print_json({"nodes": nodes})
+        return 0
+    rows = (
+        [id, node["type"], node["state"], " / ".join(f"{n:,}" for n in node["rows"].values())]
+        for id, node in nodes.items()
+    )
+    print_aligned([["Node", "Type", "State", "Rows"]], rows)
+    for id, node in nodes.items():
+        for message in node["messages"]:
+            print(printable(f"{id}: {message['level']}: {message['text']}"))
+    return 0
+
+
+def _described(view: View, node_id: str) -> dict[str, Any]:
+    status, changed = view.status(node_id), view.changed_sources(node_id)
+    messages = list(status.messages)
+    if changed:
+        text = f'Source changed: "{changed[0]}" differs from what was read. Execute to reread it.'
+        messages.append(Message("warning", text))
+    return {
+        "state": status.state,
+        "type": view.project.node(node_id).type,
+        "rows": dict(status.rows),
+        "source_changed": bool(changed),
+        "needed": status.needed,
+        "messages": messages_json(messages),
+    }

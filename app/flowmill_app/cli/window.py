@@ -1,0 +1,9 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from flowmill_app.window.application import start
+
+
+def main(options: Namespace) -> int:
+    return start(options.project)

@@ -1,0 +1,74 @@
+"""A run of a whole project as fused plans, for batch jobs that need only their exports."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from flowmill.context import Stopped
+from flowmill.execution.components import run_component
+from flowmill.execution.job import Workplace
+from flowmill.execution.plan import make_plan
+from flowmill.execution.resolving import Resolved, has_outputs
+from flowmill.execution.run import Run, Task
+from flowmill.execution.streaming import StreamedPlan
+from flowmill.execution.view import View
+from flowmill.store.store import Store
+
+
+class StreamedRun:
+    """Stands where a Scheduler would."""
+
+    def __init__(
+        self, run: Run, view: View, store: Store, announce: Callable[[Task], None]
+    ) -> None:
+        self._resolver = replace(view.resolver, find=lambda step, key: None)
+        plan = make_plan(view.project, streaming=True)
+        chosen = set(run.command.steps(view.project, plan, self._resolver.resolve_all(plan)))
+        self.run = run
+        self.plan = replace(plan, steps={id: s for id, s in plan.steps.items() if id in chosen})
+        self.waiting: set[str] = set()
+        self.states: dict[str, Resolved] = {}
+        self._task = Task("stream", "Streaming")
+        self.tasks = {self._task.node: self._task}
+        self._store, self._announce = store, announce
+        self._settings = view.project.settings
+        self._place = Workplace(
+            self._resolver.folder,
+            store.reader,
+            store.notes,
+            run.command.given,
+            self._settings.disable_outputs,
+            on_progress=lambda fraction: setattr(self._task, "progress", fraction),
+        )
+
+    def stop(self, ids: Iterable[str] | None = None) -> None:
+        if ids is None or set(ids) & self.plan.steps.keys():
+            self._place.stop.set()
+
+    def work(self, iteration: int) -> None:
+        store, run = self._store, self.run
+        for id, found in self._resolver.resolve_all(self.plan).items():
+            if has_outputs(found) and found.state == "ready":
+                store.detach_all_but(id, "")
+        streamed = StreamedPlan(
+            self.plan, self._resolver, lambda _: None, self._place, run_component
+        )
+        self._announce(self._task)
+        try:
+            streamed.run(self._settings.abort_on_first_error)
+        except Stopped:
+            run.stopped = True
+        finally:
+            self._place.discard()
+            store.save_notes(self._place.notes)
+        run.executed += streamed.executed
+        for id, found in streamed.resolved.items():
+            run.outcomes[id], run.messages[id] = found.state, found.messages
+            if found.result:
+                # For the history alone: no key leads to it.
+                store.record("", id, iteration, replace(found.result, outputs={}))
+        self._task.state = "ready" if run.state == "stopped" else run.state
+        self._task.finished = time.time()
+        self._announce(self._task)

@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from flowmill import Branch, FormulaText, Node, NodeSettings, Table, TablePort, pl
+from flowmill.formula import columns_in, condition
+from flowmill_nodes.flow._values import table_or_one_row
+
+
+class IfSettings(NodeSettings):
+    condition: FormulaText = Field(description='Such as $region = "North" or [amount] < 0.')
+    rows: Literal["any", "all"] = Field(
+        "any", title="Must hold for", description="For a condition on columns: any row, or all."
+    )
+
+
+class If(Node[IfSettings]):
+    """Run one of two branches, and skip the other.
+
+    The whole table goes to "then" if the condition holds, and to "else" if not. A condition on
+    columns does not hold for a table without rows. An order link from this node counts as "then".
+    A Merge node brings the branches together again.
+    """
+
+    type = "if_branch"
+    title = "If"
+    section = "Flow"
+    icon = "call-split"
+    keywords = ("switch", "branch", "case", "detour", "condition")
+    inputs = (TablePort("table", optional=True),)
+    outputs = (TablePort("then"), TablePort("else"))
+
+    @classmethod
+    def summary(cls, settings: IfSettings) -> str:
+        return settings.condition
+
+    def build(self, settings: IfSettings, table: Table | None) -> tuple[Table, Table]:
+        table = table or Table.from_frame(self.context, pl.DataFrame())
+        return table, table
+
+    def run(
+        self, settings: IfSettings, table: Table | None
+    ) -> tuple[Table | Branch, Table | Branch]:
+        rows = table_or_one_row(self.context, table if columns_in(settings.condition) else None)
+        rows, met = condition(rows, settings.condition, setting="condition")
+        counts = rows.frame.with_columns(met=met).select(pl.col("met").sum(), pl.len())
+        meeting, total = self.context.collect(counts).row(0)
+        holds = meeting > 0 and (settings.rows == "any" or meeting == total)
+        self.context.info(f"The condition {'holds' if holds else 'does not hold'}.")
+        passed, _ = self.build(settings, table)
+        return (passed, Branch.NOT_TAKEN) if holds else (Branch.NOT_TAKEN, passed)
