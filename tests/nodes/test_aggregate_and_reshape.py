@@ -177,6 +177,7 @@ def test_transpose_swaps_rows_and_columns(run_node):
 
     assert result.columns == ["Column", "a", "Row 2", "a_3"]
     assert result.rows() == [("x", 1, 2, 3), ("^y$", 0.5, None, 1.5)]
+    assert run_node("transpose", {}, table=table).row(0) == ("*", "a", None, "a")
 
 
 def test_transpose_refuses_more_rows_than_its_limit(execute_node):
@@ -239,3 +240,11 @@ def test_summary_statistics_describe_each_group(run_node):
         ("a", "x", 1, 5),
         ("a", "y", 1, None),
     ]
+
+
+def test_summary_statistics_keep_the_order_of_many_columns(run_node):
+    table = pl.DataFrame({"g": ["b", "a"], **{f"c{n}": [n, -n] for n in range(25)}})
+
+    result = run_node("summary_statistics", {"group_by": ["g"]}, table=table)
+
+    assert result["Sum"].to_list() == [*range(25), *range(0, -25, -1)]

@@ -144,7 +144,7 @@ def _places(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """For each wanted whole number, how many of the ascending ones are smaller."""
     low, high = int(wanted.min()), int(wanted.max())
     if high - low < len(wanted):
-        return np.take(np.searchsorted(ascending, np.arange(low, high + 1)), wanted - low)
+        return np.asarray(np.searchsorted(ascending, np.arange(low, high + 1))[wanted - low])
     return np.searchsorted(ascending, wanted)
 
 

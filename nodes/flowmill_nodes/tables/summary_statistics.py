@@ -8,6 +8,8 @@ from flowmill.values.aggregates import AggregateName, aggregate, without_nan
 from flowmill.values.text import as_text
 from flowmill.values.types import type_name
 
+_COLUMNS_AT_ONCE = 5
+
 
 class SummaryStatisticsSettings(NodeSettings):
     columns: list[InputColumn] = Field([], description="The columns to describe. With none, all.")
@@ -42,25 +44,39 @@ class SummaryStatistics(Node[SummaryStatisticsSettings]):
             raise NodeError(
                 "No column is left to describe.", "Group by fewer columns.", setting="group_by"
             )
-        by = [without_nan(col(name), table.dtype(name)) for name in keys]
-        described = [_statistics(name, table.dtype(name)) for name in names]
-        held = [{title: hidden_field() for title in statistics} for statistics in described]
-        values = [
-            value.alias(fields[title])
-            for statistics, fields in zip(described, held, strict=True)
-            for title, value in statistics.items()
+        group = hidden_field()
+        if self.context.columns_only:
+            return Table.from_query(self.context, _described(table, names[:1], keys, group))
+        # The time that Polars takes to start one query grows with the square of its columns.
+        parts = [
+            self.context.collect(_described(table, names[at : at + _COLUMNS_AT_ONCE], keys, group))
+            for at in range(0, len(names), _COLUMNS_AT_ONCE)
         ]
-        types: list[str] = [type_name(table.dtype(name)) for name in names]
-        labels = {"Column": names, "Type": types}
-        lists = {title: pl.concat_list(map(pl.lit, texts)) for title, texts in labels.items()}
-        lists |= {title: pl.concat_list(fields[title] for fields in held) for title in held[0]}
-        lists = {unused_name(title, keys): value for title, value in lists.items()}
+        rows = pl.concat(parts).sort(group, maintain_order=True)
+        return Table.from_query(self.context, rows.lazy())
 
-        def query(rows: pl.LazyFrame) -> pl.LazyFrame:
-            wide = rows.group_by(by, maintain_order=True).agg(values) if by else rows.select(values)
-            return wide.with_columns(**lists).select(*map(field, keys), *lists).explode(*lists)
 
-        return table.query(query)
+def _described(table: Table, names: list[str], keys: list[str], group: str) -> pl.LazyFrame:
+    """A row for each of these columns in each group, whose number is in the field `group`."""
+    described = [_statistics(name, table.dtype(name)) for name in names]
+    held = [{title: hidden_field() for title in statistics} for statistics in described]
+    values = [
+        value.alias(fields[title])
+        for statistics, fields in zip(described, held, strict=True)
+        for title, value in statistics.items()
+    ]
+    types: list[str] = [type_name(table.dtype(name)) for name in names]
+    lists = {
+        "Column": pl.concat_list(map(pl.lit, names)),
+        "Type": pl.concat_list(map(pl.lit, types)),
+    }
+    lists |= {title: pl.concat_list(fields[title] for fields in held) for title in held[0]}
+    lists = {unused_name(title, keys): value for title, value in lists.items()}
+    rows = table.select([*keys, *names]).visible()
+    by = [without_nan(col(name), table.dtype(name)) for name in keys]
+    wide = rows.group_by(by, maintain_order=True).agg(values) if by else rows.select(values)
+    wide = wide.with_row_index(group).with_columns(**lists)
+    return wide.select(group, *map(field, keys), *lists).explode(*lists)
 
 
 def _statistics(name: str, dtype: pl.DataType) -> dict[str, pl.Expr]:

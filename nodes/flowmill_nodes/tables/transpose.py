@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flowmill import Editor, FilledText, Node, NodeError, NodeSettings, Table, TablePort, pl
+from flowmill import Editor, FilledText, Node, NodeError, NodeSettings, Table, TablePort, np, pl
 from flowmill.table.names import unused_name
 from flowmill.values.text import as_text
 from flowmill_nodes.tables._one_type import in_one_type
@@ -59,10 +59,12 @@ class Transpose(Node[TransposeSettings]):
         if settings.names_from:
             given = rows.get_column(settings.names_from).alias("given").to_frame()
             labels = given.select(as_text(pl.first(), given.dtypes[0])).to_series().to_list()
-        values = pl.concat([rows.get_column(name) for name in turned], rechunk=True)
+        values = pl.concat([rows.get_column(name).alias("value") for name in turned])
+        width = len(turned)
+        values = values.gather(np.arange(len(values)).reshape(width, rows.height).T.ravel())
         result = {settings.name_column: pl.Series(turned)}
         for row, label in enumerate(labels):
             # A repeated name takes its row's number, so that no search for a free one is long.
             name = f"{label}_{row + 1}" if label and label in result else label
-            result[unused_name(name or f"Row {row + 1}", result)] = values[row :: rows.height]
+            result[unused_name(name or f"Row {row + 1}", result)] = values.slice(row * width, width)
         return Table.from_frame(self.context, pl.DataFrame(result))
