@@ -248,3 +248,11 @@ def test_summary_statistics_keep_the_order_of_many_columns(run_node):
     result = run_node("summary_statistics", {"group_by": ["g"]}, table=table)
 
     assert result["Sum"].to_list() == [*range(25), *range(0, -25, -1)]
+
+
+def test_a_column_can_be_grouped_by_and_summed_up(run_node):
+    table = pl.DataFrame({"v": [2, 5, 2]})
+
+    result = run_node("aggregate", {"group_by": ["v"], **of_v("sum")}, table=table)
+
+    assert result.rows() == [(2, 4), (5, 5)]

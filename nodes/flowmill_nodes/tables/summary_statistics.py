@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from pydantic import Field
 
 from flowmill import InputColumn, Node, NodeError, NodeSettings, Table, TablePort, col, field, pl
@@ -9,6 +11,8 @@ from flowmill.values.text import as_text
 from flowmill.values.types import type_name
 
 _COLUMNS_AT_ONCE = 5
+_QUARTILES = ("Lower quartile", "Median", "Upper quartile")
+_FIGURES = ("Sum", "Mean", "Deviation", "Minimum", *_QUARTILES, "Maximum")
 
 
 class SummaryStatisticsSettings(NodeSettings):
@@ -58,55 +62,54 @@ class SummaryStatistics(Node[SummaryStatisticsSettings]):
 
 def _described(table: Table, names: list[str], keys: list[str], group: str) -> pl.LazyFrame:
     """A row for each of these columns in each group, whose number is in the field `group`."""
-    described = [_statistics(name, table.dtype(name)) for name in names]
-    held = [{title: hidden_field() for title in statistics} for statistics in described]
-    values = [
-        value.alias(fields[title])
-        for statistics, fields in zip(described, held, strict=True)
-        for title, value in statistics.items()
-    ]
+    shared: dict[str, pl.Expr] = {}
+
+    def once(value: pl.Expr) -> pl.Expr:
+        shared[name := hidden_field()] = value
+        return pl.col(name)
+
+    described = [_statistics(col(name), table.dtype(name), once) for name in names]
     types: list[str] = [type_name(table.dtype(name)) for name in names]
     lists = {
         "Column": pl.concat_list(map(pl.lit, names)),
         "Type": pl.concat_list(map(pl.lit, types)),
     }
-    lists |= {title: pl.concat_list(fields[title] for fields in held) for title in held[0]}
+    lists |= {title: pl.concat_list(each[title] for each in described) for title in described[0]}
     lists = {unused_name(title, keys): value for title, value in lists.items()}
     rows = table.select([*keys, *names]).visible()
     by = [without_nan(col(name), table.dtype(name)) for name in keys]
-    wide = rows.group_by(by, maintain_order=True).agg(values) if by else rows.select(values)
+    wide = rows.group_by(by, maintain_order=True).agg(**shared) if by else rows.select(**shared)
     wide = wide.with_row_index(group).with_columns(**lists)
     return wide.select(group, *map(field, keys), *lists).explode(*lists)
 
 
-def _statistics(name: str, dtype: pl.DataType) -> dict[str, pl.Expr]:
-    value = col(name)
+def _statistics(
+    value: pl.Expr, dtype: pl.DataType, once: Callable[[pl.Expr], pl.Expr]
+) -> dict[str, pl.Expr]:
+    """`once` takes an aggregate, and gives the column that will hold it."""
 
-    def of_distinct(function: AggregateName) -> pl.Expr:
-        if dtype != pl.String:
-            return aggregate(function, value, dtype)
+    def of(function: AggregateName, percent: float = 50) -> pl.Expr:
+        return once(aggregate(function, value, dtype, percent=percent))
+
+    functions: list[AggregateName] = ["count_distinct", "min", "max"]
+    if dtype == pl.String:
         # Putting text in dictionary order is slow, so each text is looked at once.
-        return value.unique().implode().list.agg(aggregate(function, pl.element(), dtype))
-
-    def figure(function: AggregateName, percent: float = 50) -> pl.Expr:
-        if not dtype.is_numeric():
-            return pl.lit(None, pl.Float64)
-        # As numbers, a sum cannot overflow; decimals are summed exactly.
-        source = dtype if dtype.is_decimal() else pl.Float64()
-        return aggregate(function, value.cast(source), source, percent=percent).cast(pl.Float64)
-
+        texts = once(value.unique().implode()).list
+        distinct, low, high = (texts.agg(aggregate(f, pl.element(), dtype)) for f in functions)
+    else:
+        distinct, low, high = map(of, functions)
+    figures = [pl.lit(None)] * len(_FIGURES)
+    if dtype.is_numeric():
+        # A sum too large for an integer is no error here.
+        total = of("sum") if not dtype.is_integer() else once(value.cast(pl.Int128).sum())
+        total = pl.when(distinct > 0).then(total)
+        quartiles = [of("percentile", percent) for percent in (25, 50, 75)]
+        figures = [total, of("mean"), of("deviation"), low, *quartiles, high]
     return {
-        "Count": aggregate("count", value, dtype),
-        "Missing": aggregate("count_missing", value, dtype),
-        "Distinct": of_distinct("count_distinct"),
-        "Sum": figure("sum"),
-        "Mean": figure("mean"),
-        "Deviation": figure("deviation"),
-        "Minimum": figure("min"),
-        "Lower quartile": figure("percentile", 25),
-        "Median": figure("median"),
-        "Upper quartile": figure("percentile", 75),
-        "Maximum": figure("max"),
-        "Lowest": as_text(of_distinct("min"), dtype),
-        "Highest": as_text(of_distinct("max"), dtype),
+        "Count": of("count"),
+        "Missing": of("count_missing"),
+        "Distinct": distinct,
+        **{title: each.cast(pl.Float64) for title, each in zip(_FIGURES, figures, strict=True)},
+        "Lowest": as_text(low, dtype),
+        "Highest": as_text(high, dtype),
     }
