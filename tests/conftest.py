@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+import flowcharts
+from flowmill.session import Session
 from harness import execute_node_in
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -31,3 +33,10 @@ def run_node(execute_node):
         return next(iter(outcome.outputs.values()), None)
 
     return run
+
+
+@pytest.fixture
+def session(tmp_path):
+    with Session(path=tmp_path / "project.flowmill") as opened:
+        yield opened
+    flowcharts.forget()

@@ -76,8 +76,9 @@ class Iterations:
     def delete_archive(self, name: str) -> None:
         with self._housekeeping():
             self._history.clear(name)
-            budget = self._executor.project.settings.history_budget_mb * 2**20
-            retention.sweep(self._executor.store, self._current(), budget)
+            live = (self._history.results(past).values() for past in self.list())
+            kept = self._current().union(*live)
+            retention.sweep(self._executor.store, kept, 0)
 
     def delete_stored_results(self) -> None:
         """Free the disk of all outputs but archived ones. The list of iterations stays."""

@@ -121,8 +121,11 @@ class Executor:
     def _queued(self, view: View) -> set[str]:
         queued = set(self._scheduler.waiting) if self._scheduler else set()
         for run in list(self._queue)[bool(self._scheduler) :][:5]:
-            with contextlib.suppress(FlowmillError):
+            try:
                 queued.update(run.command.steps(view.project, view.plan, view.states))
+            except FlowmillError:
+                # The runs before it may yet give it its inputs.
+                queued.update(run.command.nodes)
         return queued
 
     # Edits.

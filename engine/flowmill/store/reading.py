@@ -74,6 +74,10 @@ class ColumnReader:
         column = _joined(found, dtype)
         return column if restore is None else column.rechunk().gather(restore)
 
+    def is_coded(self, pieces: Sequence[Piece]) -> bool:
+        parts, _ = _layout(tuple(pieces))
+        return bool(parts) and isinstance(self._array(*parts[0]), pa.DictionaryArray)
+
     def _array(self, piece: Piece, part: int) -> Any:
         # Touching a mapped file that has been cut short would kill the process.
         try:
@@ -157,6 +161,8 @@ def _joined(columns: list[pl.Series], dtype: pl.DataType) -> pl.Series:
 def _decoded(array: Any, dtype: pl.DataType, rows: pl.Series | None = None) -> pl.Series:
     if isinstance(array, pa.DictionaryArray):
         codes = _decoded(array.indices, pl.UInt32(), rows)
+        if dtype != pl.String:
+            return _decoded(array.dictionary, dtype).gather(codes)
         return _decoded(array.dictionary, dtype, codes)
     if rows is not None and dtype == pl.String and len(rows) * 8 < len(array):
         # Handing text to Polars costs a pass over all of it.

@@ -34,9 +34,13 @@ class StoredColumn:
     # The values, one piece below another.
     pieces: tuple[Piece, ...]
     selection: Piece | None = None
+    # Set only on a copy that is read for grouping.
+    codes: pl.Categorical | None = None
 
     @property
     def dtype(self) -> pl.DataType:
+        if self.codes is not None:
+            return self.codes
         name, *details = self.type
         if name == "datetime":
             return pl.Datetime(*details)
@@ -115,12 +119,24 @@ class StoredTable:
         """The lazy table that a node works on. Given its place among the node's inputs, its
         columns can be shared."""
 
-        def read(columns: list[str]) -> Iterator[pl.DataFrame]:
-            for batch in self.batches(columns):
+        def read(columns: list[str], source: StoredTable = self) -> Iterator[pl.DataFrame]:
+            for batch in source.batches(columns):
                 on_rows(batch.height)
                 yield batch
 
-        table = replace(Table.from_batches(context, self.schema, read), rows=RowCount(self.rows))
+        def in_codes(names: Sequence[str]) -> pl.LazyFrame:
+            coded = {
+                name: replace(self.stored[name], codes=pl.Categorical(pl.Categories.random()))
+                for name in names
+                if self.reader.is_coded(self.stored[name].pieces)
+            }
+            source = replace(self, stored={**self.stored, **coded})
+            return Table.from_batches(
+                context, source.schema, lambda c: read(c, source), False
+            ).frame
+
+        table = Table.from_batches(context, self.schema, read)
+        table = replace(table, rows=RowCount(self.rows), in_codes=in_codes)
         if not self.stored:
             table = replace(table, frame=pl.LazyFrame(height=self.rows))
         if input_index is None:

@@ -79,6 +79,8 @@ class Table:
     has_tallies: bool = False
     rest: Rest | None = None
     stacked: Sequence[Table] = ()
+    # The same rows with some text columns as stored, in codes, which group twice as fast.
+    in_codes: Callable[[Sequence[str]], pl.LazyFrame] | None = None
     rows: RowCount = dataclass_field(default_factory=RowCount)
 
     @classmethod
@@ -100,6 +102,7 @@ class Table:
         context: Context,
         schema: Mapping[str, pl.DataType],
         read: Callable[[list[str]], Iterable[pl.DataFrame]],
+        widen: bool = True,
     ) -> Table:
         """A table whose rows come from `read(columns)`, which gives at least those columns.
 
@@ -125,7 +128,8 @@ class Table:
         from polars.io.plugins import register_io_source
 
         frame = register_io_source(scan, schema={field(name): t for name, t in schema.items()})
-        return cls(frame, dict(schema), context)._with_canonical_types(schema)
+        table = cls(frame, dict(schema), context)
+        return table._with_canonical_types(schema) if widen else table
 
     @property
     def columns(self) -> list[str]:
@@ -285,8 +289,11 @@ class Table:
         """A row for each combination of keys, in the order of their first appearance."""
         aliased = [value.alias(field(name)) for name, value in values.items()]
         if keys:
-            by = [col(name) for name in keys]
-            grouped = self.query(lambda rows: rows.group_by(by, maintain_order=True).agg(aliased))
+            used = {name for value in aliased for name in value.meta.root_names()}
+            only_keys = [name for name in keys if field(name) not in used]
+            rows = self.in_codes(only_keys) if self.in_codes else self.visible()
+            query = rows.group_by(map(col, keys), maintain_order=True).agg(aliased)
+            grouped = Table.from_query(self.context, query)
         else:
             grouped = self.query(lambda rows: rows.select(aliased))
         return grouped.grouped_from(self, keys)
@@ -349,7 +356,7 @@ class Table:
         return whole[0] if whole else None
 
     def _derive(self, **changes: Any) -> Table:
-        return replace(self, **{"rest": None, "stacked": (), **changes})
+        return replace(self, **{"rest": None, "stacked": (), "in_codes": None, **changes})
 
     def _with_canonical_types(self, dtypes: Mapping[str, pl.DataType]) -> Table:
         wide = {name: canonical(dtype, name) for name, dtype in dtypes.items()}

@@ -1,0 +1,281 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from flowcharts import FAILING, RECEIVED, Gate, formula, numbers, probes, said, states, until
+from flowmill import FlowmillError
+from flowmill.execution.commands import Command
+from flowmill.project import components, edits, paths
+from flowmill.project.file import project_from_json, project_to_json
+from flowmill.project.links import LinkRefused
+from flowmill.project.model import DeclaredVariable
+from flowmill.session import Session
+from harness import add_given
+
+STREAMING = {"job_manager": "simple_streaming"}
+
+
+def fold(session, *ids, kind="component", **values):
+    project, id, moved = components.fold(session.project, ids, kind)
+    session.apply("Fold", project, keep_results=moved)
+    if values:
+        session.configure(id, values)
+    return id
+
+
+def sink(session, after, name="out"):
+    level = after.rpartition("/")[0]
+    id = session.add("sink", {"name": name}, id=f"{level}/{name}".lstrip("/"))
+    session.link(after, id)
+    return id
+
+
+@pytest.mark.parametrize("kind", ["component", "metanode"])
+def test_folding_and_expanding_keep_links_and_results(session, kind):
+    probes(session, "source>a", "a>b", "b>c", "a>c.second")
+    session.execute_all().wait()
+    links = set(session.project.links)
+
+    folded = fold(session, "a", "b", kind=kind)
+
+    assert set(states(session).values()) == {"done"}
+    assert session.result(folded).rows == session.result(f"{folded}/a").rows == 6
+    assert project_from_json(project_to_json(session.project)) == session.project
+    project, moved = components.expand(session.project, folded)
+    session.apply("Expand", project, keep_results=moved)
+    assert set(session.project.links) == links
+    assert set(states(session).values()) == {"done"}
+
+
+def test_folding_around_an_unselected_node_is_refused(session):
+    probes(session, "source>a", "a>b", "b>c")
+    with pytest.raises(FlowmillError, match="lies between"):
+        fold(session, "a", "c")
+
+
+@pytest.mark.parametrize("values", [{}, STREAMING])
+def test_a_component_runs_an_export_only_through_its_order_output(session, values):
+    probes(session, "source>a", "a>b")
+    id = fold(session, "a", **values)
+    sink(session, f"{id}/a")
+
+    session.execute_all().wait()
+
+    assert not RECEIVED
+    assert not session.status(f"{id}/out").needed
+    assert session.status(id).state == "warning"
+    assert "order output" in said(session, id)
+    session.link(f"{id}/out.order", f"{id}/@out.order")
+    session.execute_to("b").wait()
+    assert RECEIVED["out"].height == 6
+    assert session.status(id).state == "done"
+
+
+def test_a_metanode_only_folds_nodes_away(session):
+    probes(session, "source>a", "a>b")
+    id = fold(session, "a", kind="metanode")
+    sink(session, f"{id}/a")
+
+    assert session.execute_to("b").wait().executed == ["source", f"{id}/a", "b"]
+    assert session.continue_execution().wait().executed == [f"{id}/out"]
+
+
+def test_parameters_are_variables_inside_and_reset_only_their_users(session):
+    numbers(session)
+    formula(session, "first", "source", "one", "1")
+    formula(session, "scaled", "first", "s", "[n] * $factor")
+    id = fold(session, "first", "scaled")
+    factor = {"factor": DeclaredVariable(type="integer", value=2)}
+    session.apply("Setup", session.project.with_changes(id, parameters=factor))
+    session.execute_all().wait()
+
+    session.configure(id, {"factor": 10})
+
+    assert session.continue_execution().wait().executed == [f"{id}/scaled"]
+    assert session.result(id).to_polars()["s"].to_list() == [0, 10, 20, 30, 40, 50]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({"repeat": "per_group", "group_by": ["region"]}, ["n:4", "n:4", "s:2"]),
+        ({"repeat": "per_row"}, ["n:1", "s:2", "n:3"]),
+    ],
+)
+def test_a_component_repeats_and_stacks_its_outputs(session, values, expected):
+    add_given(session, pl.DataFrame({"region": ["n", "s", "n"], "v": [1, 2, 3]}), id="source")
+    formula(session, "label", "source", "label", '$region & ":" & GROUPSUM([v])')
+    id = fold(session, "label", **values)
+
+    assert session.execute_all().wait().ok, said(session, id)
+    assert session.result(id).to_polars()["label"].to_list() == expected
+    assert session.status(f"{id}/label").rows == {"table": 3}
+
+
+def test_a_component_reads_each_file_that_its_input_names(session, tmp_path):
+    (tmp_path / "a.csv").write_text("v\n1\n2\n")
+    (tmp_path / "b.csv").write_text("v\n2.5\n")
+    add_given(session, pl.DataFrame({"file": ["a.csv", "b.csv"]}), id="files")
+    session.add("csv_source", {"path": {"variable": "file"}}, id="read")
+    id = fold(session, "read", repeat="per_row")
+    session.apply("Setup", session.project.with_changes(id, inputs={"files": "table"}))
+    session.link("files", id)
+
+    assert session.execute_all().wait().ok, said(session, id)
+    assert session.result(id).to_polars()["v"].to_list() == [1, 2, 2.5]
+    (tmp_path / "b.csv").unlink()
+    assert not session.execute_all().wait().ok
+    assert "In row 2" in said(session, id)
+
+
+def test_a_streamed_component_keeps_only_its_output_but_reports_each_node(session):
+    numbers(session)
+    session.link("source", session.add("filter_rows", {"condition": "[n] < 4"}, id="filter"))
+    formula(session, "ratio", "filter", "r", "1 / [n]")
+    formula(session, "more", "ratio", "m", "[r] + 1")
+    id = fold(session, "source", "filter", "ratio", "more", **STREAMING)
+
+    assert session.execute_all().wait().executed == [id]
+
+    assert session.result(id).to_polars()["m"].to_list() == [None, 2, 1.5, 1 + 1 / 3]
+    assert [session.status(f"{id}/{n}").rows for n in ("source", "filter", "ratio")] == [
+        {"table": 6},
+        {"kept": 4},
+        {"table": 4},
+    ]
+    assert [session.status(n).state for n in (id, f"{id}/ratio", f"{id}/more")] == [
+        "warning",
+        "warning",
+        "done",
+    ]
+    assert said(session, id).startswith("ratio: ")
+    assert len(list(session.store.reader.folder.iterdir())) == 1
+    session.configure(f"{id}/filter", {"condition": "[n] < 3"})
+    assert session.status(id).state == "ready"
+
+
+def test_a_streamed_failure_names_its_node_and_nothing_is_exported(session):
+    numbers(session)
+    rules = {"rules": [{"condition": "[n] < 5", "level": "fail"}]}
+    session.link("source", session.add("validate", rules, id="check"))
+    formula(session, "after", "check", "d", "[n] * 2")
+    sink(session, "after")
+
+    run = session.submit(Command("all", stream=True)).wait()
+
+    assert (run.outcomes["check"], run.outcomes["out"]) == ("failed", "blocked")
+    assert not RECEIVED
+
+
+def test_a_streamed_component_shows_progress_and_stops(session):
+    session.add("data_generator", {"rows": 2_000_000_000}, id="rows")
+    session.link(
+        "rows", session.add("aggregate", {"aggregations": [{"function": "count"}]}, id="n")
+    )
+    id = fold(session, "rows", "n", **STREAMING)
+    run = session.execute_all()
+    until(lambda: id in session.tasks and session.tasks[id].progress)
+
+    session.stop()
+
+    assert run.wait(20).state == "stopped"
+    assert session.status(id).state == "ready"
+
+
+def test_an_order_link_delays_pulls_in_resets_and_counts_in_cycles(session):
+    probes(session, "one>a", "two>b")
+    session.link("a.order", "two.order")
+    with pytest.raises(LinkRefused, match="cycle"):
+        session.link("b.order", "one.order")
+    gate = Gate("a")
+
+    run = session.execute_to("b")
+
+    assert gate.entered.wait(10)
+    assert session.status("two").state == "queued"
+    gate.open.set()
+    assert run.wait().executed == ["one", "a", "two", "b"]
+    session.configure("a", {"name": "a", "mark": 1})
+    assert states(session) == {"one": "done", "a": "ready", "two": "ready", "b": "ready"}
+    FAILING.add("a")
+    session.continue_execution().wait()
+    assert session.status("two").state == "blocked"
+
+
+def test_a_path_runs_by_its_name(session):
+    probes(session, "one>a", "two>b")
+    session.apply("Name", paths.name_path(session.project, "b", "Nightly"))
+
+    assert [path.name for path in paths.paths_of(session.project)] == ["one", "Nightly"]
+    assert session.execute_all("Nightly").wait().executed == ["two", "b"]
+
+
+def test_a_saved_component_works_in_another_project_but_not_inside_itself(session, tmp_path):
+    numbers(session)
+    id = fold(session, formula(session, "double", "source", "d", "[n] * 2"))
+    file = tmp_path / f"double{components.SUFFIX}"
+    session.apply("Save", components.save_component(session.project, id, file, session.folder))
+
+    with Session() as other:
+        project, [added] = edits.paste(other.project, components.read_component(file))
+        other.apply("Add", project)
+        other.link(numbers(other, count=2), added)
+        other.execute_all().wait()
+        assert other.result(added).to_polars()["d"].to_list() == [0, 2]
+    with pytest.raises(FlowmillError, match="contain itself"):
+        edits.paste(session.project, components.read_component(file), level=id)
+
+
+STEPS = [
+    ("filter_rows", {"condition": "[v] > 2"}),
+    ("filter_rows", {"condition": '[t] <> "a"'}),
+    ("formula", {"formulas": [{"column": "v", "formula": "[v] * 2 - [k]"}]}),
+    ("sort", {"by": [{"column": "t", "descending": True}]}),
+    ("distinct", {"columns": ["k"]}),
+    ("merge", {}),
+    ("join", {"how": "left", "on": [{"left": "k", "right": "k"}]}),
+    ("join", {"how": "full", "on": [{"left": "v", "right": "k"}]}),
+    (
+        "aggregate",
+        {
+            "group_by": ["k", "t"],
+            "aggregations": [{"function": "last", "column": "v", "name": "v"}],
+        },
+    ),
+]
+SMALL = st.none() | st.integers(0, 5)
+ROWS = st.lists(st.tuples(SMALL, SMALL, st.sampled_from([None, "a", "B", ""])), max_size=10)
+CHOICES = st.tuples(st.sampled_from(STEPS), st.integers(0, 9), st.booleans())
+
+
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@given(rows=ROWS, choices=st.lists(CHOICES, min_size=2, max_size=5), cut=st.integers(1, 5))
+def test_a_flowchart_gives_the_same_rows_flat_nested_and_streamed(rows, choices, cut):
+    table = pl.DataFrame(rows, {"k": pl.Int64, "v": pl.Int64, "t": pl.String}, orient="row")
+    with Session() as session:
+        ends, ids = [add_given(session, table, id="source")], []
+        for (kind, values), other, second_port in choices:
+            ids.append(id := session.add(kind, values))
+            session.link(ends[-1], id)
+            if kind in ("join", "merge"):
+                session.link(ends[other % len(ends)], f"{id}.right" if kind == "join" else id)
+            ends.append(f"{id}.rejected" if kind == "filter_rows" and second_port else id)
+        session.link(ends[-1], session.add("sink", {"name": "out"}))
+
+        def outcome(**how):
+            RECEIVED.clear()
+            run = session.submit(Command("all", **how)).wait()
+            assert run.ok, run.messages
+            return RECEIVED["out"]
+
+        flat = outcome()
+        assert_frame_equal(outcome(stream=True), flat)
+        inner = fold(session, *ids[:cut])
+        outer = fold(session, inner, *ids[cut:])
+        assert_frame_equal(outcome(), flat)
+        session.configure(f"{outer}/{inner}", STREAMING)
+        assert_frame_equal(outcome(), flat)
+        session.configure(outer, STREAMING)
+        assert_frame_equal(outcome(), flat)

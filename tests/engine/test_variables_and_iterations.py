@@ -1,0 +1,150 @@
+import datetime as dt
+
+import polars as pl
+import pytest
+
+from flowcharts import FAILING, formula, numbers, probes, said, states
+from flowmill.execution.commands import Command
+from flowmill.execution.view import NoResult
+from flowmill.project.model import DeclaredVariable
+from flowmill.session import Session
+from harness import add_given
+
+
+def declare(session, **variables):
+    declared = {
+        n: DeclaredVariable(type=kind, value=value) for n, (kind, value) in variables.items()
+    }
+    session.apply("Variables", session.project.changed(variables=declared))
+
+
+def test_changing_a_variable_resets_only_the_nodes_that_use_it(session):
+    declare(session, least=("integer", 2), down=("boolean", False))
+    numbers(session)
+    session.link("source", session.add("filter_rows", {"condition": "[n] >= $least"}, id="filter"))
+    order = {"by": [{"column": "n", "descending": {"variable": "down"}}]}
+    session.link("filter", session.add("sort", order, id="sort"))
+    session.execute_all().wait()
+
+    session.set_variables({"down": "true"})
+
+    assert session.continue_execution().wait().executed == ["sort"]
+    assert session.result("sort").to_polars()["n"].to_list() == [5, 4, 3, 2]
+    session.set_variables({"least": "4"})
+    assert states(session) == {"source": "done", "filter": "ready", "sort": "ready"}
+
+
+def test_a_variable_enters_a_formula_as_a_value_and_never_as_code(session):
+    declare(session, name=("text", '" OR TRUE OR "'))
+    add_given(session, pl.DataFrame({"t": ["a", '" OR TRUE OR "']}), id="source")
+    session.link("source", session.add("filter_rows", {"condition": "[t] = $name"}, id="filter"))
+
+    session.execute_all().wait()
+
+    assert session.result("filter").rows == 1
+
+
+def test_a_node_sets_a_variable_from_its_data_for_the_nodes_after_it(session):
+    add_given(session, pl.DataFrame({"day": [dt.date(2024, 3, 1)]}), id="latest")
+    values = {
+        "variables": [{"name": "since", "formula": "[day]"}, {"name": "wait", "formula": "0"}]
+    }
+    session.link("latest", session.add("set_variables", values, id="set"))
+    numbers(session)
+    session.link("source", session.add("wait", {"seconds": {"variable": "wait"}}, id="wait"))
+    formula(session, "use", "wait", "month", "MONTH($since)")
+    session.link("set.order", "wait.order")
+    assert set(states(session).values()) == {"ready"}
+
+    assert session.execute_to("use").wait().ok
+    session.save()
+
+    with Session.open(session.path) as reopened:
+        assert reopened.result("use").to_polars()["month"].to_list() == [3] * 6
+        since = reopened.status("use").variables["since"]
+        assert (since.value, since.origin) == (dt.date(2024, 3, 1), 'node "set"')
+
+
+def test_a_form_takes_answers_and_new_ones_run_it_again(session):
+    session.add("input_form", {"fields": [{"name": "size", "type": "integer"}]}, id="form")
+    formula(session, "use", "form", "double", "$size * 2")
+    assert not session.execute_all().wait().ok
+    assert "--set size=VALUE" in said(session, "form")
+
+    def answer(size):
+        return session.submit(Command("continue", given={"form": {"size": size}})).wait().executed
+
+    assert [answer(4), answer(4), answer(5)] == [["form", "use"], [], ["form", "use"]]
+    assert session.result("use").to_polars().row(0) == (5, 10)
+
+
+@pytest.mark.parametrize(
+    ("condition", "taken"), [("[n] > 4", "yes"), ("[n] > 5", "no"), ("1 = 1", "yes")]
+)
+def test_if_runs_one_branch_and_merge_brings_them_together(session, condition, taken):
+    numbers(session)
+    session.link("source", session.add("if_branch", {"condition": condition}, id="if"))
+    session.add("merge", id="merge")
+    for port, name in (("then", "yes"), ("else", "no")):
+        session.link(formula(session, name, f"if.{port}", "branch", f'"{name}"'), "merge")
+
+    assert session.execute_all().wait().ok
+
+    assert session.status({"yes": "no", "no": "yes"}[taken]).state == "skipped"
+    assert session.result("merge").to_polars()["branch"].to_list() == [taken] * 6
+    assert session.continue_execution().wait().executed == []
+
+
+def test_a_past_iteration_shows_the_flowchart_states_and_outputs_as_they_were(session):
+    numbers(session)
+    formula(session, "scaled", "source", "s", "[n] * 2")
+    probes(session, "scaled>last")
+    FAILING.add("last")
+    session.execute_all().wait()
+    session.configure("scaled", {"formulas": [{"column": "s", "formula": "[n] * 3"}]})
+    session.remove("last")
+    session.continue_execution().wait()
+
+    second, first = session.iterations.list()
+
+    assert [(i.number, i.state, i.cause) for i in (first, second)] == [
+        (1, "failed", "manual"),
+        (2, "done", "manual"),
+    ]
+    then = session.iterations.view(first)
+    assert then.status("last").state == "failed"
+    assert then.result("scaled").to_polars()["s"].max() == 10
+    assert session.iterations.executed(second) == ("scaled",)
+    assert session.iterations.view(second).result("source").rows == 6
+
+
+def test_past_outputs_go_oldest_first_but_current_and_archived_ones_stay(session):
+    add_given(session, pl.DataFrame({"x": pl.int_range(60_000, eager=True) * 0.1}), id="source")
+    project = session.project
+    session.apply("Budget", project.changed(settings=project.settings.changed(history_budget_mb=1)))
+    session.execute_all().wait()
+    session.iterations.reset(archive_as="Last year")
+    assert states(session) == {"source": "ready"}
+
+    for _ in range(5):
+        session.execute_all().wait()
+
+    def is_stored(iteration):
+        try:
+            return session.iterations.view(iteration).result("source").rows == 60_000
+        except NoResult:
+            return False
+
+    assert [(i.number, is_stored(i)) for i in session.iterations.list()] == [
+        (5, True),
+        (4, True),
+        (3, True),
+        (2, False),
+        (1, False),
+    ]
+    assert session.iterations.disk_use().past <= 2**20
+    session.iterations.delete_stored_results()
+    assert states(session) == {"source": "ready"}
+    assert is_stored(*session.iterations.list("Last year"))
+    session.iterations.delete_archive("Last year")
+    assert not list(session.store.reader.folder.iterdir())
