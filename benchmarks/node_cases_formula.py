@@ -20,7 +20,9 @@ def with_names(rows: int) -> Inputs:
 
 def formula(name: str, text: str, plain: pl.Expr) -> Case:
     settings = {"formulas": [{"column": "result", "formula": text}]}
-    return Case(f"formula: {name}", "formula", settings, lambda t: t.with_columns(result=plain))
+    return Case(
+        f"formula: {name}", "formula", settings, lambda table: table.with_columns(result=plain)
+    )
 
 
 def sort_by(name: str, column: str) -> Case:

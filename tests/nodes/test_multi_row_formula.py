@@ -49,6 +49,8 @@ def test_own_previous_results_can_be_of_any_type(computed):
     [
         ("MAX(0, PREVIOUS([y], 1, 0) + [x])", lambda before, x: max(0, before + x)),
         ("CLAMP(PREVIOUS([y], 1, 0) + [x], 0, 20)", lambda before, x: min(20, max(0, before + x))),
+        ("QUOTIENT(PREVIOUS([y], 1, 0), 2) + [x]", lambda before, x: int(before / 2) + x),
+        ("SWITCH(PREVIOUS([y], 1, 0), 0, [x], 1, 0, 1)", lambda y, x: {0: x, 1: 0}.get(y, 1)),
     ],
 )
 def test_long_groups_agree_with_a_plain_loop(computed, formula, step):

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from flowmill.formula.lexer import columns_in
+
+BuildT = TypeVar("BuildT", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,10 @@ class Category:
                 "" if name == first else first,
             )
 
-    def function(
-        self, declaration: str, help: str, example: str
-    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def function(self, declaration: str, help: str, example: str) -> Callable[[BuildT], BuildT]:
         """`add`, as a decorator."""
 
-        def register(build: Callable[..., Any]) -> Callable[..., Any]:
+        def register(build: BuildT) -> BuildT:
             self.add(declaration, help, example, build)
             return build
 

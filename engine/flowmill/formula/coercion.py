@@ -18,7 +18,7 @@ from flowmill.values.text import as_text
 from flowmill.values.types import MOMENTS, NUMERIC
 from flowmill.values.unify import common_type, convert
 
-_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,38}(\.[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"[-+]?([0-9]{1,38}|[0-9]{0,38}\.[0-9]+)")
 _FROM_TEXT = {
     "number": "Make text a number with VALUE(…).",
     "date": 'Make text a date with DATEVALUE(…), and write a date as "2024-01-31".',

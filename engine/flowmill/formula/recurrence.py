@@ -52,6 +52,7 @@ def with_recurring_formula(
 def _typed(table: Table, whole: Part, earlier: str, options: Options) -> Compiler:
     """Compile with the first type of earlier results for which the formula gives that type."""
     errors = []
+    dtype: pl.DataType
     for dtype in (pl.Null(), pl.Float64(), pl.Date(), pl.Datetime("us"), pl.Duration("us")):
         for _ in range(_WIDENINGS):
             compiler = Compiler({**table.schema, earlier: dtype}, table.context.variables, options)

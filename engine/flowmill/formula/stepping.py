@@ -6,8 +6,10 @@ formula means, and whatever is lacking or different here costs time but never gi
 
 from __future__ import annotations
 
+import calendar
 import datetime as dt
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -21,6 +23,8 @@ from flowmill.values.arithmetic import NOISE, OPERATORS
 
 # Gives a value for a row's number.
 Step = Callable[[int], Any]
+# A missing operand leads to one of the first two.
+_FAILURES = (TypeError, AttributeError, ArithmeticError, ValueError)
 
 
 class NoStep(Exception):
@@ -31,21 +35,24 @@ def _strict(apply: Callable[..., Any], first: Step, second: Step | None = None) 
     """Missing if an operand is, or if the operation fails."""
 
     def one(row: int) -> Any:
-        return None if (value := first(row)) is None else apply(value)
+        try:
+            return apply(first(row))
+        except _FAILURES:
+            return None
 
     def two(row: int) -> Any:
         try:
             return apply(first(row), second(row))  # type: ignore[misc]
-        except (TypeError, ArithmeticError, ValueError):
+        except _FAILURES:
             return None
 
     return one if second is None else two
 
 
-def _skipping(combine: Callable[[list[Any]], Any], steps: Sequence[Step]) -> Step:
+def _skipping(combine: Callable[[Any, Any], Any], first: Step, second: Step) -> Step:
     def step(row: int) -> Any:
-        present = [value for each in steps if (value := each(row)) is not None]
-        return combine(present) if present else None
+        a, b = first(row), second(row)
+        return b if a is None else a if b is None else combine(a, b)
 
     return step
 
@@ -58,8 +65,8 @@ def _fallback(first: Step, second: Step) -> Step:
     return lambda row: second(row) if (value := first(row)) is None else value
 
 
-def _joined(values: list[Any]) -> str:
-    text = "".join(map(str, values))
+def _joined(first: str, second: Any) -> str:
+    text = f"{first}{second}"
     if len(text) > LONGEST_MADE_TEXT:
         raise NoStep
     return text
@@ -72,6 +79,11 @@ def _rounded(value: Any, places: int) -> Any:
     size = abs(value * power if places >= 0 else value / power)
     whole = math.copysign(math.floor(size + min(size * NOISE, 0.001) + 0.5), value)
     return whole / power if places >= 0 else whole * power
+
+
+def _plus_months(date: dt.date, months: int) -> dt.date:
+    year, month = divmod(date.year * 12 + date.month - 1 + months, 12)
+    return date.replace(year, month + 1, min(date.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def _comparison(symbol: str, left: Step, right: Step, numbers: bool) -> Step:
@@ -111,19 +123,19 @@ def _chain(part: Part, steps: Sequence[Step], kinds: Sequence[str], is_whole: bo
     result = steps[0]
     for symbol, step in zip(part.operators, steps[1:], strict=True):
         result = _strict(_arithmetic(symbol, set(kinds)), result, step)
-    # Python's integers would grow without end.
-    return _strict(_fitting, result) if is_whole else result
+    return _fitting(result) if is_whole else result
 
 
-def _fitting(whole: int) -> int | None:
-    return whole if abs(whole) <= LARGEST_INTEGER else None
+def _fitting(step: Step) -> Step:
+    """Python's integers would grow without end."""
+    return lambda row: None if (whole := step(row)) and abs(whole) > LARGEST_INTEGER else whole
 
 
 def _call(name: str, steps: Sequence[Step]) -> Step:
     first = steps[0]
     match name:
         case "IF" | "IFS":
-            result: Step = steps[-1] if len(steps) % 2 else lambda _: None
+            result: Step = steps[-1] if len(steps) % 2 else _always(None)
             for place in reversed(range(0, len(steps) - 1, 2)):
                 result = _choice(steps[place], steps[place + 1], result)
             return result
@@ -137,17 +149,25 @@ def _call(name: str, steps: Sequence[Step]) -> Step:
             combine = all if name == "AND" else any
             return lambda row: combine([step(row) for step in steps])
         case "CONCAT" | "CONCATENATE":
-            return _fallback(_skipping(_joined, steps), lambda _: "")
+            return functools.reduce(functools.partial(_skipping, _joined), steps, _always(""))
+        case "SWITCH":
+            cases = [
+                _comparison("=", first, step, False) if at % 2 == 0 and steps[at + 2 :] else step
+                for at, step in enumerate(steps[1:])
+            ]
+            return _call("IFS", cases)
+        case "CLAMP":
+            return _strict(min, _strict(max, first, steps[1]), steps[2])
         case "ROUND":
-            return _strict(_rounded, first, steps[1] if steps[1:] else lambda _: 0)
+            return _strict(_rounded, first, steps[1] if steps[1:] else _always(0))
     if name in _SKIPPING:
-        return _skipping(_SKIPPING[name], steps)
-    if name in _STRICT:
+        return functools.reduce(functools.partial(_skipping, _SKIPPING[name]), steps)
+    if name in _STRICT and len(steps) <= 2:
         return _strict(_STRICT[name], *steps)
     raise NoStep
 
 
-_SKIPPING: dict[str, Callable[[list[Any]], Any]] = {"MIN": min, "MAX": max, "SUM": sum}
+_SKIPPING: dict[str, Callable[[Any, Any], Any]] = {"MIN": min, "MAX": max, "SUM": operator.add}
 _STRICT: dict[str, Callable[..., Any]] = {
     "-": operator.neg,
     "+": operator.pos,
@@ -155,6 +175,19 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "INT": lambda value: math.floor(value + min(abs(value) * NOISE, 0.001)),
     "MOD": operator.mod,
     "POWER": math.pow,
+    "SIGN": lambda value: (value > 0) - (value < 0),
+    "SQRT": math.sqrt,
+    "EXP": math.exp,
+    "LN": math.log,
+    "YEAR": operator.attrgetter("year"),
+    "MONTH": operator.attrgetter("month"),
+    "DAY": operator.attrgetter("day"),
+    "DAYS": lambda end, start: end.toordinal() - start.toordinal(),
+    "EDATE": _plus_months,
+    "UPPER": str.upper,
+    "LOWER": str.lower,
+    "TRIM": lambda text: " ".join(text.split()),
+    "CONTAINS": operator.contains,
     "LEN": len,
     "LEFT": lambda text, count=1: text[:count],
     "RIGHT": lambda text, count=1: text[-count:] if count else "",
@@ -166,7 +199,7 @@ def step_for(whole: Part, values: Mapping[Part, Value], columns: Mapping[str, St
     for part in whole.inside_out():
         value = values[part]
         if value.is_constant:
-            steps[part] = functools.partial(_always, value.constant)
+            steps[part] = _always(value.constant)
         elif part.kind == "column":
             steps[part] = columns[part.word]
         else:
@@ -179,8 +212,9 @@ def step_for(whole: Part, values: Mapping[Part, Value], columns: Mapping[str, St
     return steps[whole]
 
 
-def _always(value: Any, _: int) -> Any:
-    return value
+def _always(value: Any) -> Step:
+    # Twice as quick as a function written in Python; `next` takes the row as an unused default.
+    return functools.partial(next, itertools.repeat(value))
 
 
 def _for(result: Value, operand: Value, step: Step) -> Step:
