@@ -11,13 +11,9 @@ from pathlib import Path
 
 from flowmill import Fix, NodeError, col, pl
 from flowmill.table.names import column_name
+from flowmill.values.spreadsheet import FORMULA_START, is_evaluated
 from flowmill.values.text import as_text
 from flowmill_nodes.exports._safe_files import append
-
-_FORMULA = r"^\s*(?:=|[+\-@][\s+\-]*[^\s+\-])"
-_NUMBER = r"[+-] ?\p{Sc}? ?[.,]?\d[\d.,'\s]*(?:[eE][+-]?\d+)?\s?[%\p{Sc}]?"
-_PHONE = r"\+[\d\s().\-/]+(?i:(?:x|ext\.?) ?\d+)?"
-_HARMLESS = rf"^\s*(?:{_NUMBER}|{_PHONE}|=)\s*$"
 
 
 @dataclass
@@ -29,10 +25,9 @@ class FormulaGuard:
 
     def neutralise(self, rows: pl.DataFrame) -> pl.DataFrame:
         texts = [pl.col(name) for name, dtype in rows.schema.items() if dtype == pl.String]
-        suspects = rows.select(text.str.contains(_FORMULA).any() for text in texts)
+        suspects = rows.select(text.str.contains(FORMULA_START).any() for text in texts)
         for name in (suspect.name for suspect in suspects if suspect.item()):
-            text = rows[name]
-            evaluated = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+            evaluated = is_evaluated(rows[name])
             if found := int(evaluated.sum()):
                 self.count += found
                 self.columns[column_name(name)] = None
