@@ -13,7 +13,6 @@ from flowmill.table.names import hidden_field
 from flowmill.values.aggregates import without_nan
 from flowmill.values.arithmetic import Checked, narrowed
 from flowmill_nodes._windows import position
-from flowmill_nodes.columns._new_columns import with_working_columns
 from flowmill_nodes.rows._ranges import DAY, MICROSECONDS, Unit
 
 Function = Literal["sum", "mean", "min", "max", "count", "median", "deviation"]
@@ -58,7 +57,7 @@ def with_clock(table: Table, column: str | None, unit: Unit) -> tuple[Table, Clo
         day = pl.when(moment.dt.day() < moment.dt.days_in_month()).then(moment.dt.day())
         ticks = (month * 31 + day.otherwise(31)) * DAY + ticks % DAY
     name = hidden_field()
-    table = with_working_columns(table, {name: ticks.fill_null(_NO_TIME)}).warn_if(
+    table = table.with_hidden({name: ticks.fill_null(_NO_TIME)}).warn_if(
         col(column).is_null(),
         lambda missing: (
             f'"{column}" is missing in {counted(missing.count, "row")}, first in row '

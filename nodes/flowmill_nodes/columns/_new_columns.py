@@ -1,12 +1,11 @@
-"""Names for the columns that a node adds, and columns that it only works with."""
+"""Names for the columns that a node adds."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from flowmill import NodeError, Table, pl
+from flowmill import NodeError, Table
 from flowmill.table.names import unused_name
 
 
@@ -25,9 +24,3 @@ def refuse_repeats(names: Sequence[str], setting: str) -> None:
             raise NodeError(
                 f'Column "{name}" is named {times} times.', "Name it once.", setting=setting
             )
-
-
-def with_working_columns(table: Table, values: Mapping[str, pl.Expr]) -> Table:
-    """Add columns of any Polars type under names from `hidden_field`, to compute them once."""
-    frame = table.frame.with_columns(value.alias(name) for name, value in values.items())
-    return replace(table.with_columns({}), frame=frame)

@@ -19,7 +19,7 @@ from flowmill import (
 from flowmill.table.names import hidden_field, unused_name
 from flowmill_nodes._lists import a_row_for_each
 from flowmill_nodes._text import empty_as_missing, pattern_groups, replacement_with_groups, text_of
-from flowmill_nodes.columns._new_columns import numbered_names, with_working_columns
+from flowmill_nodes.columns._new_columns import numbered_names
 
 
 class RegexSettings(NodeSettings):
@@ -104,7 +104,7 @@ def _extracted(settings: RegexSettings, table: Table, pattern: str, groups: list
     match = text.str.extract_groups(f"({pattern})") if groups else text.str.extract(pattern, 0)
     whole = pl.col(found).struct[0] if groups else pl.col(found)
     parts = [pl.col(found).struct[n + 1] for n in range(len(groups))] or [whole]
-    table = with_working_columns(table, {found: match}).warn_if(
+    table = table.with_hidden({found: match}).warn_if(
         whole.is_null() & (text != ""),
         lambda missed: (
             f"The pattern was not found in {counted(missed.count, 'row')}, "

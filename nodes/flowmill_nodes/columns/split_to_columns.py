@@ -5,7 +5,7 @@ from pydantic import Field
 from flowmill import FilledText, Node, NodeError, Table, TablePort, pl
 from flowmill.table.names import hidden_field
 from flowmill_nodes._text import SplittingSettings
-from flowmill_nodes.columns._new_columns import numbered_names, with_working_columns
+from flowmill_nodes.columns._new_columns import numbered_names
 
 MOST_COLUMNS = 1000
 
@@ -57,7 +57,7 @@ class SplitToColumns(Node[SplitToColumnsSettings]):
         else:
             split = settings.parts(table)
             parts = [pl.col(whole).list.get(n, null_on_oob=True) for n in range(count)]
-        result = with_working_columns(table, {whole: split}).with_columns(
+        result = table.with_hidden({whole: split}).with_columns(
             {name: settings.tidied(part) for name, part in zip(names, parts, strict=True)}
         )
         keeps = settings.keep_original or settings.column in names

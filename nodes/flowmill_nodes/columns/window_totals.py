@@ -23,7 +23,7 @@ from flowmill.values.aggregates import AGGREGATES, aggregate
 from flowmill.values.types import MOMENTS
 from flowmill_nodes._windows import GroupBy, OrderBy, over, within
 from flowmill_nodes.columns import _moving
-from flowmill_nodes.columns._new_columns import refuse_repeats, with_working_columns
+from flowmill_nodes.columns._new_columns import refuse_repeats
 from flowmill_nodes.rows._ranges import Unit
 
 _MOVING = ShownWhen("window", ("trailing", "centred"))
@@ -124,7 +124,7 @@ def _with_total(
             "Make the values numbers or dates with Change Type first.",
             setting=place,
         )
-    table = with_working_columns(table, {held: _moving.as_numbers(total.function, value, dtype)})
+    table = table.with_hidden({held: _moving.as_numbers(total.function, value, dtype)})
     centred = settings.window == "centred"
     span = _moving.Span(
         settings.each_side if centred else settings.size, centred, settings.full_windows_only
@@ -137,7 +137,7 @@ def _with_total(
         running = settings.window == "running"
         along = _moving.over_rows(total.function, pl.col(held), None if running else span)
         along = within(along, table, settings.group_by, settings.order_by)
-    table = with_working_columns(table, {result: along})
+    table = table.with_hidden({result: along})
     checked = _moving.as_result(total.function, pl.col(result), dtype)
     if checked.overflowed is not None:
         table = table.fail_if(

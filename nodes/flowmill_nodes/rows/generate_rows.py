@@ -21,7 +21,6 @@ from flowmill import (
 )
 from flowmill.table.names import hidden_field, unused_name
 from flowmill.values.types import MOMENTS, NUMERIC, TypeName, type_name
-from flowmill_nodes.columns._new_columns import with_working_columns
 from flowmill_nodes.rows._ranges import MICROSECONDS, Moments, Numbers, Unit
 
 
@@ -62,7 +61,7 @@ class GenerateRows(Node[GenerateRowsSettings]):
     type = "generate_rows"
     title = "Generate Rows"
     section = "Rows"
-    icon = "table-row-plus-after"
+    icon = "playlist-plus"
     keywords = ("sequence", "range", "calendar", "scaffold", "one row to many", "repeat", "series")
     inputs = (TablePort("table", optional=True),)
     outputs = (TablePort("table"),)
@@ -90,7 +89,7 @@ class GenerateRows(Node[GenerateRowsSettings]):
         count = pl.when(start.is_not_null()).then(count.fill_nan(None)).fill_null(0).clip(0)
         both = pl.struct(count=count, overflows=values.overflows(count - 1) & (count > 0))
         checked = both.map_batches(lambda rows: _within_limits(rows, settings), pl.Int64)
-        table = with_working_columns(table, {length: checked})
+        table = table.with_hidden({length: checked})
         if not settings.keep_empty:
             table = table.warn_if(
                 pl.col(length) == 0,
@@ -126,7 +125,7 @@ def _evaluated(
             setting=setting,
         )
     name = hidden_field()
-    return with_working_columns(table, {name: value}), pl.col(name), dtype
+    return table.with_hidden({name: value}), pl.col(name), dtype
 
 
 def _range(settings: GenerateRowsSettings, start: pl.Expr, dtype: pl.DataType) -> Numbers | Moments:

@@ -1,0 +1,229 @@
+"""Converts one column to another type. What cannot be converted comes out missing."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    Advanced,
+    InputColumn,
+    NodeError,
+    NodeSettings,
+    ShownWhen,
+    Table,
+    col,
+    counted,
+    formula,
+    pl,
+)
+from flowmill.formula.errors import Refusal
+from flowmill.formula.formats import strftime_pattern
+from flowmill.messages import Location
+from flowmill.table.names import hidden_field
+from flowmill.values.arithmetic import Direction, quotient, rounded, snapped
+from flowmill.values.parsing import DecimalMark, parse
+from flowmill.values.text import as_text
+from flowmill.values.types import MOMENTS, NUMERIC, TypeName, dtype_of, type_name
+from flowmill.values.unify import changed_by, scale_of
+from flowmill_nodes.columns import _spelling
+
+_ZONED = ShownWhen("type", ("datetime",))
+_CLOCKED = (*MOMENTS, "time")
+_MARKS: dict[str, DecimalMark] = {"point": ".", "comma": ","}
+_LAST_DAY_NUMBER = 2_958_465  # 31 December 9999 in a spreadsheet.
+
+
+class Conversion(NodeSettings):
+    column: InputColumn = Field(description="The column to convert.")
+    type: TypeName = Field("number", description="Its new type.")
+    format: Annotated[str, ShownWhen("type", ("text", "date", "datetime", "time"))] = Field(
+        "", description="Such as dd/mm/yyyy hh:mm, or #,##0.00 for text. If empty, it is found."
+    )
+    decimal_mark: Annotated[Literal["automatic", "point", "comma"], ShownWhen("type", NUMERIC)] = (
+        Field("automatic", description="The mark before the decimal places in text.")
+    )
+    places: Annotated[int, ShownWhen("type", ("decimal",))] = Field(
+        2, ge=0, le=20, title="Decimal places", description="How many places to keep."
+    )
+    rounding: Annotated[Direction | None, ShownWhen("type", ("integer", "decimal"))] = Field(
+        None, description="If empty, values are rounded to the nearest, with a warning."
+    )
+    source_zone: Annotated[str, _ZONED, Advanced()] = Field(
+        "", title="From time zone", description="The zone of times that have none, such as UTC."
+    )
+    time_zone: Annotated[str, _ZONED, Advanced()] = Field(
+        "", title="To time zone", description="The zone to convert to, such as Europe/Berlin."
+    )
+
+
+def converted(table: Table, entry: Conversion, place: Location) -> tuple[Table, pl.Expr]:
+    value, dtype = col(entry.column), table.dtype(entry.column)
+    if entry.type == "text":
+        if not entry.format or dtype == pl.String:
+            return table, as_text(value, dtype)
+        return _formatted(table, entry, place)
+    if dtype == pl.String and entry.type in NUMERIC:
+        return _number_from_text(table, value, entry)
+    if dtype == pl.String or (dtype.is_numeric() and entry.format and entry.type in _CLOCKED):
+        value = _from_text(table, as_text(value, dtype), entry, place)
+        dtype = table.dtype_of(value)
+    kind = type_name(dtype)
+    if entry.type in NUMERIC and kind in (*NUMERIC, "boolean", "duration"):
+        return _as_number(table, value, dtype, entry)
+    if entry.type in MOMENTS and kind in NUMERIC:
+        value, dtype, kind = _from_day_number(value.cast(pl.Float64)), pl.Datetime("us"), "datetime"
+    if entry.type == "datetime" and kind in MOMENTS:
+        moment = value.cast(pl.Datetime("us")) if kind == "date" else value
+        return table, _in_zone(moment, getattr(dtype, "time_zone", None), entry, place)
+    if (simple := _simply_converted(value, kind, entry.type)) is not None:
+        return table, simple
+    raise NodeError(
+        f'Column "{entry.column}" is of type {kind}, which cannot become {entry.type}.',
+        "Choose another type, or compute the value in a Formula node.",
+        setting=(*place, "type"),
+    )
+
+
+def _number_from_text(table: Table, text: pl.Expr, entry: Conversion) -> tuple[Table, pl.Expr]:
+    mark = _MARKS.get(entry.decimal_mark) or _spelling.decimal_mark(table, text)
+    value = parse(text, entry.type, decimal_mark=mark, decimal_places=entry.places)
+    if entry.type == "number":
+        return table, value
+    exact = hidden_field()
+    table = table.with_hidden({exact: value})
+    # What has too many places is rounded, as long as a number holds the digits that stay.
+    number = parse(pl.when(pl.col(exact).is_null()).then(text), "number", decimal_mark=mark)
+    places = entry.places if entry.type == "decimal" else 0
+    number = pl.when(number.abs() < 10.0 ** (14 - places)).then(number)
+    table, near = _as_number(table, number, pl.Float64(), entry)
+    return table, pl.col(exact).fill_null(near)
+
+
+def _from_text(table: Table, text: pl.Expr, entry: Conversion, place: Location) -> pl.Expr:
+    pattern = ""
+    if entry.format and entry.type in _CLOCKED and not _spelling.order_in(entry.format):
+        try:
+            pattern = strftime_pattern(entry.format)
+        except Refusal as refusal:
+            raise NodeError(refusal.what, refusal.remedy, setting=(*place, "format")) from None
+    if entry.type == "time":
+        return parse(text, "time", format=pattern)
+    if entry.type not in MOMENTS:
+        return parse(text, entry.type)
+    order, has_offsets = _spelling.date_spelling(table, text, entry.format, (*place, "format"))
+    if has_offsets and entry.type == "date":
+        text, pattern = text.str.replace(_spelling.WITH_OFFSET, "$1"), re.sub("%:?z", "", pattern)
+    moment = parse(text, "datetime", date_order=order, format=pattern.strip())
+    if pattern:
+        # Where four digits are due, "24" would be read as a year of the first century.
+        moment = pl.when(moment.dt.year() >= 100).then(moment)
+    if not has_offsets or entry.type == "date":
+        return moment
+    if not entry.time_zone:
+        table.context.info(f'"{entry.column}" has times with an offset, which are now in UTC.')
+    local = _in_zone(moment, None, entry, place) if entry.source_zone else None
+    return (
+        pl.when(text.str.contains(_spelling.WITH_OFFSET))
+        .then(moment.dt.replace_time_zone("UTC"))
+        .otherwise(None if local is None else local.dt.convert_time_zone("UTC"))
+    )
+
+
+def _simply_converted(value: pl.Expr, kind: TypeName, wanted: TypeName) -> pl.Expr | None:
+    if kind == wanted:
+        return value
+    if kind == "datetime" and wanted in ("date", "time"):
+        return value.dt.date() if wanted == "date" else value.dt.time()
+    if kind in NUMERIC and wanted == "boolean":
+        return pl.when(value == 0).then(False).when(value == 1).then(True)
+    if kind in NUMERIC and wanted == "duration":
+        ticks = (value.cast(pl.Float64) * 10**6).round().cast(pl.Int64, strict=False)
+        return ticks.cast(dtype_of("duration"))
+    if (kind, wanted) == ("time", "duration"):
+        return value.cast(dtype_of("duration"))
+    if (kind, wanted) == ("duration", "time"):
+        in_a_day = value.is_between(datetime.timedelta(0), datetime.timedelta(1), "left")
+        return pl.when(in_a_day).then(value).dt.total_nanoseconds().cast(pl.Time)
+    return None
+
+
+def _formatted(table: Table, entry: Conversion, place: Location) -> tuple[Table, pl.Expr]:
+    call = f"TEXT({formula.quote_column(entry.column)}, {formula.literal(entry.format)})"
+    try:
+        return formula.evaluate(table, call)
+    except formula.FormulaError as error:
+        raise NodeError(error.what, error.remedy, setting=(*place, "format")) from None
+
+
+def _as_number(
+    table: Table, value: pl.Expr, dtype: pl.DataType, entry: Conversion
+) -> tuple[Table, pl.Expr]:
+    if dtype == pl.Duration:
+        seconds = quotient(value.dt.total_microseconds().cast(pl.Float64), pl.lit(1e6))
+        value, dtype = seconds, pl.Float64()
+    elif dtype == pl.Boolean:
+        value, dtype = value.cast(pl.Int64), pl.Int64()
+    target, result = dtype_of(entry.type, entry.places), value
+    if entry.type == "number":
+        changed = changed_by(value, dtype, target)
+    elif dtype.is_float() or scale_of(dtype) > scale_of(target):
+        exact, near = hidden_field(), hidden_field()
+        table = table.with_hidden({exact: value})
+        value = pl.col(exact)
+        result = rounded(value, dtype, scale_of(target), entry.rounding or "nearest")
+        table, result = table.with_hidden({near: result}), pl.col(near)
+        differs = (result != value) & (result != snapped(value) if dtype.is_float() else True)
+        changed = None if entry.rounding else differs
+    else:
+        changed = None
+    if changed is not None:
+        table = table.warn_if(
+            changed,
+            lambda found: (
+                f'Rounded {counted(found.count, "value")} of "{entry.column}", first '
+                f"{found.first_value} in row {found.first_row:,}."
+            ),
+            example=value,
+        )
+    if dtype.is_float() and entry.type == "decimal":
+        # By way of the shortest text, so that binary noise does not show in the last places.
+        result = result.cast(pl.String)
+    return table, result.cast(target, strict=False)
+
+
+def _from_day_number(number: pl.Expr) -> pl.Expr:
+    # Spreadsheets count a 29 February 1900, which never was.
+    days = pl.when(number.is_between(61, _LAST_DAY_NUMBER + 1, "left")).then(number)
+    days = days.when(number.is_between(1, 60, "left")).then(number + 1)
+    since = pl.duration(milliseconds=(days * 86_400_000).round().cast(pl.Int64))
+    digits = as_text(number, pl.Float64()).str.extract(r"^\d{8}$", 0)
+    written = digits.str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+    return (pl.datetime(1899, 12, 30) + since).fill_null(written)
+
+
+def _in_zone(moment: pl.Expr, zone: str | None, entry: Conversion, place: Location) -> pl.Expr:
+    for setting in ("source_zone", "time_zone"):
+        _check_zone(getattr(entry, setting), (*place, setting))
+    if not zone and entry.source_zone:
+        moment = moment.dt.replace_time_zone(
+            entry.source_zone, ambiguous="null", non_existent="null"
+        )
+    elif not zone and entry.time_zone:
+        raise NodeError(
+            f'The times of "{entry.column}" have no time zone to convert from.',
+            "Say which zone they are in.",
+            setting=(*place, "source_zone"),
+        )
+    return moment.dt.convert_time_zone(entry.time_zone) if entry.time_zone else moment
+
+
+def _check_zone(name: str, setting: Location) -> None:
+    import zoneinfo
+
+    if name and name not in zoneinfo.available_timezones():
+        remedy = 'Write it as "Europe/Berlin" or "UTC".'
+        raise NodeError(f'There is no time zone "{name}".', remedy, setting=setting)

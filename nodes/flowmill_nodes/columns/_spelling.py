@@ -1,0 +1,71 @@
+"""Finds out from a whole column of text how its numbers and dates are written."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from flowmill import NodeError, Table, pl
+from flowmill.messages import Location
+from flowmill.values.parsing import DecimalMark, parse
+from flowmill.values.parsing_dates import CLOCK, WEEKDAY, ZONE, DateOrder
+
+WITH_OFFSET = rf"(?i)({CLOCK}){ZONE}\s*$"
+_DAY_AND_MONTH = rf"(?i)^\s*{WEEKDAY}([0-9]{{1,2}})[-/., ]+([0-9]{{1,2}})[-/., ]+[0-9]{{2}}"
+_ORDERS: dict[str, DateOrder] = {"dmy": "day_first", "mdy": "month_first", "ymd": "year_first"}
+
+
+class DateSpelling(NamedTuple):
+    order: DateOrder
+    has_offsets: bool
+
+
+def decimal_mark(table: Table, text: pl.Expr) -> DecimalMark:
+    """A comma if more of the texts can be read with it, and otherwise a point."""
+
+    def comma_reads_more(among: Table) -> bool:
+        with_comma, with_point = (parse(text, "number", decimal_mark=m).count() for m in (",", "."))
+        return bool(among.group([], {"more": with_comma > with_point}).collect().item())
+
+    if table.context.columns_only:
+        return "."
+    # Most columns hold no comma, which is quick to see.
+    with_commas = table.filter(text.str.contains(",", literal=True))
+    return "," if comma_reads_more(with_commas) and comma_reads_more(table) else "."
+
+
+def order_in(format: str) -> DateOrder | None:
+    """The order of a plain format such as dd/mm/yyyy hh:mm, which then admits 3/4/24 too."""
+    plain = re.fullmatch(r"([dmy])\1*[-/. ]([dmy])\2*[-/. ]([dmy])\3*( h.*)?", format.lower())
+    return _ORDERS.get(plain[1] + plain[2] + plain[3]) if plain else None
+
+
+def date_spelling(table: Table, text: pl.Expr, format: str, setting: Location) -> DateSpelling:
+    if table.context.columns_only:
+        return DateSpelling("day_first", has_offsets=False)
+    seen = pl.col("text")
+    first, second = (pl.col("parts").struct[n].cast(pl.Int64) for n in (0, 1))
+    examples = {
+        "day_first": first.is_between(13, 31) & (second <= 12),
+        "month_first": second.is_between(13, 31) & (first <= 12),
+        "either": (first <= 12) & (second <= 12) & (first != second),
+        "offset": seen.str.contains(WITH_OFFSET),
+    }
+    found = table.query(
+        lambda rows: (
+            rows.select(text=text)
+            .unique()
+            .with_columns(parts=seen.str.extract_groups(_DAY_AND_MONTH))
+            .select(seen.filter(shows).min().alias(name) for name, shows in examples.items())
+        )
+    )
+    day_first, month_first, either, offset = found.collect().row(0)
+    if either and not format and bool(day_first) == bool(month_first):
+        problem = f'In "{either}" the day and the month could be either way round'
+        if day_first:
+            problem += f', since the column holds both "{day_first}" and "{month_first}"'
+        raise NodeError(
+            f"{problem}.", "Give the format, dd/mm/yyyy or mm/dd/yyyy.", setting=setting
+        )
+    order = order_in(format) or ("month_first" if month_first and not day_first else "day_first")
+    return DateSpelling(order, has_offsets=bool(offset))

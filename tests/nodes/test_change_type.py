@@ -1,0 +1,137 @@
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+
+@pytest.fixture
+def convert(execute_node):
+    def execute(values, type, if_unreadable="make_missing", **entry):
+        columns = [{"column": "v", "type": type, **entry}]
+        settings = {"columns": columns, "if_unreadable": if_unreadable}
+        return execute_node("change_type", settings, table=pl.DataFrame({"v": values}))
+
+    return execute
+
+
+def values_of(outcome):
+    return outcome["table"]["v"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("values", "type", "entry", "converted"),
+    [
+        (["80,000", "£25,000", " 7 ", "", None], "integer", {}, [80000, 25000, 7, None, None]),
+        (["9007199254740993"], "integer", {}, [9007199254740993]),
+        (["1.234,5", "-2,25"], "number", {}, [1234.5, -2.25]),
+        (["1.234"], "number", {"decimal_mark": "comma"}, [1234]),
+        (["£4.55", "1"], "decimal", {}, [Decimal("4.55"), Decimal(1)]),
+        (["Yes", "FALSE"], "boolean", {}, [True, False]),
+        (["03/04/24"], "date", {"format": "dd/mm/yy"}, [date(2024, 4, 3)]),
+        (["03/04/24"], "date", {"format": "mm/dd/yyyy"}, [date(2024, 3, 4)]),
+        (["03/04/2024", "13/04/2024"], "date", {}, [date(2024, 4, 3), date(2024, 4, 13)]),
+        ([31012024], "date", {"format": "ddmmyyyy"}, [date(2024, 1, 31)]),
+        (
+            ["2024-31-01 9h05"],
+            "datetime",
+            {"format": r"yyyy-dd-mm h\hmm"},
+            [datetime(2024, 1, 31, 9, 5)],
+        ),
+        (["Feb-2019"], "date", {}, [date(2019, 2, 1)]),
+        (["2024-02-01T00:30:00+02:00"], "date", {}, [date(2024, 2, 1)]),
+        (["2024-01-31 10:30"], "datetime", {}, [datetime(2024, 1, 31, 10, 30)]),
+        (["10:30"], "time", {}, [time(10, 30)]),
+        (["30:00:00"], "duration", {}, [timedelta(hours=30)]),
+        ([0.29 * 100], "integer", {}, [29]),
+        ([2.7, -2.7], "integer", {"rounding": "to_zero"}, [2, -2]),
+        ([1.005], "decimal", {"rounding": "nearest"}, [Decimal("1.01")]),
+        ([0.1], "decimal", {"places": 20}, [Decimal("0.1")]),
+        ([45322, 20240131], "date", {}, [date(2024, 1, 31)] * 2),
+        ([45322.4375], "datetime", {}, [datetime(2024, 1, 31, 10, 30)]),
+        ([timedelta(minutes=1.5)], "integer", {}, [90]),
+        ([time(1, 30)], "duration", {}, [timedelta(minutes=90)]),
+        ([1, 0], "boolean", {}, [True, False]),
+        ([5.0, 0.25], "text", {}, ["5", "0.25"]),
+        ([1234.5], "text", {"format": "#,##0.00"}, ["1,234.50"]),
+        ([date(2024, 1, 31)], "text", {"format": "d mmm yyyy"}, ["31 Jan 2024"]),
+    ],
+)
+def test_values_convert_without_complaint(convert, values, type, entry, converted):
+    outcome = convert(values, type, **entry)
+
+    assert values_of(outcome) == converted
+    assert not outcome.warnings
+    assert outcome["failures"].is_empty()
+
+
+@pytest.mark.parametrize("values", [[1.0, 2.7, -2.5], ["1", "2.7", "-2.5"]])
+def test_rounding_to_integers_is_reported(convert, values):
+    outcome = convert(values, "integer")
+
+    assert values_of(outcome) == [1, 3, -3]
+    assert 'Rounded 2 values of "v", first 2.7' in outcome.warnings[0]
+
+
+def test_digits_that_a_number_cannot_hold_are_reported(convert):
+    assert "9007199254740993" in convert([9007199254740993], "number").warnings[0]
+
+
+def test_unreadable_values_are_reported_and_keep_their_rows(convert):
+    values = ["1", "two", None, "9" * 30]
+
+    outcome = convert(values, "integer")
+
+    assert values_of(outcome) == [1, None, None, None]
+    assert outcome["failures"].rows() == [("two", "v: not integer"), ("9" * 30, "v: not integer")]
+    assert (
+        '2 values of "v" could not be converted to integer, first in row 2: "two"' in outcome.text
+    )
+    assert values_of(convert(values, "integer", "remove_row")) == [1, None]
+    assert 'row 2: "two"' in convert(values, "integer", "fail").errors[0]
+
+
+def test_dates_that_read_both_ways_are_not_guessed(convert):
+    assert "dd/mm/yyyy" in convert(["03/04/24"], "date").errors[0]
+
+
+def test_a_late_row_settles_the_order_of_day_and_month(convert):
+    outcome = convert(["03/04/2024"] * 200_000 + ["03/14/2024"], "date")
+
+    assert values_of(outcome)[0] == date(2024, 3, 4)
+
+
+def test_times_with_offsets_become_utc_with_a_notice(convert):
+    outcome = convert(["2024-02-01T00:30:00+02:00"], "datetime")
+
+    assert values_of(outcome) == [datetime(2024, 1, 31, 22, 30, tzinfo=UTC)]
+    assert "UTC" in outcome.text
+
+
+def test_converting_between_zones_asks_for_the_source_zone(convert):
+    ten = [datetime(2024, 1, 15, 10)]
+
+    asked = convert(ten, "datetime", time_zone="Europe/Berlin")
+    assert "no time zone to convert from" in asked.errors[0]
+
+    told = convert(ten, "datetime", time_zone="Europe/Berlin", source_zone="America/New_York")
+    assert values_of(told)[0].hour == 16
+
+
+def test_a_time_that_the_clocks_skip_is_reported_with_its_row(convert):
+    times = [datetime(2024, 3, 31, 1, 30), datetime(2024, 3, 31, 2, 30)]
+
+    outcome = convert(times, "datetime", source_zone="Europe/Berlin")
+
+    assert 'row 2: "2024-03-31 02:30:00"' in outcome.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("type", "entry", "problem"),
+    [
+        ("integer", {}, "cannot become integer"),
+        ("datetime", {"source_zone": "Berlin"}, 'no time zone "Berlin"'),
+    ],
+)
+def test_a_conversion_that_makes_no_sense_is_refused(convert, type, entry, problem):
+    assert problem in convert([date(2024, 1, 1)], type, **entry).errors[0]
