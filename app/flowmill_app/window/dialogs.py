@@ -1,0 +1,127 @@
+"""Questions, messages and file choosers. None blocks: each calls back with the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QMessageBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from flowmill import FlowmillError
+from flowmill_app.window import theme
+from flowmill_app.window.widgets import label, literal
+
+
+def tell(
+    parent: QWidget, title: str, text: str, level: str = "error", details: str = ""
+) -> QMessageBox:
+    box = _message_box(parent, title, text, level)
+    box.setDetailedText(details)
+    box.setEscapeButton(box.addButton(QMessageBox.StandardButton.Ok))
+    box.open()
+    return box
+
+
+def ask(
+    parent: QWidget,
+    title: str,
+    text: str,
+    answers: Mapping[str, Callable[[], object]],
+    cancel: str = "Cancel",
+) -> QMessageBox:
+    """Offer a button for each answer, the first as the default, and one that does nothing."""
+    box = _message_box(parent, title, text, "warning")
+    roles = QMessageBox.ButtonRole
+    buttons = {
+        box.addButton(literal(name), roles.ActionRole if place else roles.AcceptRole): then
+        for place, (name, then) in enumerate(answers.items())
+    }
+    box.setEscapeButton(box.addButton(cancel, roles.RejectRole))
+    first = next(iter(buttons))
+    first.setProperty("role", "primary")
+    box.setDefaultButton(first)
+
+    def answered() -> None:
+        for button, then in buttons.items():
+            if button is box.clickedButton():
+                then()
+
+    box.finished.connect(answered)
+    box.open()
+    return box
+
+
+def _message_box(parent: QWidget, title: str, text: str, level: str) -> QMessageBox:
+    box = QMessageBox(parent.window())
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setWindowTitle(title)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    box.setText(text)
+    box.setIconPixmap(theme.level_icon(level).pixmap(36, 36))
+    return box
+
+
+def choose_project_file(
+    parent: QWidget, start: Path, chosen: Callable[[Path], object], *, saving: bool = False
+) -> None:
+    title = "Save As" if saving else "Open"
+    dialog = QFileDialog(parent, title, str(start), "Flowmill projects (*.flowmill)")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if saving:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("flowmill")
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.accepted.connect(lambda: chosen(Path(dialog.selectedFiles()[0])))
+    dialog.open()
+
+
+class Dialog(QDialog):
+    """Content in `body`, above OK and Cancel. It stays open if `apply` refuses, and says why."""
+
+    def __init__(self, parent: QWidget, title: str, confirm: str = "OK") -> None:
+        """Without `confirm`, the only button is Close."""
+        super().__init__(parent.window())
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(420)
+        self.body = QVBoxLayout()
+        self.problem = label(role="error", wrap=True)
+        self.buttons = QDialogButtonBox(self)
+        roles = QDialogButtonBox.ButtonRole
+        if confirm:
+            self.buttons.addButton(confirm, roles.AcceptRole).setProperty("role", "primary")
+        self.buttons.addButton("Cancel" if confirm else "Close", roles.RejectRole)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 14, 16, 14)
+        layout.setSpacing(10)
+        layout.addLayout(self.body, 1)
+        layout.addWidget(self.problem)
+        layout.addWidget(self.buttons)
+        self.problem.hide()
+
+    def apply(self) -> None:
+        """Act on what was entered, or raise FlowmillError."""
+
+    def accept(self) -> None:
+        try:
+            self.apply()
+        except FlowmillError as error:
+            self.show_problem(error)
+        else:
+            super().accept()
+
+    def show_problem(self, error: FlowmillError) -> None:
+        self.problem.setText(str(error))
+        self.problem.show()

@@ -1,0 +1,99 @@
+"""The editor: the canvas, with panels that can be moved around it and are remembered."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QMainWindow,
+    QStackedWidget,
+    QTabBar,
+    QToolButton,
+    QWidget,
+)
+
+from flowmill_app.window import theme
+from flowmill_app.window.widgets import label, row
+
+_Area = Qt.DockWidgetArea
+
+
+class Dock(QDockWidget):
+    """One panel, or several whose tabs stand in the title bar and so take no room."""
+
+    def __init__(self, pages: Mapping[str, QWidget]) -> None:
+        title = next(iter(pages))
+        super().__init__(title)
+        self.setObjectName(title)
+        self._pages, self.tabs = QStackedWidget(), QTabBar(self)
+        self.tabs.setAccessibleName(f"{title} tabs")
+        self.tabs.setUsesScrollButtons(False)
+        for name, page in pages.items():
+            self.tabs.addTab(name)
+            self._pages.addWidget(page)
+        self.tabs.currentChanged.connect(self._pages.setCurrentIndex)
+        self.tabs.setVisible(len(pages) > 1)
+        self.setWidget(self._pages)
+
+        close = QToolButton(autoRaise=True, icon=theme.icon("close", "muted"))
+        close.setAccessibleName(f"Close {title}")
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        close.clicked.connect(self.close)
+        bar = QWidget()
+        bar.setLayout(heading := row(self.tabs, None, close))
+        heading.setContentsMargins(0, 0, 2, 0)
+        if len(pages) == 1:
+            heading.insertWidget(0, label(title, "heading"))
+            heading.setContentsMargins(8, 2, 2, 1)
+        self.setTitleBarWidget(bar)
+
+    def holds(self, page: QWidget) -> bool:
+        return self._pages.indexOf(page) >= 0
+
+    def bring_forward(self, page: QWidget) -> None:
+        self.tabs.setCurrentIndex(self._pages.indexOf(page))
+        self.show()
+        self.raise_()
+
+
+class Editor(QMainWindow):
+    def __init__(
+        self, centre: QWidget, *, nodes: Dock, tree: Dock, form: Dock, tasks: Dock, bottom: Dock
+    ) -> None:
+        super().__init__(None, Qt.WindowType.Widget)
+        self.docks = nodes, tree, form, tasks, bottom
+        self.setCentralWidget(centre)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        self.reset_layout()
+
+    def reset_layout(self) -> None:
+        nodes, tree, form, tasks, bottom = self.docks
+        for area, docks in (
+            (_Area.LeftDockWidgetArea, (nodes, tree)),
+            (_Area.RightDockWidgetArea, (tasks, form)),
+            (_Area.BottomDockWidgetArea, (bottom,)),
+        ):
+            for dock in docks:
+                dock.setFloating(False)
+                self.addDockWidget(area, dock)
+                dock.show()
+        self.resizeDocks([nodes, form], [220, 340], Qt.Orientation.Horizontal)
+        self.resizeDocks(
+            [nodes, tree, tasks, form, bottom], [440, 220, 200, 460, 280], Qt.Orientation.Vertical
+        )
+        tasks.hide()
+
+    def bring_forward(self, page: QWidget) -> None:
+        next(dock for dock in self.docks if dock.holds(page)).bring_forward(page)
+
+
+def to_text(state: QByteArray) -> str:
+    return bytes(state.toBase64().data()).decode()
+
+
+def from_text(text: str) -> QByteArray:
+    return QByteArray.fromBase64(text.encode())

@@ -1,0 +1,1 @@
+"""Projects on disk: opening, saving, closing, and recovery after a crash."""

@@ -1,0 +1,1 @@
+"""Looking back: past iterations, comparing them, and archives."""

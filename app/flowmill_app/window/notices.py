@@ -1,0 +1,107 @@
+"""Brief notices at the window's lower right, and banners for what holds until it is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QMouseEvent
+from PySide6.QtWidgets import QFrame, QToolButton, QWidget
+
+from flowmill_app.window import theme
+from flowmill_app.window.widgets import button, label, row
+
+_MOST_AT_ONCE = 3
+_WIDEST_TEXT = 320
+_SHORTEST_MS = {"info": 2000, "warning": 5000, "error": 6000}
+_MS_PER_LETTER = 40
+# Leaves the Execute button in the corner uncovered.
+_BOTTOM_MARGIN = 56
+
+
+def _picture(level: str) -> QToolButton:
+    # Unlike a label's pixmap, a button's icon follows the theme and the screen's density.
+    made = QToolButton(autoRaise=True, icon=theme.level_icon(level))
+    made.setAccessibleName(level)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+    return made
+
+
+class Toast(QFrame):
+    """Goes after the time that reading takes, or when clicked; stays while it is pointed at."""
+
+    def __init__(self, parent: QWidget, level: str, text: str, gone: Callable[[Toast], None]):
+        super().__init__(parent)
+        self.level, self.text, self._gone = level, text, gone
+        self.setProperty("role", "card")
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, level == "info")
+        words = label(text, wrap=True)
+        words.setFixedWidth(min(words.fontMetrics().horizontalAdvance(text) + 8, _WIDEST_TEXT))
+        self.setLayout(row(_picture(level), words))
+        self.adjustSize()
+        timer = QTimer(self, interval=_SHORTEST_MS[level] + _MS_PER_LETTER * len(text))
+        timer.timeout.connect(self._expire)
+        timer.start()
+
+    def _expire(self) -> None:
+        if not self.underMouse():
+            self._gone(self)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._gone(self)
+
+
+class Notices(QObject):
+    def __init__(self, over: QWidget) -> None:
+        super().__init__(over)
+        self._over = over
+        self.toasts: list[Toast] = []
+        over.installEventFilter(self)
+
+    def show(self, level: str, text: str) -> None:
+        for place, toast in enumerate(reversed(self.toasts.copy()), start=1):
+            if toast.text == text or place >= _MOST_AT_ONCE:
+                self._remove(toast)
+        toast = Toast(self._over, level, text, self._remove)
+        self.toasts.append(toast)
+        self._arrange()
+        toast.show()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(toast, text))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._arrange()
+        return False
+
+    def _remove(self, toast: Toast) -> None:
+        if toast in self.toasts:
+            self.toasts.remove(toast)
+            toast.hide()
+            toast.deleteLater()
+            self._arrange()
+
+    def _arrange(self) -> None:
+        bottom = self._over.height() - _BOTTOM_MARGIN
+        for toast in reversed(self.toasts):
+            toast.move(self._over.width() - toast.width() - 14, bottom - toast.height())
+            toast.raise_()
+            bottom -= toast.height() + 6
+
+
+class Banner(QFrame):
+    def __init__(self, level: str, way_out: str = "", leave: Callable[[], object] = bool) -> None:
+        super().__init__()
+        self.setProperty("role", level)
+        self.words = label(wrap=True)
+        self.setLayout(layout := row(_picture(level), self.words))
+        layout.setContentsMargins(6, 3, 6, 3)
+        layout.setStretch(1, 1)
+        if way_out:
+            layout.addWidget(button(way_out, leave))
+        self.hide()
+
+    def say(self, text: str) -> None:
+        """An empty text hides it."""
+        self.words.setText(text)
+        self.setVisible(bool(text))

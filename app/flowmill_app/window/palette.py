@@ -1,0 +1,215 @@
+"""The searchable list of everything that can be put on the canvas."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from flowmill import registry
+from flowmill.project.components import library_folder
+from flowmill.registry import NodeType
+from flowmill_app.window import theme
+from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.node_search import first_sentence, search
+from flowmill_app.window.preferences import remember, window_preferences
+from flowmill_app.window.widgets import SearchField, row, tooltip
+from flowmill_app.window.workspace import Workspace
+
+NODE_MIME, COMPONENT_MIME = "application/x-flowmill-node", "application/x-flowmill-component"
+_MIME, _PAYLOAD, _INFO = (Qt.ItemDataRole.UserRole + offset for offset in range(3))
+_Index = QModelIndex | QPersistentModelIndex
+
+
+class _WithInfo(QStyledItemDelegate):
+    """Draws an entry's additional info as a second, quieter line."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+        lines = 2 if index.data(_INFO) else 1
+        return QSize(100, option.fontMetrics.height() * lines + 7)
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
+        super().initStyleOption(option, index)
+        if index.data(_INFO):
+            option.displayAlignment = Qt.AlignmentFlag.AlignTop
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        super().paint(painter, option, index)
+        if info := index.data(_INFO):
+            area = option.rect.adjusted(option.decorationSize.width() + 11, 0, -2, -3)
+            text = option.fontMetrics.elidedText(info, Qt.TextElideMode.ElideRight, area.width())
+            painter.setPen(theme.colours().muted)
+            painter.drawText(area, Qt.AlignmentFlag.AlignBottom, text)
+
+
+class _Entries(QTreeWidget):
+    entered_on = Signal()
+
+    def mimeTypes(self) -> list[str]:
+        return [NODE_MIME, COMPONENT_MIME]
+
+    def mimeData(self, items: Sequence[QTreeWidgetItem]) -> QMimeData:
+        dragged = QMimeData()
+        dragged.setData(items[0].data(0, _MIME), items[0].data(0, _PAYLOAD).encode())
+        return dragged
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.entered_on.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class Palette(QWidget):
+    component_requested = Signal(object)  # The Path of a component's file.
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._components: list[Path] = []
+        self._shown = window_preferences()
+        self.list = _Entries(headerHidden=True, indentation=10, dragEnabled=True)
+        self.list.setAccessibleName("Nodes")
+        self.list.setItemDelegate(_WithInfo(self.list))
+        self.list.setRootIsDecorated(False)
+        self.list.setExpandsOnDoubleClick(False)
+        self.list.setIconSize(QSize(18, 18))
+        self.search = SearchField("Search nodes", self.list)
+        options = QToolButton(autoRaise=True, icon=theme.icon("dots-vertical"))
+        options.setAccessibleName("Palette menu")
+        self.menu = QMenu(self)
+        options.clicked.connect(
+            lambda: self.menu.popup(options.mapToGlobal(options.rect().bottomLeft()))
+        )
+        self._add_option("streamable_nodes_only", "Show Streamable Nodes Only")
+        self._add_option("additional_info", "Show Additional Info")
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.list.addActions(self.menu.actions())
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addLayout(row(self.search, options))
+        layout.addWidget(self.list)
+        self.setFocusProxy(self.search)
+
+        self.search.textChanged.connect(self._fill)
+        self.search.returnPressed.connect(self._add_current)
+        self.list.entered_on.connect(self._add_current)
+        self.list.itemDoubleClicked.connect(self._add_current)
+        self.list.itemClicked.connect(lambda item: item.setExpanded(not item.isExpanded()))
+        for signal in (self.list.itemExpanded, self.list.itemCollapsed):
+            signal.connect(_show_chevron)
+        # Saving a component ends in an edit or a notice.
+        workspace.project_changed.connect(self._look_for_components)
+        workspace.notice.connect(self._look_for_components)
+        self._components = _saved_components()
+        self._fill()
+
+    @property
+    def current_type(self) -> str:
+        item = self.list.currentItem()
+        return str(item.data(0, _PAYLOAD)) if item and item.data(0, _MIME) == NODE_MIME else ""
+
+    def _add_option(self, name: str, title: str) -> None:
+        def is_on() -> bool:
+            return bool(getattr(self._shown, name))
+
+        def switch() -> None:
+            setattr(self._shown, name, not is_on())
+            remember(**{name: is_on()})
+            self._fill()
+
+        id, actions = f"palette.{name}", self._workspace.actions
+        actions.add(
+            Action(id, title, switch, (Place.VIEW_MENU,), 86, submenu="Palette", checked=is_on)
+        )
+        self.menu.addAction(actions[id])
+
+    def _look_for_components(self) -> None:
+        if (found := _saved_components()) != self._components:
+            self._components = found
+            self._fill()
+
+    def _fill(self) -> None:
+        self.list.clear()
+        text, only_streamable = self.search.text().strip(), self._shown.streamable_nodes_only
+        offered = (t for t in registry.all_types() if t.streamable or not only_streamable)
+        entries = [(found.section, self._node_entry(found)) for found in search(offered, text)]
+        entries += [
+            ("Components", _component_entry(path))
+            for path in self._components
+            if text.casefold() in f"{path.stem} components".casefold() and not only_streamable
+        ]
+        sections: dict[str, QTreeWidgetItem] = {}
+        for section, entry in entries:
+            if section not in sections:
+                sections[section] = self._heading(section)
+            sections[section].addChild(entry)
+        for heading in sections.values():
+            heading.setExpanded(True)
+        if not entries:
+            QTreeWidgetItem(self.list, ["No node matches."]).setFlags(Qt.ItemFlag.NoItemFlags)
+        elif text:
+            self.list.setCurrentItem(entries[0][1])
+
+    def _heading(self, section: str) -> QTreeWidgetItem:
+        heading = QTreeWidgetItem(self.list, [section])
+        heading.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        font = self.list.font()
+        font.setWeight(QFont.Weight.DemiBold)
+        heading.setFont(0, font)
+        return heading
+
+    def _node_entry(self, node_type: NodeType) -> QTreeWidgetItem:
+        entry = _entry(node_type.title, NODE_MIME, node_type.type)
+        entry.setIcon(0, theme.section_icon(node_type.icon, node_type.section))
+        about = first_sentence(node_type)
+        if self._shown.additional_info:
+            about = f"{'Streamable' if node_type.streamable else 'Not streamable'} · {about}"
+            entry.setData(0, _INFO, about)
+        entry.setToolTip(0, tooltip(about))
+        return entry
+
+    def _add_current(self) -> None:
+        item = self.list.currentItem()
+        if self.current_type:
+            self._workspace.node_requested.emit(self.current_type)
+        elif item and item.data(0, _MIME):
+            self.component_requested.emit(Path(item.data(0, _PAYLOAD)))
+
+
+def _saved_components() -> list[Path]:
+    return sorted(library_folder().glob("[!.]*.flowmill*"))
+
+
+def _entry(title: str, mime: str, payload: str) -> QTreeWidgetItem:
+    entry = QTreeWidgetItem([title])
+    entry.setData(0, _MIME, mime)
+    entry.setData(0, _PAYLOAD, payload)
+    return entry
+
+
+def _component_entry(path: Path) -> QTreeWidgetItem:
+    entry = _entry(path.stem, COMPONENT_MIME, str(path))
+    entry.setIcon(0, theme.section_icon("package-variant-closed", "Components"))
+    entry.setToolTip(0, tooltip(str(path)))
+    return entry
+
+
+def _show_chevron(heading: QTreeWidgetItem) -> None:
+    if heading.childCount():
+        heading.setIcon(
+            0, theme.icon("chevron-down" if heading.isExpanded() else "chevron-right", "muted")
+        )

@@ -1,0 +1,34 @@
+"""What the window remembers for its user: choices, recent files and the layout."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any, ClassVar, Literal
+
+from flowmill.preferences import UserFile
+
+
+class WindowPreferences(UserFile):
+    file_name: ClassVar[str] = "window.json"
+
+    theme: Literal["system", "light", "dark"] = "system"
+    double_click_executes: bool = False
+    ask_before_replacing_results: bool = True
+    streamable_nodes_only: bool = False
+    additional_info: bool = False
+    recent_files: list[str] = []  # noqa: RUF012
+    # Qt's own encodings, in Base64.
+    geometry: str = ""
+    layout: str = ""
+
+
+def window_preferences() -> WindowPreferences:
+    """Read afresh, because several windows share the file."""
+    return WindowPreferences.load()
+
+
+def remember(**changes: Any) -> None:
+    try:
+        window_preferences().model_copy(update=changes).save()
+    except OSError:
+        logging.getLogger(__name__).warning("The preferences cannot be saved.", exc_info=True)

@@ -1,0 +1,55 @@
+"""pytest-qt fails a test when a slot raises; `no_leaked_widgets` fails it when a widget remains."""
+
+import gc
+
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from flowmill_app.window.main_window import MainWindow
+from flowmill_app.window.preferences import remember
+
+
+def delete_closed_widgets():
+    QApplication.processEvents()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_widgets(qapp):
+    before = set(QApplication.topLevelWidgets())
+    yield
+    delete_closed_widgets()
+    if set(QApplication.topLevelWidgets()) - before:
+        gc.collect()
+        delete_closed_widgets()
+    leaked = set(QApplication.topLevelWidgets()) - before
+    assert not leaked, f"These widgets outlived their window: {leaked}"
+
+
+@pytest.fixture
+def open_window(qtbot, own_user_folders, no_leaked_widgets, tmp_path, monkeypatch):
+    """Opens a MainWindow on a session, or on a new project whose folder is `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+    windows = []
+
+    def open_one(session=None):
+        window = MainWindow(session)
+        windows.append(window)
+        window.resize(1366, 768)
+        with qtbot.waitActive(window):
+            window.show()
+            window.activateWindow()
+        return window
+
+    yield open_one
+    for window in windows:
+        window.shut_down()
+        window.deleteLater()
+
+
+@pytest.fixture
+def window(open_window):
+    """An empty project, which executes without asking whether to replace results."""
+    remember(ask_before_replacing_results=False)
+    return open_window()
