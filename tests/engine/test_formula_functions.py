@@ -13,3 +13,110 @@ def test_every_example_gives_the_result_that_the_reference_shows(function):
 
     assert f"{function.name}(" in function.example
     assert (shown(column), warnings) == (function.result, "")
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('TEXT(0.256, "0.0%")', "25.6%"),
+        ('TEXT(-1234.5, "#,##0.00;(#,##0.00)")', "(1,234.50)"),
+        ('TEXT(0, "0;-0;""nil""")', "nil"),
+        ('TEXT(-0.001, "0.00")', "0.00"),
+        ('TEXT(-5, "$0")', "-$5"),
+        ('TEXT(1.005, "0.00")', "1.01"),
+        ('TEXT(42, "00000")', "00042"),
+        ('TEXT(0.5, "#.0#")', ".5"),
+        ('TEXT(5551234567, "(000) 000-0000")', "(555) 123-4567"),
+        ('TEXT(1234567, "#,##0.0,"" k""")', "1,234.6 k"),
+        ('TEXT(99960, "0.00E+00")', "1.00E+05"),
+        ('TEXT(0.00012, "0.0E+00")', "1.2E-04"),
+        ('TEXT(9007199254740993, "#,##0")', "9,007,199,254,740,993"),
+        ('TEXT(1e21, "0")', "1000000000000000000000"),
+        (
+            'TEXT(DATETIME(2024, 3, 5, 14, 7, 9), "ddd d mmm yyyy, h:mm AM/PM")',
+            "Tue 5 Mar 2024, 2:07 PM",
+        ),
+        ('TEXT(DATE(2024, 3, 5), "YYYY-MM")', "2024-03"),
+        ('TEXT(DATE(2024, 3, 5), "%d.%m.%Y")', "05.03.2024"),
+        ('TEXT(TIME(1, 2, 3), "mm:ss")', "02:03"),
+        ('TEXT(DURATION(1, 6, 5), "[h]:mm")', "30:05"),
+        ("FIXED(1250, -2, TRUE)", "1300"),
+        ("MOD(5.5, -2)", "-0.5"),
+        ("MOD(0.3, 0.1)", "0"),
+        ("MOD(TODECIMAL(-7.5), 2)", "0.50"),
+        ("MROUND(-15, 10)", "-20"),
+        ("MROUND(14, 10)", "10"),
+        ("CEILING(-2.5, 2)", "-2"),
+        ("FLOOR(-21, 5)", "-25"),
+        ("CEILING(TODECIMAL(1.01), 0.05)", "1.05"),
+        ("INT(-2.5)", "-3"),
+        ("ROUNDUP(0.1 + 0.2, 1)", "0.3"),
+        ('MAX("apple", "Banana", NULL)', "Banana"),
+        ('MIN(DATE(2024, 1, 2), "2024-01-01")', "2024-01-01"),
+        ('FIND("b", "äbäb", 3)', "4"),
+        ('SEARCH("~*", "a*b")', "2"),
+        ('SEARCH("(", "a(b")', "2"),
+        ('RIGHT("abc", 0) & "."', "."),
+        ('MID("abc", 5, 2) & "."', "."),
+        ('SUBSTITUTE("a-b-c", "-", "+", 2)', "a-b+c"),
+        ('SUBSTITUTE("abc", "", "x")', "abc"),
+        ('TEXTAFTER("a.b.c", ".", -1)', "c"),
+        ('TEXTBEFORE("a.b.c", ".", 2)', "a.b"),
+        ('TEXTAFTER("abc", ".", 1, "none")', "none"),
+        ('TEXTJOIN(",", FALSE, "a", NULL, 2)', "a,,2"),
+        ('REGEXEXTRACT("a1b22", "\\d+", 1)', "1, 22"),
+        ("DATE(2024, 14, 1)", "2025-02-01"),
+        ('DATE(LEFT("20240131", 4), MID("20240131", 5, 2), RIGHT("20240131", 2))', "2024-01-31"),
+        ('WEEKDAY("2024-12-29")', "1"),
+        ('WEEKNUM("2023-01-01")', "1"),
+        ('WEEKNUM("2023-01-02", 2)', "2"),
+        ('WEEKNUM("2022-01-01")', "1"),
+        ('WEEKNUM("2022-01-02")', "2"),
+        ('WORKDAY("2024-03-30", 1)', "2024-04-01"),
+        ('WORKDAY("2024-03-30", -1)', "2024-03-29"),
+        ('WORKDAY("2024-03-30", 0)', "2024-03-30"),
+        ('NETWORKDAYS("2024-03-29", "2024-03-25", "2024-03-27")', "-4"),
+        ('DATEDIF("2024-01-20", "2024-03-05", "MD")', "14"),
+        ('DATEDIFF("2024-03-15", "2024-01-16", "months")', "-1"),
+        ('DATEADD("2024-01-31 10:00", 1, "quarter")', "2024-04-30 10:00:00"),
+        ('DATEADD("2024-01-31", 1.5, "hours")', "2024-01-31 01:30:00"),
+        ('STARTOF("2024-12-29", "week")', "2024-12-23"),
+        ('STARTOF("2024-12-29 10:31", "hour")', "2024-12-29 10:00:00"),
+        ('ROUND(YEARFRAC("2012-01-01", "2012-07-30", 1), 8)', "0.57650273"),
+        ('ROUND(YEARFRAC("2012-01-01", "2012-07-30"), 8)', "0.58055556"),
+        ('DAYS360("2011-01-01", "2011-12-31")', "360"),
+        ('VALUE("£1,234.50")', "1234.5"),
+        ('VALUE(" 12% ")', "0.12"),
+        ('VALUE("(5)")', "-5"),
+        ('VALUE("1e3")', "1000"),
+        ('TOINTEGER("9007199254740993")', "9007199254740993"),
+        ('TODECIMAL("£4.55") * 3', "13.65"),
+        ('DATEVALUE("Feb-2019", "mmm-yyyy")', "2019-02-01"),
+        ('DATEVALUE("1 March 2020")', "2020-03-01"),
+        ('DATEVALUE("3/1/2020", "m/d/yyyy")', "2020-03-01"),
+        ('TODATETIME("31/01/2024 10:05:00", "dd/mm/yyyy hh:mm:ss")', "2024-01-31 10:05:00"),
+        ('TIMEVALUE("2:30 PM")', "14:30:00"),
+    ],
+)
+def test_functions_handle_the_awkward_cases_as_excel_does(formula, expected):
+    column, warnings = compute(formula)
+
+    assert (shown(column), warnings) == (expected, "")
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("VALUE([text])", 'not a number in row 1 ("abc")'),
+        ('FIND("x", [text])', "does not find"),
+        ("LEFT([text], -[n])", "a count below 0"),
+        ("REPT([text], [n])", "32,767"),
+        ("DATE(2024, 1, [n])", "no date"),
+        ("DATE(24, 1, 1)", "century"),
+    ],
+)
+def test_a_row_that_a_function_cannot_handle_is_missing_with_its_cause(formula, cause):
+    column, warnings = compute(formula, {"text": ["abc"], "n": [10**15]})
+
+    assert column.to_list() == [None]
+    assert cause in warnings

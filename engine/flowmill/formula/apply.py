@@ -110,9 +110,8 @@ def _tallied(
         return table.fail_if(
             met, lambda tally: NodeError(text(tally), problem.remedy, setting=setting), example
         )
-    return table.warn_if(
-        met, lambda tally: f"{text(tally)} That gives a missing value. {problem.remedy}", example
-    )
+    outcome = "" if problem.keeps_value else "That gives a missing value. "
+    return table.warn_if(met, lambda tally: f"{text(tally)} {outcome}{problem.remedy}", example)
 
 
 def _without_infinity(number: pl.Expr, context: Context, subject: str) -> pl.Expr:

@@ -82,18 +82,19 @@ def _unknown(code: str, example: str) -> Refusal:
     return Refusal(f'The format cannot hold "{code}" here.', f"Write it like {example}.")
 
 
-def formatted_moment(value: Value, text: str) -> pl.Expr:
+def strftime_pattern(text: str) -> str:
     if re.search("%-?[A-Za-z]", text):
-        pattern = text
-    else:
-        pieces = _date_pieces(text)
-        for code, _ in pieces:
-            if code and code not in _STRFTIME:
-                raise _unknown(code, '"yyyy-mm-dd hh:mm:ss"')
-        codes = _STRFTIME | ({"h": "%-I", "hh": "%I"} if ("am/pm", "") in pieces else {})
-        pattern = "".join(
-            codes[code] if code else plain.replace("%", "%%") for code, plain in pieces
-        )
+        return text
+    pieces = _date_pieces(text)
+    for code, _ in pieces:
+        if code and code not in _STRFTIME:
+            raise _unknown(code, '"yyyy-mm-dd hh:mm:ss"')
+    codes = _STRFTIME | ({"h": "%-I", "hh": "%I"} if ("am/pm", "") in pieces else {})
+    return "".join(codes[code] if code else plain.replace("%", "%%") for code, plain in pieces)
+
+
+def formatted_moment(value: Value, text: str) -> pl.Expr:
+    pattern = strftime_pattern(text)
     if value.kind == "date":
         value = retyped(value, pl.Datetime("us"))
     try:

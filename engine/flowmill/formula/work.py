@@ -29,6 +29,8 @@ class Problem:
     what: str
     remedy: str
     fatal: bool = False
+    # The row has a result all the same, which is not quite what it was given.
+    keeps_value: bool = False
 
 
 @dataclass(eq=False)
@@ -147,9 +149,10 @@ class Work:
 
     def forgive(self, value: Value) -> pl.Expr:
         """True where the value has a fault, which is then no longer reported."""
-        for fault in value.faults:
+        faults = [fault for fault in value.faults if not fault.problem.keeps_value]
+        for fault in faults:
             fault.forgiven = True
-        return pl.any_horizontal(False, *(fault.where for fault in value.faults)).fill_null(False)
+        return pl.any_horizontal(False, *(fault.where for fault in faults)).fill_null(False)
 
     def stages(self, wanted: Iterable[pl.Expr]) -> list[dict[str, pl.Expr]]:
         """The working columns that these need, in as few `with_columns` calls as can be."""

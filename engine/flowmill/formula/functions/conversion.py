@@ -3,18 +3,53 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 
+from flowmill.formula import problems
 from flowmill.formula.catalog import Category
-from flowmill.formula.coercion import read_as, to_text
+from flowmill.formula.coercion import (
+    read_as,
+    refusal,
+    retyped,
+    to_clock,
+    to_condition,
+    to_duration,
+    to_moment,
+    to_numeric,
+    to_text,
+)
+from flowmill.formula.comparing import compare
 from flowmill.formula.errors import Refusal
 from flowmill.formula.formats import formatted_duration, formatted_moment, formatted_number
-from flowmill.formula.work import Value, Work
+from flowmill.formula.functions.rounding import whole
+from flowmill.formula.functions.times import known_zone, set_zone
+from flowmill.formula.moments import plus_days
+from flowmill.formula.reading import WITH_OFFSET, checked, decimal_mark, read_moment, read_pattern
+from flowmill.formula.work import Problem, Value, Work, constant
 from flowmill.lazy import pl
-from flowmill.values.arithmetic import rounded
+from flowmill.values.arithmetic import MAX_DECIMAL_PLACES, rounded
+from flowmill.values.parsing import parse
+from flowmill.values.parsing_dates import CLOCK
 from flowmill.values.types import NUMERIC
+from flowmill.values.unify import changed_by
 
 CONVERSION = Category("Conversion")
 _SPREADSHEET_DAY_0 = dt.date(1899, 12, 30)
+_MARK = 'decimal_mark: fixed text = "."'
+_FORMAT = 'format: fixed text = ""'
+_LOST_FRACTION = Problem(
+    "rounds a fraction away", "Use ROUND or INT first to say how.", keeps_value=True
+)
+_LOST_DIGITS = Problem(
+    "meets more digits than a number holds",
+    "Use TOINTEGER or TODECIMAL to keep them all.",
+    keeps_value=True,
+)
+_NOW_UTC = Problem(
+    "turns a time with an offset into UTC",
+    "Give TODATETIME a time zone as its third argument.",
+    keeps_value=True,
+)
 
 
 @CONVERSION.function(
@@ -45,3 +80,153 @@ def _fixed(work: Work, value: Value, places: int, no_commas: bool) -> pl.Expr:
     value = work.value(rounded(value.expr, value.dtype, places))
     decimals = "." + "0" * min(places, 99) if places > 0 else ""
     return formatted_number(work, value, ("0" if no_commas else "#,##0") + decimals)
+
+
+@CONVERSION.function(
+    f"VALUE|TONUMBER|NUMBERVALUE(value: any, {_MARK}, group_mark: fixed text =)",
+    "The value as a number. Text may have thousands separators, a currency sign, a percent sign, "
+    "and brackets for a minus.",
+    'VALUE("1.234,50 €", ",") → 1234.5',
+)
+def _number(work: Work, value: Value, mark: str, group_mark: str | None) -> Value:
+    if value.kind != "text":
+        value = to_numeric(value)
+        if (changed := changed_by(value.expr, value.dtype, pl.Float64())) is not None:
+            work.fault(changed, _LOST_DIGITS, value.expr)
+        return retyped(value, pl.Float64())
+    text = work.column(value.expr)
+    bare = text.str.replace_all(group_mark, "", literal=True) if group_mark else text
+    problem = problems.unreadable("a number", 'For a decimal comma add "," as the second argument')
+    number = checked(work, parse(bare, "number", decimal_mark=decimal_mark(mark)), text, problem)
+    work.fault((number.abs() >= 2.0**53) & (text.str.len_bytes() > 15), _LOST_DIGITS, text)
+    return Value(number, pl.Float64())
+
+
+@CONVERSION.function(
+    f"TOINTEGER(value: any, {_MARK})",
+    "The value as an integer. A fraction is rounded, with a warning.",
+    'TOINTEGER("1,200") → 1200',
+)
+def _integer(work: Work, value: Value, mark: str) -> Value:
+    exact = pl.lit(None, pl.Int64)
+    if value.kind == "text":
+        text = work.column(value.expr)
+        exact = work.column(parse(text, "integer", decimal_mark=decimal_mark(mark)))
+        value = _number(work, work.value(pl.when(exact.is_null()).then(text)), mark, None)
+    value = work.shared(to_numeric(value))
+    nearest = work.shared(whole(work, value, "nearest"))
+    if value.kind != "integer":
+        work.fault(compare(work, "<>", value, nearest), _LOST_FRACTION, value.expr)
+    return Value(exact.fill_null(nearest.expr), pl.Int64())
+
+
+@CONVERSION.function(
+    f"TODECIMAL(value: any, places: fixed whole = 2, {_MARK})",
+    "The value as an exact decimal, rounded to some places.",
+    'TODECIMAL("£4.55") * 3 → 13.65',
+)
+def _decimal(work: Work, value: Value, places: int, mark: str) -> Value:
+    if not 0 <= places <= MAX_DECIMAL_PLACES:
+        raise Refusal(f"The places must be from 0 to {MAX_DECIMAL_PLACES}.", "Choose one of those.")
+    dtype = pl.Decimal(38, places)
+    exact = pl.lit(None, dtype)
+    if value.kind == "text":
+        text = work.column(value.expr)
+        read = parse(text, "decimal", decimal_mark=decimal_mark(mark), decimal_places=places)
+        exact = work.column(read)
+        value = _number(work, work.value(pl.when(exact.is_null()).then(text)), mark, None)
+    value = work.shared(to_numeric(value))
+    near = rounded(value.expr, value.dtype, places)
+    # A number goes by way of its shortest text, which leaves binary noise behind.
+    near = near.cast(pl.String) if value.kind == "number" else near
+    fitted = work.checked(near.cast(dtype, strict=False), problems.DECIMAL_OVERFLOW, value.expr)
+    return Value(exact.fill_null(fitted), dtype)
+
+
+def _from_serial(work: Work, value: Value) -> Value:
+    if value.kind in NUMERIC:
+        return plus_days(work, constant(_SPREADSHEET_DAY_0), value)
+    return to_moment(value)
+
+
+@CONVERSION.function(
+    f"DATEVALUE|TODATE(value: any, {_FORMAT})",
+    'The date in a text, as written. The format is an order ("DMY", "MDY", "YMD") or codes as for '
+    "TEXT; without one, a date whose day and month could be swapped is missing, with a warning. "
+    "A number is read as Excel's serial date.",
+    'DATEVALUE("03/04/24", "DMY") → 2024-04-03',
+)
+def _date(work: Work, value: Value, code: str) -> pl.Expr:
+    if value.kind in NUMERIC and code:
+        value = work.value(to_text(work, value))
+    if value.kind != "text":
+        return _from_serial(work, value).expr.dt.date()
+    text = work.column(value.expr)
+    local = work.column(text.str.replace(WITH_OFFSET, "${1}"))
+    return read_moment(work, local, re.sub(" ?%:?z$", "", code), text).dt.date()
+
+
+@CONVERSION.function(
+    f"TODATETIME(value: any, {_FORMAT}, zone: fixed text =)",
+    "The date and time in a text, read as by DATEVALUE. Times with an offset are given in the "
+    "zone, or else in UTC with a warning; others are taken to be in that zone.",
+    'TODATETIME("31/01/2024 10:05", "dd/mm/yyyy hh:mm") → 2024-01-31 10:05:00',
+)
+def _datetime(work: Work, value: Value, code: str, zone: str | None) -> Value | pl.Expr:
+    if value.kind != "text":
+        moment = _from_serial(work, value)
+        if zone is not None:
+            return set_zone(work, moment, zone, None)
+        return moment if moment.kind == "datetime" else retyped(moment, pl.Datetime("us"))
+    text = work.column(value.expr)
+    read = read_moment(work, text, code, text)
+    has_offset = work.column(text.str.contains(WITH_OFFSET))
+    if zone is None:
+        in_utc = text.str.contains("(?i)(z|utc|gmt|[-+]00:?(00)?) *$")
+        work.fault(has_offset & ~in_utc & read.is_not_null(), _NOW_UTC, text)
+        return read
+    placed = set_zone(work, work.value(pl.when(~has_offset).then(read)), zone, None)
+    converted = read.dt.replace_time_zone("UTC").dt.convert_time_zone(known_zone(zone))
+    return pl.when(has_offset).then(converted).otherwise(placed.expr)
+
+
+@CONVERSION.function(
+    f"TIMEVALUE|TOTIME(value: any, {_FORMAT})",
+    "The time of day in a text or a datetime.",
+    'TIMEVALUE("2:30 pm") → 14:30:00',
+)
+def _time(work: Work, value: Value, code: str) -> pl.Expr:
+    if value.kind == "duration":
+        raise refusal(value, "a time")
+    if value.kind != "text":
+        return to_clock(value).expr.dt.time()
+    text = work.column(value.expr)
+    if code:
+        read = parse(text, "time", format=read_pattern(code, "time"))
+    else:
+        read = parse(text.str.extract(f"(?i)(?:^|[ t])({CLOCK})", 1).fill_null(text), "time")
+    return checked(work, read, text, problems.unreadable("a time"))
+
+
+@CONVERSION.function(
+    "TODURATION(value: any)",
+    'The duration in a text such as "36:15", "1h 30m" or "2 days 03:00".',
+    'TODURATION("1h 30m") → 01:30:00',
+)
+def _duration(work: Work, value: Value) -> Value | pl.Expr:
+    if value.kind != "text":
+        return to_duration(value)
+    text = work.column(value.expr)
+    return checked(work, parse(text, "duration"), text, problems.unreadable("a duration"))
+
+
+@CONVERSION.function(
+    "TOBOOLEAN(value: any)",
+    'TRUE or FALSE, from a number or from text such as "yes", "N" or "1".',
+    'TOBOOLEAN("Yes") → true',
+)
+def _boolean(work: Work, value: Value) -> pl.Expr:
+    if value.kind != "text":
+        return pl.when(value.expr.is_not_null()).then(to_condition(value))
+    text = work.column(value.expr)
+    return checked(work, parse(text, "boolean"), text, problems.unreadable("TRUE or FALSE"))

@@ -40,7 +40,7 @@ def _total(unit: int) -> Callable[[Work, Value], Value]:
     )
 
 
-def _known_zone(name: str) -> str:
+def known_zone(name: str) -> str:
     import zoneinfo
 
     for spelling in (name, name.upper(), name.title()):
@@ -64,8 +64,8 @@ def _known_zone(name: str) -> str:
     'missing, with a warning, unless the "earlier" or "later" moment is asked for.',
     'SETTIMEZONE("2024-07-01 10:00", "Europe/Berlin") → 2024-07-01 10:00:00+02:00',
 )
-def _set_zone(work: Work, moment: Value, zone: str, if_unclear: str | None) -> Value:
-    zone = _known_zone(zone)
+def set_zone(work: Work, moment: Value, zone: str, if_unclear: str | None) -> Value:
+    zone = known_zone(zone)
     if zone_of(moment):
         raise Refusal(
             f"These times already have a time zone, {zone_of(moment)}.",
@@ -94,13 +94,13 @@ def _set_zone(work: Work, moment: Value, zone: str, if_unclear: str | None) -> V
 )
 def _convert_zone(work: Work, moment: Value, zone: str, source: str | None) -> pl.Expr:
     if source is not None and zone_of(moment) != source:
-        moment = _set_zone(work, moment, source, None)
+        moment = set_zone(work, moment, source, None)
     if not zone_of(moment):
         raise Refusal(
             "These times have no time zone to convert from.",
             f'Add the zone that they are in: CONVERTTIMEZONE(…, "{zone}", "UTC").',
         )
-    return moment.expr.dt.convert_time_zone(_known_zone(zone))
+    return moment.expr.dt.convert_time_zone(known_zone(zone))
 
 
 @TIMES.function(
