@@ -109,6 +109,9 @@ def test_missing_values_follow_the_stated_rules(formula, expected):
         ("$rat", "$rat", "Did you mean $rate?"),
         ('SETTIMEZONE([Day], "Berlin")', 'SETTIMEZONE([Day], "Berlin")', "Europe/Berlin"),
         ("IF(TRUE, [Day], 1)", "IF(TRUE, [Day], 1)", "a date and an integer"),
+        ('TEXT([Day], "0.00")', 'TEXT([Day], "0.00")', "no part of a date"),
+        ('TEXT([Amount], "0,00")', 'TEXT([Amount], "0,00")', "with a dot"),
+        ('DATEVALUE([Name], "mmm")', '"mmm"', "MONTHNUMBER"),
         ("  ", "", "empty"),
     ],
 )

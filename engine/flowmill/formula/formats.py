@@ -95,6 +95,8 @@ def strftime_pattern(text: str) -> str:
 
 def formatted_moment(value: Value, text: str) -> pl.Expr:
     pattern = strftime_pattern(text)
+    if "%" not in pattern.replace("%%", ""):
+        raise Refusal("The format names no part of a date or time.", 'Write it like "d mmm yyyy".')
     if value.kind == "date":
         value = retyped(value, pl.Datetime("us"))
     try:
@@ -157,7 +159,13 @@ def _section(work: Work, value: Value, pieces: list[Piece], signed: bool) -> pl.
     body, before, after = pieces[start:end], plain(pieces[:start]), plain(pieces[end:])
     codes = "".join(code or "x" for code, _ in body).replace("?", "#")
     shape = re.fullmatch(r"([0#,x]*?)(?:\.([0#]*))?(,*)(?:e([-+])(0+))?", codes)
-    if not shape or ("[", "") in pieces or (("", "/") in body and ("?", "") in body):
+    has_decimal_comma = re.search(",[0#]{1,2}$", codes)
+    if (
+        not shape
+        or has_decimal_comma
+        or ("[", "") in pieces
+        or (("", "/") in body and ("?", "") in body)
+    ):
         raise _unknown(plain(pieces), '"#,##0.00", with a dot before the decimal places')
     whole, fraction = shape[1], shape[2] or ""
     if len(fraction) > _MOST_PLACES:

@@ -42,6 +42,9 @@ def read_pattern(code: str, type: TypeName) -> str:
         if "%" not in pattern:
             remedy = 'Write it like "dd/mm/yyyy hh:mm", or name the order, as "DMY" or "MDY".'
             raise Refusal(f'Nothing can be read with the format "{code}".', remedy)
+        if type == "datetime" and not re.search("%[YyGFDsc+]", pattern):
+            remedy = 'Join one on, as in [Day] & " 2024", or read a month with MONTHNUMBER.'
+            raise Refusal("A date cannot be read without its year.", remedy)
     # Reading a month's whole name also takes its short form.
     return pattern.replace("%b", "%B")
 
