@@ -1,0 +1,123 @@
+"""Turns text into values of a type. Text that does not fit gives a missing value."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from flowmill.lazy import pl
+from flowmill.values import parsing_dates
+from flowmill.values.parsing_dates import DateOrder
+from flowmill.values.types import TypeName, dtype_of
+
+DecimalMark = Literal[".", ","]
+
+_TRUE = ("true", "yes", "y", "t", "1", "on")
+_FALSE = ("false", "no", "n", "f", "0", "off")
+_CURRENCY = r"(?:\p{Sc}|R\$|US\$|EUR|USD|GBP|CHF|JPY|CAD|AUD|kr\.?|zł)"
+
+
+def parse(
+    text: pl.Expr,
+    type: TypeName,
+    *,
+    decimal_mark: DecimalMark = ".",
+    date_order: DateOrder = "day_first",
+    format: str = "",
+    decimal_places: int = 2,
+) -> pl.Expr:
+    """Read text as a type. `format` is a strftime pattern for a date, datetime or time.
+
+    Numbers may have thousands separators, a currency sign, a percent sign (5% is 0.05), and
+    brackets or a trailing minus. Nothing is rounded: "1.5" is no integer, "1.255" no decimal of
+    two places, and a moment after midnight no date. A time with an offset is given in UTC.
+    """
+    return text.cast(pl.String).map_batches(
+        lambda texts: parse_series(
+            texts,
+            type,
+            decimal_mark=decimal_mark,
+            date_order=date_order,
+            format=format,
+            decimal_places=decimal_places,
+        ),
+        return_dtype=dtype_of(type, decimal_places),
+        is_elementwise=True,
+    )
+
+
+def parse_series(
+    texts: pl.Series,
+    type: TypeName,
+    *,
+    decimal_mark: DecimalMark = ".",
+    date_order: DateOrder = "day_first",
+    format: str = "",
+    decimal_places: int = 2,
+) -> pl.Series:
+    """Like `parse`, for values that are at hand."""
+    if type == "text":
+        return texts
+    if type == "number":
+        return _numbers(texts, decimal_mark)
+    if type == "integer":
+        return _integers(texts, decimal_mark)
+    if type == "decimal":
+        return _decimals(texts, decimal_mark, decimal_places)
+    if type == "boolean":
+        words = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+        lower = texts.str.strip_chars().str.to_lowercase()
+        return lower.replace_strict(words, default=None, return_dtype=pl.Boolean)
+    if type == "duration":
+        return parsing_dates.durations(texts)
+    if type == "time":
+        return parsing_dates.times(texts, format)
+    if type == "date":
+        return parsing_dates.dates(texts, date_order, format)
+    return parsing_dates.datetimes(texts, date_order, format)
+
+
+def _plain(texts: pl.Series, mark: DecimalMark) -> pl.Series:
+    """Numbers as a program writes them, such as "-1234.5"."""
+    point, group = (r"\.", ",") if mark == "." else (",", r"\.")
+    between = rf"[{group}'’\s]"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{2,3}})*{between}[0-9]{{3}})"
+    size = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)"
+    bare = (
+        texts.str.replace(rf"\s*{_CURRENCY}\s*([-−+(]?[0-9.,(-]|\)?\s*$)", "${1}")
+        .str.strip_chars()
+        .str.replace("−", "-", literal=True)
+        .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")
+    )
+    fits = bare.str.contains(rf"^[-+]?{size}(?:[eE][-+]?[0-9]+|\s*%)?$")
+    fits &= ~texts.str.contains(rf"[0-9]\s*{_CURRENCY}\s*[0-9]")
+    plain = bare.str.replace_all(between, "").str.replace(",", ".", literal=True)
+    return plain.str.replace("%", "e-2", literal=True).set(~fits.fill_null(False), None)
+
+
+def _numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
+    pointed = texts
+    if mark == ",":
+        pointed = texts.str.replace_many([".", ","], ["_", "."])
+    values = pointed.cast(pl.Float64, strict=False)
+    if values.null_count() > texts.null_count():
+        failed = (values.is_null() & texts.is_not_null()).arg_true()
+        again = _plain(texts.gather(failed), mark).cast(pl.Float64, strict=False)
+        values = values.scatter(failed, again)
+    return values.set(~values.is_finite().fill_null(True), None)
+
+
+def _integers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
+    values = texts.cast(pl.Int64, strict=False)
+    if values.null_count() == texts.null_count():
+        return values
+    return values.fill_null(_decimals(texts, mark, 0).cast(pl.Int64, strict=False))
+
+
+def _decimals(texts: pl.Series, mark: DecimalMark, places: int) -> pl.Series:
+    plain = _plain(texts, mark)
+    exponent = plain.str.extract(r"[eE]([-+]?[0-9]+)").cast(pl.Int64, strict=False).fill_null(0)
+    digits = plain.str.extract(r"^[-+]?([0-9.]+)")
+    whole_digits = digits.str.extract(r"^([0-9]*)").str.len_bytes().cast(pl.Int64)
+    needed = digits.str.replace(".", "", literal=True).str.strip_chars_end("0").str.len_bytes()
+    rounded = (needed > 0) & (needed.cast(pl.Int64) - whole_digits - exponent > places)
+    return plain.set(rounded.fill_null(True), None).cast(pl.Decimal(38, places), strict=False)

@@ -1,0 +1,218 @@
+"""Finds which readings fit every text of a column, and chooses one without losing anything."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from flowmill.lazy import pl
+from flowmill.values.parsing import DecimalMark, parse_series
+from flowmill.values.parsing_dates import CLOCK, WEEKDAY, ZONE, DateOrder, iso_dates
+from flowmill.values.types import MOMENTS, NUMERIC, TypeName, dtype_of
+
+# Missing among numbers or dates. Among texts they are texts.
+MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None", "\\N")
+MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
+ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+_FIRST_LOOK = 16
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a column's texts."""
+
+    type: TypeName
+    mark: DecimalMark = "."
+    order: DateOrder = "day_first"
+    # The texts state offsets, so the column is in UTC.
+    zoned: bool = False
+    # Whatever `parse` can read fits, such as "007" or "$5". Such a reading is never guessed.
+    lenient: bool = False
+    format: str = ""
+    places: int = 2
+
+    @property
+    def dtype(self) -> pl.DataType:
+        return pl.Datetime("us", "UTC") if self.zoned else dtype_of(self.type, self.places)
+
+    def read(self, texts: pl.Series) -> pl.Series:
+        values = parse_series(
+            texts,
+            self.type,
+            decimal_mark=self.mark,
+            date_order=self.order,
+            format=self.format,
+            decimal_places=self.places,
+        )
+        return values.dt.replace_time_zone("UTC") if self.zoned else values
+
+    def fits(self, texts: pl.Series) -> pl.Series:
+        if self.lenient:
+            return self.read(texts).is_not_null()
+        shaped = texts.str.contains(f"^(?:{self._shape()})$")
+        if self.type in NUMERIC or not shaped.any():
+            return shaped
+        return shaped & self.read(texts).is_not_null()
+
+    def _shape(self) -> str:
+        point, group = (r"\.", ",") if self.mark == "." else (",", r"\.")
+        plain, between = "0|[1-9][0-9]{0,14}", f"[{group}'’\u00a0\u202f]"
+        if self.type == "integer":
+            return f"-?(?:{plain}|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}}){{1,4}})"
+        if self.type == "number":
+            whole = f"(?:{plain}|[1-9][0-9]{{0,2}}(?:(?:{between}| )[0-9]{{3}}){{1,4}}"
+            whole += "|[1-9][0-9]?(?:,[0-9]{2}){1,5},[0-9]{3})" if self.mark == "." else ")"
+            size = f"[-−]?{whole}(?:{point}[0-9]*)?|[-−+]?{whole}?{point}[0-9]+"
+            return f"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?"
+        if self.type == "boolean":
+            return "(?i:true|false)"
+        if self.type == "time":
+            return f"(?i:{CLOCK})"
+        if self.type == "duration":
+            return r"-?[0-9]{1,6}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,6})?"
+        short, year, name = "[0-9]{1,2}", "(?:[0-9]{2}|[0-9]{4})", "[a-zà-ü]{3,10}"
+        # Unpadded parts need a long year or slashes: 1.2.10 is a version.
+        days = (
+            f"[0-9]{{4}}[-/.]{short}[-/.]{short}|{short}[-/.]{short}[-/.][0-9]{{4}}"
+            f"|{short}/{short}/[0-9]{{2}}|[0-9]{{2}}[-.][0-9]{{2}}[-.][0-9]{{2}}"
+            f"|{short}(?:st|nd|rd|th|\\.)?[-/ ]{name}[.,]?[-/ ]{year}"
+            f"|{name}\\.?[-/ ]{short}(?:st|nd|rd|th)?,?[-/ ]{year}"
+        )
+        clock = f"(?:t|,? +){CLOCK}".replace(" ?", "[ \u202f]?")
+        rest = "" if self.type == "date" else clock + ZONE if self.zoned else f"(?:{clock})?"
+        return f"(?i:{WEEKDAY}(?:{days}){rest})"
+
+
+TEXT = Reading("text")
+_AMOUNTS = tuple(Reading("number", mark, lenient=True) for mark in MARKS)
+_MOMENTS = (
+    *(Reading(type, order=order) for type in MOMENTS for order in ORDERS),
+    *(Reading("datetime", order=order, zoned=True) for order in ORDERS),
+)
+_NUMBERS = tuple(Reading(type, mark) for type in NUMERIC[:2] for mark in MARKS)
+_TIMES = (Reading("time"), Reading("duration"))
+_ALL = (*_NUMBERS, Reading("boolean"), *_MOMENTS, *_TIMES, *_AMOUNTS)
+# What single texts can show.
+_SIGNS = {
+    "mark": r"[0-9]\.|[.,][0-9]",
+    "fraction": r"[.,]|[eE][-+]",
+    "amount": r"[$€£¥₹%(]|^\+|[0-9] [0-9]|-$",
+    "order": r"^(?:[A-Za-z]+\.?,? +)?[0-9]{1,2}[-/.][0-9]{1,2}[-/.]",
+    "dots": r"^[0-9]{1,2}\.[0-9]{1,2}\.",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the texts of one column have shown so far."""
+
+    possible: tuple[Reading, ...] = _ALL
+    signs: frozenset[str] = frozenset()
+    # With a chosen type, texts that fit none of these readings say nothing about the others.
+    chosen: tuple[Reading, ...] = ()
+
+    @classmethod
+    def for_type(cls, type: TypeName) -> Evidence:
+        """For a column whose type is given, so that only its spelling is to be found."""
+        spellings: tuple[Reading, ...] = _AMOUNTS if type in NUMERIC else ()
+        if type in MOMENTS:
+            spellings = tuple(Reading("datetime", order=o, lenient=True) for o in ORDERS)
+        if type == "datetime":
+            spellings += _MOMENTS[-len(ORDERS) :]
+        return cls(spellings, chosen=spellings)
+
+    @classmethod
+    def for_dates_only(cls) -> Evidence:
+        return cls(_MOMENTS)
+
+    @property
+    def _usable(self) -> list[Reading]:
+        if "value" not in self.signs:
+            return []
+        if self.chosen:
+            return list(self.possible)
+        # Without a fraction, what fits only a number is a code such as 12E3.
+        fraction = "fraction" in self.signs
+        return [r for r in self.possible if not r.lenient and (fraction or r.type != "number")]
+
+    @property
+    def marks(self) -> set[DecimalMark]:
+        """The decimal marks that fit, if it matters which."""
+        return {r.mark for r in self._usable if r.type in NUMERIC and "mark" in self.signs}
+
+    @property
+    def orders(self) -> set[DateOrder]:
+        """The orders of day and month that fit, if it matters which."""
+        return {r.order for r in self._usable if r.type in MOMENTS and "order" in self.signs}
+
+    @property
+    def looks_like_amounts(self) -> bool:
+        return "amount" in self.signs and any(r in _AMOUNTS for r in self.possible)
+
+    def choose(self, mark: DecimalMark = ".", order: DateOrder = "day_first") -> Reading:
+        """The narrowest reading. The mark and the order count where the texts leave them open."""
+        usable = [r for r in self._usable if r.order != "year_first" or order == "year_first"]
+        liked = [
+            r
+            for r in usable
+            if (r.type not in NUMERIC or r.mark == mark)
+            and (r.type not in MOMENTS or r.order == order)
+        ]
+        found = liked or usable or [TEXT]
+        return next((r for r in found if r.zoned), found[0])
+
+
+def guess(texts: pl.Series) -> Evidence:
+    """The evidence of one column. Its `choose` gives a reading."""
+    return observe({"": Evidence()}, {"": texts})[""]
+
+
+def observe(known: Mapping[str, Evidence], columns: Mapping[str, pl.Series]) -> dict[str, Evidence]:
+    """The evidence of these columns, after more of their texts."""
+    found = {name: known[name] for name in columns}
+    if any(texts.len() > _FIRST_LOOK for texts in columns.values()):
+        # A few rows rule out most readings.
+        found |= _observe(found, {name: t.head(_FIRST_LOOK) for name, t in columns.items()})
+    return found | _observe(found, columns)
+
+
+def _observe(
+    known: Mapping[str, Evidence], columns: Mapping[str, pl.Series]
+) -> dict[str, Evidence]:
+    """Columns with equal evidence are tested as one, which keeps wide files quick."""
+    alike: dict[Evidence, list[str]] = defaultdict(list)
+    for name, texts in columns.items():
+        if known[name].possible and texts.null_count() < texts.len():
+            alike[known[name]].append(name)
+    found: dict[str, Evidence] = {}
+    for evidence, names in alike.items():
+        texts = pl.concat([columns[name] for name in names], rechunk=True).str.strip_chars()
+        ends = pl.Series([columns[name].len() for name in names]).cum_sum()
+        owner = ends.search_sorted(pl.int_range(texts.len(), eager=True), side="right")
+        rows = pl.DataFrame({"owner": owner, "text": texts}).filter(pl.col("text") != "")
+        distinct = rows["text"].unique()
+        facts = pl.DataFrame({"text": distinct, **_facts(evidence, distinct)})
+        summed = rows.join(facts, on="text").drop("text").group_by("owner").agg(pl.all().any())
+        for row in summed.iter_rows(named=True):
+            possible = tuple(r for n, r in enumerate(evidence.possible) if not row[f"not {n}"])
+            signs = evidence.signs | {sign for sign in ("value", *_SIGNS) if row.get(sign)}
+            found[names[row["owner"]]] = Evidence(possible, signs, evidence.chosen)
+    return found
+
+
+def _facts(evidence: Evidence, texts: pl.Series) -> dict[str, pl.Series]:
+    counts = ~texts.is_in(MISSING_WORDS)
+    if not texts.is_empty() and iso_dates(texts) is not None:
+        fits = {r: counts & (r.type in MOMENTS and not r.zoned) for r in evidence.possible}
+        fits |= {r: fits.get(r, counts & (r.type in MOMENTS)) for r in evidence.chosen}
+    else:
+        fits = {r: r.fits(texts) for r in evidence.chosen or evidence.possible}
+    if evidence.chosen:
+        counts &= pl.DataFrame({str(r): f for r, f in fits.items()}).max_horizontal()
+    return {
+        "value": counts,
+        **{sign: counts & texts.str.contains(pattern) for sign, pattern in _SIGNS.items()},
+        **{f"not {n}": counts & ~fits[r] for n, r in enumerate(evidence.possible)},
+    }
