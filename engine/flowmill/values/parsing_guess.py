@@ -97,6 +97,7 @@ _ALL = (*_NUMBERS, Reading("boolean"), *_MOMENTS, *_TIMES, *_AMOUNTS)
 # What single texts can show.
 _SIGNS = {
     "mark": r"[0-9]\.|[.,][0-9]",
+    "comma": ",",
     "fraction": r"[.,]|[eE][-+]",
     "amount": r"[$€£¥₹%(]|^\+|[0-9] [0-9]|-$",
     "order": r"^(?:[A-Za-z]+\.?,? +)?[0-9]{1,2}[-/.][0-9]{1,2}[-/.]",

@@ -1,0 +1,1 @@
+"""The reading rules that all sources share. docs/reading.md states them for users."""

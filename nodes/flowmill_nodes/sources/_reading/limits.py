@@ -1,0 +1,20 @@
+"""How much a source reads before it refuses."""
+
+from __future__ import annotations
+
+from flowmill import NodeError
+
+MOST_COLUMNS = 20_000
+MOST_ROW_BYTES = 32 * 2**20
+MOST_PROBLEMS = 100_000
+# An archive may unpack to this size, or to this many times its own if that is more.
+FREE_UNPACKED_BYTES = 2**30
+MOST_UNPACKED_RATIO = 200
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise NodeError(
+            f"There are {columns:,} columns, and the limit is {MOST_COLUMNS:,}.",
+            "Check the separator, or split the file.",
+        )

@@ -1,0 +1,291 @@
+"""Turns batches of texts into a typed table and a table of problems.
+
+Types are guessed on the first batch and verified on every other. After a contradiction the rest
+is read only for its evidence, and the node starts over once.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from flowmill import Context, StartOver, Table, TablePort, counted, pl
+from flowmill.values.parsing_guess import Reading
+from flowmill.values.text import as_text
+from flowmill_nodes.sources._reading.columns import ColumnTypes, listed
+from flowmill_nodes.sources._reading.limits import MOST_PROBLEMS
+from flowmill_nodes.sources._reading.plain import read_plain
+from flowmill_nodes.sources._reading.settings import ReadingSettings
+
+OUTPUTS = (TablePort("table"), TablePort("problems"))
+# Line, column, original text, and what is wrong with it.
+Problem = tuple[int, str | None, str | None, str]
+# Above this many columns, those that are read alike are converted as one.
+_FEW_COLUMNS = 40
+
+
+@dataclass
+class Batch:
+    """Rows without the blank ones. Columns that are not text are taken as they are."""
+
+    frame: pl.DataFrame
+    # Gives each row's line in its file.
+    lines: Callable[[], pl.Series]
+    problems: Sequence[Problem] = ()
+    blank_rows: int = 0
+    progress: float | None = None
+    # For rows of several files: each row's file, and each problem's.
+    files: pl.Series | None = None
+    problem_files: Sequence[str] = ()
+
+
+# Gives at least the named columns. Those with a number type may come as that type or as text.
+Batches = Callable[[Mapping[str, "pl.DataType"]], Generator[Batch]]
+
+
+def without_blank_rows(batch: Batch, settings: ReadingSettings) -> Batch:
+    if settings.keep_every_row or batch.frame.is_empty():
+        return batch
+    blank = blank_rows(batch.frame)
+    if blank.is_empty():
+        return batch
+    kept, lines = ~pl.int_range(batch.frame.height, eager=True).is_in(blank.implode()), batch.lines
+    batch.frame, batch.lines = batch.frame.filter(kept), lambda: lines().filter(kept)
+    batch.blank_rows += blank.len()
+    return batch
+
+
+def blank_rows(frame: pl.DataFrame) -> pl.Series:
+    """The positions of the rows in which every cell is empty."""
+    columns = frame.get_columns()
+    if any(cells.dtype != pl.String and not cells.has_nulls() for cells in columns):
+        return pl.Series(dtype=pl.Int64)
+    rows = pl.int_range(frame.height, eager=True)
+    for cells in columns:
+        left = cells if rows.len() == frame.height else cells.gather(rows)
+        is_text = cells.dtype == pl.String
+        rows = rows.filter((left.str.strip_chars() == "").fill_null(True) if is_text else left.is_null())
+        if rows.is_empty():
+            break
+    return rows
+
+
+def read_frame(
+    context: Context,
+    settings: ReadingSettings,
+    frame: pl.DataFrame,
+    lines: pl.Series,
+    problems: Sequence[Problem] = (),
+    text_stays_text: bool = False,
+) -> tuple[Table, Table]:
+    """Read rows that are all at hand. With `text_stays_text`, only dates are recognised."""
+    fixed = {chosen.column: chosen.type for chosen in settings.types}
+    # A typed column that is to have another type goes by way of its text.
+    point = "," if settings.decimal_mark == "comma" else "."
+    columns = []
+    for cells in frame:
+        if cells.dtype != pl.String and cells.name in fixed:
+            texts = pl.select(as_text(pl.lit(cells), cells.dtype)).to_series().alias(cells.name)
+            cells = texts.str.replace(".", point, literal=True) if cells.dtype.is_numeric() else texts
+        columns.append(cells)
+    batch = without_blank_rows(Batch(pl.DataFrame(columns), lambda: lines, problems), settings)
+
+    def batches(_: object) -> Generator[Batch]:
+        yield batch
+
+    reader = Reader(context, settings, batch, batches, text_stays_text=text_stays_text)
+    return reader.tables()
+
+
+@dataclass
+class _Findings:
+    """What one pass over the rows met."""
+
+    problems: list[pl.DataFrame] = field(default_factory=list)
+    problem_count: int = 0
+    blank_rows: int = 0
+    missing_words: Counter[str] = field(default_factory=Counter)
+
+    def add(self, problems: pl.DataFrame) -> None:
+        if self.problem_count < MOST_PROBLEMS:
+            self.problems.append(problems.head(MOST_PROBLEMS - self.problem_count))
+        self.problem_count += problems.height
+
+
+class Reader:
+    def __init__(
+        self,
+        context: Context,
+        settings: ReadingSettings,
+        first: Batch,
+        batches: Batches,
+        *,
+        separator: str = "",
+        text_stays_text: bool = False,
+    ) -> None:
+        """`first` holds every column, and enough rows for a guess. `batches` starts at the top."""
+        self._context, self._batches = context, batches
+        texts = {cells.name: cells for cells in first.frame if cells.dtype == pl.String}
+        self._types = ColumnTypes(context, settings, texts, separator, text_stays_text)
+        self._types.observe(texts)
+        self._readings = self._types.decide()
+        self._schema = dict(first.frame.schema) | {n: r.dtype for n, r in self._readings.items()}
+        self._problem_schema = {
+            **({} if first.files is None else {"file": pl.String()}),
+            "line": pl.Int64(),
+            **dict.fromkeys(("column", "text", "problem"), pl.String()),
+        }
+        self._findings: _Findings | None = None
+        self._verified: set[str] = set()
+        # A fused plan may read for several branches at once.
+        self._lock = threading.Lock()
+
+    def tables(self) -> tuple[Table, Table]:
+        context = self._context
+        self._types.check_names(self._schema)
+        self._types.offer_lock(self._schema)
+        if context.sample_rows is not None:
+            self._types.report(self._readings)
+        context.afterwards(self._report)
+        table = Table.from_batches(context, self._schema, self._read)
+        return table, Table.from_batches(context, self._problem_schema, self._read_problems)
+
+    def _read(self, names: list[str]) -> Iterator[pl.DataFrame]:
+        if not all(self._types.is_sure(name) for name in names if name in self._readings):
+            names = list(self._schema)
+        findings, rows, enough = _Findings(), 0, self._context.sample_rows
+        wanted = {name: self._wish(name) for name in names}
+        contradicted = False
+        with closing(self._batches(wanted)) as batches:
+            for batch in batches:
+                self._context.progress(batch.progress)
+                with self._lock:
+                    columns, unusual = self._plain_columns(batch, names)
+                    if unusual:
+                        self._types.observe(unusual)
+                        contradicted = contradicted or self._types.decide() != self._readings
+                if not contradicted:
+                    columns |= self._convert(batch, unusual, findings)
+                    self._note(batch, findings)
+                    yield pl.DataFrame([columns[name] for name in names])
+                rows += batch.frame.height
+                if enough is not None and rows >= enough:
+                    break
+        if contradicted:
+            raise StartOver
+        with self._lock:
+            if len(names) >= len(self._verified):
+                self._findings, self._verified = findings, set(names)
+
+    def _wish(self, name: str) -> pl.DataType:
+        reading = self._readings.get(name)
+        if reading and (reading.type, reading.mark) in (("integer", "."), ("number", ".")):
+            return reading.dtype
+        return pl.String()
+
+    def _plain_columns(
+        self, batch: Batch, names: list[str]
+    ) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+        """The columns that are finished at a glance, and the texts of the others."""
+        done, unusual = {}, {}
+        for name in names:
+            cells = batch.frame.get_column(name)
+            if cells.dtype != pl.String or self._types.is_text_for_good(name):
+                done[name] = cells
+            else:
+                unusual[name] = cells
+        # Plain values fit whatever reading the first batch has left open.
+        for reading, group in self._alike(unusual):
+            texts = pl.concat([unusual[name] for name in group])
+            if (values := read_plain(texts, reading)) is not None and self._is_proven(group):
+                done |= _split(values, group)
+        return done, {name: texts for name, texts in unusual.items() if name not in done}
+
+    def _is_proven(self, names: list[str]) -> bool:
+        return all(self._types.has_values(name) and self._types.is_sure(name) for name in names)
+
+    def _alike(self, names: Iterable[str]) -> Iterable[tuple[Reading, list[str]]]:
+        if len(self._schema) <= _FEW_COLUMNS:
+            return [(self._readings[name], [name]) for name in names]
+        groups = defaultdict(list)
+        for name in names:
+            groups[self._readings[name]].append(name)
+        return groups.items()
+
+    def _convert(
+        self, batch: Batch, columns: dict[str, pl.Series], findings: _Findings
+    ) -> dict[str, pl.Series]:
+        done: dict[str, pl.Series] = {}
+        for reading, group in self._alike(columns):
+            done |= _split(reading.read(pl.concat([columns[name] for name in group])), group)
+        for name, values in done.items():
+            texts = columns[name]
+            if values.null_count() == texts.null_count():
+                continue
+            lost = (values.is_null() & (texts.str.strip_chars() != "")).arg_true()
+            if lost.is_empty():
+                continue
+            if name not in self._types.fixed:
+                findings.missing_words[name] += lost.len()
+                continue
+            why = f"does not fit the type {self._readings[name].type}, and is missing"
+            files = {} if batch.files is None else {"file": batch.files.gather(lost)}
+            found = {"line": batch.lines().gather(lost), "column": name, "text": texts.gather(lost)}
+            findings.add(pl.DataFrame({**files, **found, "problem": why}, self._problem_schema))
+        return done
+
+    def _note(self, batch: Batch, findings: _Findings) -> None:
+        findings.blank_rows += batch.blank_rows
+        rows: Sequence[tuple[object, ...]] = batch.problems
+        if batch.files is not None:
+            rows = [(file, *row) for file, row in zip(batch.problem_files, rows, strict=True)]
+        if rows:
+            findings.add(pl.DataFrame(rows, self._problem_schema, orient="row"))
+
+    def _read_problems(self, _: list[str]) -> Iterator[pl.DataFrame]:
+        if len(self._verified) < len(self._schema):
+            for _batch in self._read(list(self._schema)):
+                pass
+        yield self._problems()
+
+    def _problems(self) -> pl.DataFrame:
+        found = self._findings.problems if self._findings else []
+        frame = pl.concat([pl.DataFrame(schema=self._problem_schema), *found])
+        return frame.sort([n for n in ("file", "line") if n in frame.columns], maintain_order=True)
+
+    def _report(self) -> None:
+        context, findings = self._context, self._findings
+        if findings is None:
+            return
+        self._types.report({n: r for n, r in self._readings.items() if n in self._verified})
+        if findings.blank_rows:
+            context.info(f"Skipped {counted(findings.blank_rows, 'blank row')}.")
+        if words := findings.missing_words:
+            context.info(
+                f"Read {counted(words.total(), 'word')} such as NA or null as missing, among the "
+                f"numbers or dates of {listed(words)}."
+            )
+        if findings.problem_count:
+            context.warn(_describe(self._problems().row(0, named=True), findings.problem_count))
+        if context.sample_rows is None:
+            verified = {n: dtype for n, dtype in self._schema.items() if n in self._verified}
+            self._types.compare_with_last_run(verified)
+
+
+def _split(values: pl.Series, names: list[str]) -> dict[str, pl.Series]:
+    rows = values.len() // len(names)
+    return {name: values.slice(n * rows, rows).alias(name) for n, name in enumerate(names)}
+
+
+def _describe(first: Mapping[str, object], count: int) -> str:
+    where = f"line {first['line']}" + (f' of "{first["file"]}"' if "file" in first else "")
+    where += f', column "{first["column"]}"' if first["column"] else ""
+    text = f'"{str(first["text"])[:60]}" ' if first["text"] else ""
+    listing = f"the first {MOST_PROBLEMS:,}" if count > MOST_PROBLEMS else "each"
+    return (
+        f"{counted(count, 'problem')}, the first on {where}: {text}{first['problem']}. "
+        f'The output "Problems" lists {listing}.'
+    )

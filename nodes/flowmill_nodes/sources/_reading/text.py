@@ -1,0 +1,117 @@
+"""Opens a text file, packed or not, and gives its content as UTF-8."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from flowmill import Fix, NodeError
+from flowmill_nodes.sources._opening import cannot_open
+from flowmill_nodes.sources._reading.limits import FREE_UNPACKED_BYTES, MOST_UNPACKED_RATIO
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+class TextFile:
+    """UTF-8 is passed on unchecked: whoever splits it decodes it, inside `open_text`."""
+
+    def __init__(self, path: Path, encoding: str, resources: ExitStack) -> None:
+        self._path = path
+        self._raw = resources.enter_context(path.open("rb"))
+        self._size = os.fstat(self._raw.fileno()).st_size
+        self._content = _unpacked(path, self._raw, resources)
+        self._left = max(FREE_UNPACKED_BYTES, self._size * MOST_UNPACKED_RATIO)
+        start = self._content.peek(4)
+        marked = (name for mark, name in _MARKS.items() if start.startswith(mark))
+        self.encoding = next(marked, encoding or "utf-8")
+        if start.startswith(codecs.BOM_UTF8):
+            self._content.read(3)
+        self._text = None
+        if codecs.lookup(self.encoding).name != "utf-8":
+            self._text = io.TextIOWrapper(self._content, self.encoding, newline="")
+
+    @property
+    def progress(self) -> float:
+        return min(1.0, self._raw.tell() / max(self._size, 1))
+
+    def read(self, size: int) -> bytes:
+        """About `size` bytes. Empty at the end of the file."""
+        if self._text:
+            data: bytes = self._text.read(size).encode()
+        else:
+            data = self._content.read(size)
+        self._left -= len(data)
+        if self._left < 0:
+            raise NodeError(
+                f'"{self._path.name}" unpacks to over {MOST_UNPACKED_RATIO} times its size.',
+                "If you trust it, unpack it first.",
+            )
+        return data
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextFile]:
+    with ExitStack() as resources:
+        try:
+            try:
+                file = TextFile(path, encoding, resources)
+            except LookupError:
+                remedy = "Use a name such as utf-8, cp1252 or shift_jis."
+                problem = f'"{encoding}" is not an encoding.'
+                raise NodeError(problem, remedy, setting="encoding") from None
+            yield file
+        except UnicodeError as error:
+            raise wrong_encoding(path, encoding) from error
+        except OSError as error:
+            raise cannot_open(path, error) from error
+        except Exception as error:
+            if isinstance(error, EOFError) or type(error).__module__ in ("zipfile", "zlib"):
+                problem = f'"{path.name}" is a damaged archive: {error}.'
+                raise NodeError(problem, "Get a new copy of it.", setting="path") from error
+            raise
+
+
+def wrong_encoding(path: Path, encoding: str) -> NodeError:
+    return NodeError(
+        f'"{path.name}" is not {encoding or "UTF-8"} text.',
+        'Set "encoding" to the one it was saved in. Excel on Windows often uses cp1252.',
+        setting="encoding",
+        fix=None if encoding else Fix("Read as Windows-1252", {"encoding": "cp1252"}),
+    )
+
+
+def _unpacked(path: Path, raw: io.BufferedReader, resources: ExitStack) -> Any:
+    if path.suffix.lower() == ".gz":
+        import gzip
+
+        return resources.enter_context(gzip.GzipFile(fileobj=raw))
+    if path.suffix.lower() != ".zip":
+        return raw
+    import zipfile
+
+    archive = resources.enter_context(zipfile.ZipFile(raw))
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not Path(member.filename).name.startswith(".")
+    ]
+    tables = [m for m in members if m.filename.lower().endswith((".csv", ".tsv"))] or members
+    if len(tables) != 1:
+        problem = f'"{path.name}" holds {len(tables)} files, not one.'
+        raise NodeError(problem, "Unpack it, and read it with Folder Source.", setting="path")
+    try:
+        return resources.enter_context(archive.open(tables[0]))
+    except RuntimeError as error:
+        problem = f'"{path.name}" needs a password, or is packed in an unusual way.'
+        raise NodeError(problem, "Unpack it first.", setting="path") from error
