@@ -135,3 +135,7 @@ def test_a_time_that_the_clocks_skip_is_reported_with_its_row(convert):
 )
 def test_a_conversion_that_makes_no_sense_is_refused(convert, type, entry, problem):
     assert problem in convert([date(2024, 1, 1)], type, **entry).errors[0]
+
+
+def test_a_format_that_reads_nothing_is_refused(convert):
+    assert "without its year" in convert(["3 May"], "date", format="d mmm").errors[0]

@@ -21,7 +21,7 @@ from flowmill import (
     pl,
 )
 from flowmill.formula.errors import Refusal
-from flowmill.formula.formats import strftime_pattern
+from flowmill.formula.reading import WITH_OFFSET, read_pattern
 from flowmill.messages import Location
 from flowmill.table.names import hidden_field
 from flowmill.values.arithmetic import Direction, quotient, rounded, snapped
@@ -107,7 +107,7 @@ def _from_text(table: Table, text: pl.Expr, entry: Conversion, place: Location) 
     pattern = ""
     if entry.format and entry.type in _CLOCKED and not _spelling.order_in(entry.format):
         try:
-            pattern = strftime_pattern(entry.format)
+            pattern = read_pattern(entry.format, "time" if entry.type == "time" else "datetime")
         except Refusal as refusal:
             raise NodeError(refusal.what, refusal.remedy, setting=(*place, "format")) from None
     if entry.type == "time":
@@ -116,7 +116,7 @@ def _from_text(table: Table, text: pl.Expr, entry: Conversion, place: Location) 
         return parse(text, entry.type)
     order, has_offsets = _spelling.date_spelling(table, text, entry.format, (*place, "format"))
     if has_offsets and entry.type == "date":
-        text, pattern = text.str.replace(_spelling.WITH_OFFSET, "$1"), re.sub("%:?z", "", pattern)
+        text, pattern = text.str.replace(WITH_OFFSET, "$1"), re.sub("%:?z", "", pattern)
     moment = parse(text, "datetime", date_order=order, format=pattern.strip())
     if pattern:
         # Where four digits are due, "24" would be read as a year of the first century.
@@ -127,7 +127,7 @@ def _from_text(table: Table, text: pl.Expr, entry: Conversion, place: Location) 
         table.context.info(f'"{entry.column}" has times with an offset, which are now in UTC.')
     local = _in_zone(moment, None, entry, place) if entry.source_zone else None
     return (
-        pl.when(text.str.contains(_spelling.WITH_OFFSET))
+        pl.when(text.str.contains(WITH_OFFSET))
         .then(moment.dt.replace_time_zone("UTC"))
         .otherwise(None if local is None else local.dt.convert_time_zone("UTC"))
     )
@@ -197,8 +197,8 @@ def _as_number(
 
 def _from_day_number(number: pl.Expr) -> pl.Expr:
     # Spreadsheets count a 29 February 1900, which never was.
-    days = pl.when(number.is_between(61, _LAST_DAY_NUMBER + 1, "left")).then(number)
-    days = days.when(number.is_between(1, 60, "left")).then(number + 1)
+    usual = pl.when(number.is_between(61, _LAST_DAY_NUMBER + 1, "left")).then(number)
+    days = usual.when(number.is_between(1, 60, "left")).then(number + 1)
     since = pl.duration(milliseconds=(days * 86_400_000).round().cast(pl.Int64))
     digits = as_text(number, pl.Float64()).str.extract(r"^\d{8}$", 0)
     written = digits.str.to_datetime("%Y%m%d", time_unit="us", strict=False)

@@ -6,11 +6,11 @@ import re
 from typing import NamedTuple
 
 from flowmill import NodeError, Table, pl
+from flowmill.formula.reading import WITH_OFFSET
 from flowmill.messages import Location
 from flowmill.values.parsing import DecimalMark, parse
-from flowmill.values.parsing_dates import CLOCK, WEEKDAY, ZONE, DateOrder
+from flowmill.values.parsing_dates import WEEKDAY, DateOrder
 
-WITH_OFFSET = rf"(?i)({CLOCK}){ZONE}\s*$"
 _DAY_AND_MONTH = rf"(?i)^\s*{WEEKDAY}([0-9]{{1,2}})[-/., ]+([0-9]{{1,2}})[-/., ]+[0-9]{{2}}"
 _ORDERS: dict[str, DateOrder] = {"dmy": "day_first", "mdy": "month_first", "ymd": "year_first"}
 
@@ -36,6 +36,8 @@ def decimal_mark(table: Table, text: pl.Expr) -> DecimalMark:
 
 def order_in(format: str) -> DateOrder | None:
     """The order of a plain format such as dd/mm/yyyy hh:mm, which then admits 3/4/24 too."""
+    if format.lower() in _ORDERS:
+        return _ORDERS[format.lower()]
     plain = re.fullmatch(r"([dmy])\1*[-/. ]([dmy])\2*[-/. ]([dmy])\3*( h.*)?", format.lower())
     return _ORDERS.get(plain[1] + plain[2] + plain[3]) if plain else None
 

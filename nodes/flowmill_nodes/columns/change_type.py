@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from flowmill import Node, NodeError, NodeSettings, Table, TablePort, counted, pl
+from flowmill import Node, NodeError, NodeSettings, Table, TablePort, col, counted, pl
 from flowmill.table.names import hidden_field, unused_name
 from flowmill.table.tally import Tally
-from flowmill_nodes._text import text_of
+from flowmill.values.aggregates import without_nan
 from flowmill_nodes.columns._converting import Conversion, converted
 from flowmill_nodes.columns._new_columns import refuse_repeats
 
@@ -52,10 +52,9 @@ class ChangeType(Node[ChangeTypeSettings]):
             table, value = converted(table, entry, ("columns", n))
             table = table.with_hidden({(name := hidden_field()): value})
             results[entry.column] = pl.col(name)
-            given = text_of(table, entry.column)
-            failed.append(pl.col(name).is_null() & (given.str.strip_chars() != "").fill_null(False))
+            failed.append(_has_text(table, entry.column, where=pl.col(name).is_null()))
             problems.append(pl.when(failed[-1]).then(pl.lit(f"{entry.column}: not {entry.type}")))
-            table = _reported(table, failed[-1], given, entry, settings)
+            table = _reported(table, failed[-1], entry, settings)
         any_failed = pl.any_horizontal(failed)
         problem = pl.concat_str(problems, separator="; ", ignore_nulls=True)
         failures = table.filter(any_failed)
@@ -64,8 +63,14 @@ class ChangeType(Node[ChangeTypeSettings]):
         return kept.with_columns(results), failures
 
 
+def _has_text(table: Table, column: str, where: pl.Expr) -> pl.Expr:
+    if table.dtype(column) != pl.String:
+        return where & without_nan(col(column), table.dtype(column)).is_not_null()
+    return pl.when(where).then(col(column)).str.contains(r"\S").fill_null(False)
+
+
 def _reported(
-    table: Table, failed: pl.Expr, given: pl.Expr, entry: Conversion, settings: ChangeTypeSettings
+    table: Table, failed: pl.Expr, entry: Conversion, settings: ChangeTypeSettings
 ) -> Table:
     def problem(found: Tally) -> str:
         return (
@@ -73,6 +78,7 @@ def _reported(
             f'{entry.type}, first in row {found.first_row:,}: "{str(found.first_value)[:80]}".'
         )
 
+    given = col(entry.column)
     if settings.if_unreadable == "fail":
         remedy = "Correct the values or the format, or choose what to do with unreadable values."
         return table.fail_if(failed, lambda found: NodeError(problem(found), remedy), given)
