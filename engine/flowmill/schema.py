@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic.json_schema import GenerateJsonSchema
+
 from flowmill.messages import Location
 from flowmill.settings import NodeSettings
 
@@ -24,10 +26,16 @@ class EditedText:
     text: str
 
 
+class _WithAllDefaults(GenerateJsonSchema):
+    def get_default_value(self, schema: Any) -> Any:
+        made = schema.get("default_factory")
+        return made() if made else super().get_default_value(schema)
+
+
 @functools.cache
 def schema_of(model: type[NodeSettings]) -> Schema:
     """The schema with references written out, and `X | None` as X marked "x-nullable"."""
-    whole = model.model_json_schema()
+    whole = model.model_json_schema(schema_generator=_WithAllDefaults)
     definitions = whole.pop("$defs", {})
 
     def plain(part: Schema) -> Schema:

@@ -100,7 +100,11 @@ class Session:
 
     def view_with(self, node_id: str, settings: Mapping[str, Any]) -> View:
         """As `view`, if a node had these settings. For checking and previewing a draft."""
-        return self._executor.view_of(edits.configure(self.project, node_id, settings))
+        return self.view_of(edits.configure(self.project, node_id, settings))
+
+    def view_of(self, project: Project) -> View:
+        """As `view`, for an edited project that is not applied."""
+        return self._executor.view_of(project)
 
     @property
     def tasks(self) -> Mapping[str, Task]:
