@@ -1,0 +1,134 @@
+"""What every editor of a setting has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from flowmill import Message
+from flowmill.messages import Location
+from flowmill.schema import Schema
+from flowmill_app.window import theme
+from flowmill_app.window.forms.state import UNSET, FormState
+from flowmill_app.window.widgets import tooltip
+
+# A list's row is laid out on lines of this many units.
+LINE = 12
+
+
+class Editor(QWidget):
+    """Subclasses make their widgets in `build`, and display a value in `show_value`."""
+
+    problem_changed = Signal()
+    # Takes a line of its own, under its title.
+    is_wide: ClassVar[bool] = False
+
+    def __init__(self, state: FormState, schema: Schema, location: Location) -> None:
+        super().__init__()
+        self.state, self.schema, self.location = state, schema, location
+        self.title: str = schema.get("title", "Value")
+        self.hints: dict[str, Any] = (schema.get("items") or schema).get("x-editor", {})
+        # What an empty field says.
+        self.prompt = ""
+        self._shown: Any = UNSET
+        self.box = stack(self)
+        self.build()
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def show_value(self, value: Any) -> None:
+        """Not called for what the user entered here, so the cursor stays where it is."""
+
+    def show_surroundings(self) -> None:
+        """Columns, variables, another setting or what was detected may have changed."""
+        self.setEnabled(not self.state.read_only)
+
+    def finish_typing(self) -> None:
+        """Store text that is typed but not yet a part of the value."""
+
+    def problem(self) -> Message | None:
+        """What the editor itself finds wrong."""
+        return None
+
+    def is_choosing(self) -> bool:
+        """While its list is open, a half-typed name is no mistake."""
+        return False
+
+    def shows_message_at(self, location: Location) -> bool:
+        """Whether one of its own rows shows the messages about this part of the value."""
+        return False
+
+    def shows_detected(self) -> bool:
+        return False
+
+    def units(self) -> int:
+        return LINE if self.is_wide else 5
+
+    @property
+    def value(self) -> Any:
+        return self.state.get(self.location)
+
+    @property
+    def detected(self) -> Any:
+        """What the node found for a setting that is left as it was, or None."""
+        name = self.location[0]
+        is_left = len(self.location) == 1 and self.value == self.schema.get("default")
+        return self.state.detected.get(str(name)) if is_left else None
+
+    def sync(self) -> None:
+        if (value := self.value) != self._shown:
+            self._shown = value
+            self.show_value(value)
+        self.show_surroundings()
+
+    def enter(self, value: Any, *, typing: bool = False) -> None:
+        """Store a value that the editor already displays."""
+        self._shown = self.schema.get("default") if value is UNSET else value
+        self.state.put(self.location, value, typing=typing)
+
+    def enter_text(self, text: str, *, typing: bool = True) -> None:
+        empty = None if self.schema.get("x-nullable") else "" if "default" in self.schema else UNSET
+        self.enter(text or empty, typing=typing)
+
+    def take_focus_in(self, widget: QWidget) -> None:
+        widget.setAccessibleName(self.title)
+        widget.setAccessibleDescription(self.schema.get("description", ""))
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, widget.sizePolicy().verticalPolicy())
+        self.setFocusProxy(widget)
+
+
+def stack(owner: QWidget | None = None, spacing: int = 3) -> QVBoxLayout:
+    layout = QVBoxLayout(owner) if owner else QVBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout
+
+
+def strip(owner: QWidget | None = None, spacing: int = 4) -> QHBoxLayout:
+    layout = QHBoxLayout(owner) if owner else QHBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout
+
+
+def tool(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
+    made = QToolButton(autoRaise=True)
+    made.setIcon(theme.icon(icon, "muted"))
+    made.setAccessibleName(name)
+    made.setToolTip(tooltip(name))
+    made.setFixedSize(22, 24)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: clicked())
+    return made
+
+
+def discard(widget: QWidget) -> None:
+    """Safe inside one of the widget's own slots."""
+    widget.hide()
+    for editor in [widget, *widget.findChildren(Editor)]:
+        editor.setObjectName("")
+    widget.deleteLater()

@@ -1,0 +1,148 @@
+"""One setting in a form: its title, its editor or variable, and what is wrong with it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from flowmill import Message
+from flowmill.messages import Location
+from flowmill.schema import Schema, variable_in
+from flowmill_app.window import theme
+from flowmill_app.window.forms.editor import Editor, discard, stack, strip, tool
+from flowmill_app.window.forms.scalars import RawEditor, SwitchEditor
+from flowmill_app.window.forms.state import UNSET, FormState
+from flowmill_app.window.forms.wording import as_found, without_place
+from flowmill_app.window.widgets import label, tooltip
+
+_TITLE_WIDTH = 104
+
+
+class Note(QWidget):
+    """A message beside the field that it is about."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._icon, self.words = label(), label(wrap=True)
+        self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.words.setWordWrap(True)
+        self._message: Message | None = None
+        line = strip(self)
+        line.addWidget(self._icon, 0, Qt.AlignmentFlag.AlignTop)
+        line.addWidget(self.words, 1)
+        self.hide()
+
+    def tell(self, message: Message | None) -> None:
+        if message != self._message:
+            self._message = message
+            self.words.setText(without_place(message.text) if message else "")
+            self.setVisible(message is not None)
+            if message:
+                self._icon.setPixmap(theme.level_icon(message.level).pixmap(15, 15))
+
+
+class Field(QWidget):
+    """Holds whichever editor suits the value. On its own it is one cell of a list's row."""
+
+    def __init__(self, state: FormState, schema: Schema, location: Location) -> None:
+        super().__init__()
+        self.state, self.schema, self.location = state, schema, location
+        self.title: str = schema.get("title", "Value")
+        self.caption = label(self.title, "muted")
+        self.has_caption = False
+        self.setToolTip(tooltip(schema.get("description", "")))
+        self._before_variable: Any = UNSET
+        self.box, self.line = stack(self), strip()
+        self.box.addLayout(self.line)
+        self.line.addWidget(self.caption)
+        self.editor = self._make_editor()
+
+    @property
+    def uses_variable(self) -> bool:
+        return variable_in(self.state.get(self.location)) is not None
+
+    def switch_variable(self) -> None:
+        if self.uses_variable:
+            self.state.put(self.location, self._before_variable)
+        else:
+            value = self.state.get(self.location)
+            self._before_variable = UNSET if value is None else value
+            self.state.put(self.location, {"variable": next(iter(self.state.variables), "")})
+        self.editor.setFocus()
+
+    def sync(self) -> None:
+        kind = self.state.editor_for(self.schema, self.state.get(self.location))
+        is_being_mended = isinstance(self.editor, RawEditor) and self.editor.hasFocus()
+        if kind is not type(self.editor) and not is_being_mended:
+            self.line.removeWidget(self.editor)
+            discard(self.editor)
+            self.editor = self._make_editor()
+        self.arrange()
+        self.editor.sync()
+
+    def arrange(self) -> None:
+        self.caption.setVisible(self.has_caption or self.uses_variable)
+        self.editor.prompt = "" if self.has_caption else self.title
+
+    def message(self) -> Message | None:
+        if self.editor.is_choosing():
+            return None
+        depth = len(self.location)
+        about = (m for m in self.state.messages if m.setting[:depth] == self.location)
+        mine = (m for m in about if not self.editor.shows_message_at(m.setting))
+        return self.editor.problem() or next(mine, None)
+
+    def _make_editor(self) -> Editor:
+        kind = self.state.editor_for(self.schema, self.state.get(self.location))
+        editor = kind(self.state, self.schema, self.location)
+        editor.setObjectName(".".join(map(str, self.location)))
+        editor.problem_changed.connect(self.state.problems_changed)
+        self.line.insertWidget(1, editor, 1)
+        self.setFocusProxy(editor)
+        self.state.is_rebuilt = True
+        return editor
+
+
+class TitledField(Field):
+    """The title stands beside a small editor, and with the description above a wide one."""
+
+    def __init__(self, state: FormState, schema: Schema, location: Location) -> None:
+        super().__init__(state, schema, location)
+        self.caption.setProperty("role", "")
+        self.caption.setWordWrap(True)
+        self.caption.setFixedWidth(_TITLE_WIDTH)
+        self._heading = label(self.title, "heading")
+        self._about = label(schema.get("description", ""), "muted", wrap=True)
+        self._switch = tool("variable", f"Take {self.title} from a variable", self.switch_variable)
+        self._switch.setCheckable(True)
+        self._head = strip()
+        self._head.addWidget(self._heading, 1)
+        self._switch_line = self.line
+        self.line.addWidget(self._switch)
+        self.note = Note()
+        self.box.insertLayout(0, self._head)
+        self.box.insertWidget(1, self._about)
+        self.box.addWidget(self.note)
+
+    def arrange(self) -> None:
+        wide = self.editor.is_wide
+        self.caption.setVisible(not wide and not isinstance(self.editor, SwitchEditor))
+        self._heading.setVisible(wide)
+        self._about.setVisible(wide and bool(self._about.text()))
+        self.box.setContentsMargins(0, 3 * wide, 0, 3 * wide)
+        if (line := self._head if wide else self.line) is not self._switch_line:
+            self._switch_line.removeWidget(self._switch)
+            line.addWidget(self._switch)
+            self._switch_line = line
+        self._switch.setVisible(self.state.offers_variables or self.uses_variable)
+        self._switch.setChecked(self.uses_variable)
+        self._switch.setEnabled(not self.state.read_only)
+
+    def sync(self) -> None:
+        super().sync()
+        found = None if self.editor.shows_detected() else self.editor.detected
+        says_more = found is not None and found != self.editor.value
+        detected = Message("info", f"Found: {as_found(found)}") if says_more else None
+        self.note.tell(self.message() or detected)

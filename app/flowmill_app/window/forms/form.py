@@ -1,0 +1,181 @@
+"""A form for any settings schema."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLayout, QToolButton, QWidget
+
+from flowmill.messages import Location
+from flowmill.schema import Schema, applies, variable_in
+from flowmill_app.window import theme
+from flowmill_app.window.forms import picked_lists, pickers, scalars, texts
+from flowmill_app.window.forms.cells import CellsEditor
+from flowmill_app.window.forms.editor import Editor, stack
+from flowmill_app.window.forms.field import TitledField
+from flowmill_app.window.forms.formula import FormulaEditor
+from flowmill_app.window.forms.rows import RowsEditor
+from flowmill_app.window.forms.state import FormState
+
+# By the kind in a setting's `Editor` hint: the editor of one text, and of a list of them.
+EDITORS: dict[str, type[Editor]] = {
+    "column": pickers.ColumnPicker,
+    "formula": FormulaEditor,
+    "choice": pickers.NodeChoicePicker,
+    "connection": pickers.Picker,
+    "cells": CellsEditor,
+    **dict.fromkeys(("input_file", "output_file", "folder"), pickers.PathPicker),
+    **dict.fromkeys(("template", "text", "sql", "python"), texts.LongTextEditor),
+}
+_LIST_EDITORS: dict[str, type[Editor]] = {
+    "column": picked_lists.ColumnList,
+    "choice": picked_lists.NodeChoiceList,
+}
+_BY_TYPE: dict[str, type[Editor]] = {
+    "string": scalars.TextEditor,
+    "integer": scalars.NumberEditor,
+    "number": scalars.NumberEditor,
+}
+
+
+def editor_for(schema: Schema, value: Any) -> type[Editor]:
+    kind = schema.get("type", "")
+    if variable_in(value) is not None:
+        return pickers.VariablePicker
+    if kind == "array" and "items" in schema:
+        fits = value is None or isinstance(value, list)
+        return _list_editor(schema["items"], value or []) if fits else scalars.RawEditor
+    if isinstance(value, list | dict) or kind in ("array", "object"):
+        return scalars.RawEditor
+    if kind == "boolean" and not schema.get("x-nullable") and not isinstance(value, str):
+        return scalars.SwitchEditor
+    if kind == "boolean" or "enum" in schema:
+        return scalars.ChoiceEditor
+    hinted = EDITORS.get(schema.get("x-editor", {}).get("kind"))
+    return hinted or _BY_TYPE.get(kind, scalars.TextEditor)
+
+
+def _list_editor(item: Schema, items: list[Any]) -> type[Editor]:
+    if "properties" in item:
+        return RowsEditor if all(isinstance(each, dict) for each in items) else scalars.RawEditor
+    if not all(isinstance(i, str | int | float) and i != "" and "\n" not in str(i) for i in items):
+        return RowsEditor
+    if "x-editor" in item:
+        are_texts = all(isinstance(each, str) for each in items)
+        return _LIST_EDITORS.get(item["x-editor"]["kind"], RowsEditor) if are_texts else RowsEditor
+    if "enum" in item:
+        return picked_lists.PickedList
+    return texts.LinesEditor if item.get("type") in _BY_TYPE else RowsEditor
+
+
+class SettingsForm(QWidget):
+    """Shows stored values as they are, valid or not, and changes only those that are edited.
+
+    Tell it about columns, variables and messages through `state`, then call `refresh`.
+    """
+
+    changed = Signal()
+
+    def __init__(self, schema: Schema, values: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.state = FormState(self, {"properties": {}, **schema}, values, editor_for)
+        self._fields: dict[str, TitledField] = {}
+        self._is_refreshing = False
+        self.more = QToolButton(autoRaise=True, checkable=True)
+        self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.more.setStyleSheet("QToolButton:checked:!hover { background: transparent }")
+        self.more.toggled.connect(self.refresh)
+        self._plain, self._advanced = stack(spacing=6), stack(spacing=6)
+        box = stack(self, 6)
+        box.addLayout(self._plain)
+        box.addWidget(self.more)
+        box.addLayout(self._advanced)
+        box.addStretch()
+        self.state.edited.connect(self._on_edit)
+        self.state.settled.connect(self.refresh)
+        self.state.problems_changed.connect(self.refresh)
+        self.refresh()
+
+    def values(self) -> dict[str, Any]:
+        return dict(self.state.values)
+
+    def set_values(self, values: Mapping[str, Any]) -> None:
+        self.state.values = dict(values)
+        self.refresh()
+
+    def editor(self, *location: str | int) -> Editor:
+        """The editor of a setting, such as `editor("by", 0, "column")`."""
+        found = self.findChild(Editor, ".".join(map(str, location)))
+        if found is None:
+            raise KeyError(location)
+        return found
+
+    def shows(self, location: Location) -> bool:
+        field = self._fields.get(str(location[0])) if location else None
+        return field is not None and not field.isHidden()
+
+    def finish_typing(self) -> None:
+        for editor in self.findChildren(Editor):
+            if editor.objectName() or editor.window() is not self.window():
+                editor.finish_typing()
+
+    def refresh(self) -> None:
+        # Hiding a field that has the focus settles it, which asks for a refresh.
+        if not self._is_refreshing:
+            self._is_refreshing = True
+            try:
+                self._sync()
+            finally:
+                self._is_refreshing = False
+
+    def _sync(self) -> None:
+        state, settings = self.state, self.state.schema["properties"]
+        used = [name for name in settings if applies(state.schema, name, state.values)]
+        advanced = [name for name in used if settings[name].get("x-advanced")]
+        # With nothing else to show, there is nothing to gain from folding.
+        can_fold = 0 < len(advanced) < len(used)
+        is_open = self.more.isChecked() or not can_fold
+        for name in settings:
+            is_shown = name in used and (is_open or name not in advanced)
+            if is_shown:
+                (self._fields.get(name) or self._add(name)).sync()
+            if name in self._fields:
+                self._fields[name].setVisible(is_shown)
+        changed = sum(state.get((name,)) != settings[name].get("default") for name in advanced)
+        self.more.setText("More settings" + (f" ({changed} changed)" if changed else ""))
+        self.more.setIcon(theme.icon("chevron-down" if is_open else "chevron-right", "muted"))
+        self.more.setVisible(can_fold)
+        if state.is_rebuilt:
+            state.is_rebuilt = False
+            stops = list(_tab_stops(self.layout()))
+            for first, second in itertools.pairwise(stops):
+                self.setTabOrder(first, second)
+
+    def _add(self, name: str) -> TitledField:
+        """Fields are made when they first show."""
+        settings = self.state.schema["properties"]
+        box = self._advanced if settings[name].get("x-advanced") else self._plain
+        earlier = itertools.takewhile(lambda other: other != name, settings)
+        place = sum(box.indexOf(self._fields[n]) >= 0 for n in earlier if n in self._fields)
+        field = self._fields[name] = TitledField(self.state, settings[name], (name,))
+        box.insertWidget(place, field)
+        return field
+
+    def first_field(self) -> QWidget | None:
+        return next((field for field in self._fields.values() if not field.isHidden()), None)
+
+    def _on_edit(self) -> None:
+        self.refresh()
+        self.changed.emit()
+
+
+def _tab_stops(layout: QLayout | None) -> Iterator[QWidget]:
+    for item in map(layout.itemAt, range(layout.count())) if layout else ():
+        widget = item.widget() if item else None
+        if widget and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
+            yield widget
+        elif item:
+            yield from _tab_stops(widget.layout() if widget else item.layout())

@@ -1,0 +1,244 @@
+"""The formula editor: highlighting, completion, faults underlined as one types, and help."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QTextEdit
+
+from flowmill import Message, formula, pl
+from flowmill.formula import FUNCTIONS, FormulaError, quote_column, quote_variable, tokens
+from flowmill.formula.lexer import unquoted
+from flowmill.project.renaming import names_made_before
+from flowmill_app.window import theme
+from flowmill_app.window.background import Background
+from flowmill_app.window.forms.editor import stack, tool
+from flowmill_app.window.forms.suggestions import (
+    ENTER_KEYS,
+    Suggestion,
+    Suggestions,
+    column_suggestions,
+    matching,
+)
+from flowmill_app.window.forms.texts import LongTextEditor, TextBox
+from flowmill_app.window.widgets import label
+
+_COLOURS = {
+    "column": "Rows",
+    "variable": "Charts",
+    "text": "Sources",
+    "number": "Exports",
+    "function": "Columns",
+    "keyword": "Columns",
+    "comment": "Flow",
+}
+
+
+def _qt_place(text: str, place: int) -> int:
+    """Qt counts an emoji as two characters."""
+    return len(text[:place].encode("utf-16-le", "surrogatepass")) // 2
+
+
+def function_at(text: str, place: int) -> str:
+    """The innermost function whose name or brackets hold the cursor."""
+    open_calls, name = [], ""
+    for kind, start, end in tokens(text):
+        if start >= place:
+            break
+        word = text[start:end]
+        if word == "(":
+            open_calls.append(name)
+        elif word == ")" and open_calls:
+            open_calls.pop()
+        name = word.upper() if kind == "function" else ""
+    return name or next(filter(None, reversed(open_calls)), "")
+
+
+class _Highlighter(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        for kind, start, end in tokens(text):
+            if kind in _COLOURS:
+                first, last = _qt_place(text, start), _qt_place(text, end)
+                self.setFormat(first, last - first, theme.section_colour(_COLOURS[kind]))
+
+
+class _FormulaBox(TextBox):
+    def __init__(self, lines: tuple[int, int] | None, editor: FormulaEditor) -> None:
+        super().__init__(lines)
+        self.suggestions, self._editor = Suggestions(self), editor
+        theme.notifier().changed.connect(_Highlighter(self.document()).rehighlight)
+
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
+            return super().event(event)
+        held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        if self.suggestions.handles(event):
+            pass
+        elif event.key() in ENTER_KEYS and not held and not self._editor.is_large:
+            self.left.emit()
+        elif event.key() == Qt.Key.Key_Space and held == Qt.KeyboardModifier.ControlModifier:
+            self._editor.complete(on_request=True)
+        else:
+            before = self.text(), self.textCursor().position()
+            handled = super().event(event)
+            if before[0] != self.text() and (
+                event.text().isprintable() or self.suggestions.is_open
+            ):
+                self._editor.complete()
+            elif before[1] != self.textCursor().position():
+                self.suggestions.close()
+            return handled
+        event.accept()
+        return True
+
+
+class FormulaEditor(LongTextEditor):
+    """Enter applies, Shift+Enter starts a line, and Ctrl+Space lists what can be typed."""
+
+    lines = (2, 10)
+
+    def make_box(self, lines: tuple[int, int] | None) -> TextBox:
+        box = _FormulaBox(lines, self)
+        self.suggestions = box.suggestions
+        return box
+
+    def build(self) -> None:
+        super().build()
+        self.fault: FormulaError | None = None
+        self._checked: object = None
+        self._checker = Background(self)
+        self.help = label(role="muted", wrap=True)
+        self.box.addWidget(self.help)
+        self.help.hide()
+        self.suggestions.taken.connect(self._take)
+        self.text.cursorPositionChanged.connect(self._show_help)
+
+    def add_tools(self) -> None:
+        tools = stack(spacing=0)
+        name = "Insert a column, variable or function (Ctrl+Space)"
+        tools.addWidget(tool("function", name, lambda: self.complete(on_request=True)))
+        if not self.is_large:
+            tools.addWidget(tool("arrow-expand", "Enlarge", self.enlarge))
+        tools.addStretch()
+        self.beside.addLayout(tools)
+
+    def show_surroundings(self) -> None:
+        super().show_surroundings()
+        text, made = self.text.text(), self._made()
+        given = self.state.columns_at(self.hints["port"])
+        variables = {name: v.value for name, v in self.state.variables.items()}
+        asked = (text, made, given, variables)
+        if asked == self._checked:
+            return
+        self._checked = asked
+
+        def check(_: object) -> FormulaError | None:
+            # What cannot be known here is taken on trust; the node has the last word.
+            trusted = made if given is not None else formula.columns_in(text)
+            columns = {**(given or {}), **dict.fromkeys(trusted, pl.Null())}
+            values = {**dict.fromkeys(formula.variables_in(text)), **variables}
+            return formula.check(text, columns, values)
+
+        if text.strip():
+            self._checker.start(check, self._show_fault)
+        else:
+            self._checker.cancel()
+            self._show_fault(None)
+
+    def problem(self) -> Message | None:
+        return self.fault and Message("error", f"{self.fault.what} {self.fault.remedy}".strip())
+
+    def is_choosing(self) -> bool:
+        return self.suggestions.is_open
+
+    def complete(self, *, on_request: bool = False) -> None:
+        if self.state.read_only:
+            return
+        self.text.setFocus()
+        kind, start, _ = self._word()
+        typed = self.text.text()[start : self._cursor()]
+        made = [Suggestion(name, name, "new column", "table-column") for name in self._made()]
+        columns = [
+            found._replace(value=quote_column(found.text))
+            for found in (*column_suggestions(self.state, self.hints["port"]), *made)
+        ]
+        variables = [
+            Suggestion(name, quote_variable(name), variable.origin, "variable")
+            for name, variable in self.state.variables.items()
+        ]
+        functions = [
+            Suggestion(name, f"{name}(", found.help, "function")
+            for name, found in sorted(FUNCTIONS.items())
+        ]
+        items: list[Suggestion] = []
+        if kind == "column":
+            items = matching(typed[1:], columns)
+        elif kind == "variable":
+            items = matching(typed.lstrip("${"), variables)
+        elif on_request or len(typed) > 1:
+            items = matching(typed, [*columns, *variables, *functions])
+        place = self.text.cursorRect()
+        place.setLeft(0)
+        place.setWidth(min(max(self.text.width(), 300), 480))
+        self.suggestions.show(items, 0, place.adjusted(0, 0, 0, 4))
+
+    def _made(self) -> list[str]:
+        return names_made_before(self.state.schema, self.state.values, self.location)
+
+    def _cursor(self) -> int:
+        units = self.text.text().encode("utf-16-le", "surrogatepass")
+        return len(units[: 2 * self.text.textCursor().position()].decode("utf-16-le", "replace"))
+
+    def _word(self) -> tuple[str, int, int]:
+        """The name that is being typed: its kind, and the part that a completion replaces."""
+        text, cursor = self.text.text(), self._cursor()
+        for kind, start, end in tokens(text[:cursor])[-1:]:
+            word = text[start:end]
+            if end < cursor:
+                break
+            if kind == "column" and unquoted(word) is None:
+                rest, bracket, _ = text[cursor:].partition("]")
+                is_inside = bracket and "[" not in rest
+                return kind, start, cursor + len(rest) + 1 if is_inside else cursor
+            if kind in ("name", "variable") or word == "$":
+                return "name" if kind == "name" else "variable", start, cursor
+        return "", cursor, cursor
+
+    def _span(self, start: int, end: int) -> QTextCursor:
+        text, cursor = self.text.text(), self.text.textCursor()
+        cursor.setPosition(_qt_place(text, start))
+        cursor.setPosition(_qt_place(text, end), QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _take(self, suggestion: Suggestion) -> None:
+        cursor = self._span(*self._word()[1:])
+        cursor.insertText(str(suggestion.value))
+        self.text.setTextCursor(cursor)
+
+    def _show_help(self) -> None:
+        text = ""
+        if found := FUNCTIONS.get(function_at(self.text.text(), self._cursor())):
+            text = f"{found.signature}\n{found.help}\n{found.example} gives {found.result}"
+        elif self.is_large and (problem := self.problem()):
+            text = problem.text
+        self.help.setText(text)
+        self.help.setVisible(bool(text))
+
+    def _show_fault(self, fault: FormulaError | None) -> None:
+        had_fault, self.fault = self.fault, fault
+        marks: list[Any] = []
+        if fault:
+            mark: Any = QTextEdit.ExtraSelection()
+            start = max(min(fault.start, len(self.text.text()) - 1), 0)
+            mark.cursor = self._span(start, max(fault.end, start + 1))
+            mark.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+            mark.format.setUnderlineColor(theme.colours().error)
+            mark.format.setBackground(theme.colours().error_soft)
+            marks.append(mark)
+        self.text.setExtraSelections(marks)
+        if self.is_large:
+            self._show_help()
+        if fault or had_fault:
+            self.problem_changed.emit()

@@ -1,0 +1,52 @@
+"""Suggests which columns of two tables belong together."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from flowmill.schema import Schema
+from flowmill.values.types import MOMENTS, NUMERIC, type_name
+
+if TYPE_CHECKING:
+    from flowmill.execution.inspecting import Columns
+
+_KEY_WORDS = ("id", "key", "code", "no", "nr", "number", "sku")
+
+
+def paired_fields(item: Schema) -> list[tuple[str, str]]:
+    """The names and ports of a row's two column fields, if they are on different inputs."""
+    editors = {name: p.get("x-editor", {}) for name, p in item.get("properties", {}).items()}
+    columns = [(name, e["port"]) for name, e in editors.items() if e.get("kind") == "column"]
+    return columns if len(columns) == 2 and columns[0][1] != columns[1][1] else []
+
+
+def likely_pairs(left: Columns, right: Columns) -> list[tuple[str, str]]:
+    """Comparable columns with the same name, or "customer_id" and "id". Keys come first."""
+    by_name = {"".join(_words(name)): name for name in right}
+    by_last_word: dict[str, list[str]] = {}
+    for name in right:
+        by_last_word.setdefault(_words(name)[-1], []).append(name)
+    ranked = []
+    for name in left:
+        words = _words(name)
+        is_key = words[-1] in _KEY_WORDS
+        if same := by_name.get("".join(words)):
+            ranked.append((0 if is_key else 1, name, same))
+        if is_key:
+            # "customer_id" with "id" or "customer", and "id" with "customer_id".
+            shorter = [by_name.get(words[-1]), by_name.get("".join(words[:-1]))]
+            others = shorter if len(words) > 1 else by_last_word.get(words[0], [])
+            ranked += [(2, name, other) for other in others if other and other != same]
+    ranked.sort(key=lambda found: found[0])
+    return [(a, b) for _, a, b in ranked if _family(left, a) == _family(right, b)]
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W_]+", spaced.casefold()) or [name]
+
+
+def _family(columns: Columns, name: str) -> object:
+    kind = type_name(columns[name])
+    return next((family for family in (NUMERIC, MOMENTS) if kind in family), kind)

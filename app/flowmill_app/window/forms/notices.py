@@ -1,0 +1,59 @@
+"""Messages and offers above a form, each with the button that acts on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+
+from flowmill import Fix, Message
+from flowmill_app.window.forms.editor import discard, stack, strip
+from flowmill_app.window.forms.field import Note
+from flowmill_app.window.widgets import button, literal
+
+
+class Notice(QFrame):
+    def __init__(self, message: Message, *buttons: QPushButton) -> None:
+        super().__init__()
+        self.setProperty("role", message.level)
+        self.note = Note()
+        self.note.words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        box = stack(self, 5)
+        box.setContentsMargins(7, 6, 7, 6)
+        box.addWidget(self.note)
+        self.note.tell(message)
+        if buttons:
+            line = strip()
+            line.addStretch()
+            for each in buttons:
+                line.addWidget(each)
+            box.addLayout(line)
+
+
+class Notices(QWidget):
+    fix_chosen = Signal(object)  # The Fix.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._box = stack(self, 4)
+        self._box.setContentsMargins(10, 4, 10, 0)
+        self._shown: object = None
+        self._widgets: list[QWidget] = []
+
+    def tell(self, messages: Sequence[Message], offers: Sequence[Fix], read_only: bool) -> None:
+        if (messages, offers, read_only) == self._shown:
+            return
+        self._shown = messages, offers, read_only
+        for widget in self._widgets:
+            discard(widget)
+        self._widgets = [
+            Notice(m, *([self._button(m.fix)] if m.fix and not read_only else [])) for m in messages
+        ]
+        self._widgets += [self._button(offer) for offer in offers if not read_only]
+        for widget in self._widgets:
+            self._box.addWidget(widget)
+            widget.show()
+
+    def _button(self, fix: Fix) -> QPushButton:
+        return button(literal(fix.label), lambda: self.fix_chosen.emit(fix))

@@ -1,0 +1,97 @@
+"""One node's form, kept in step with its columns, variables and messages."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from flowmill import FlowmillError, Message
+from flowmill.execution.inspecting import Inspection, leaves_folder
+from flowmill.project.kinds import type_of_node
+from flowmill.project.model import split_id
+from flowmill.schema import schema_of
+from flowmill_app.window.background import Background
+from flowmill_app.window.forms.draft import Draft
+from flowmill_app.window.forms.editor import stack
+from flowmill_app.window.forms.form import SettingsForm
+from flowmill_app.window.widgets import label
+from flowmill_app.window.workspace import Workspace
+
+
+class NodePage(QWidget):
+    # The messages that no field shows or that have a fix, and the node's offers.
+    notices_changed = Signal(object, object)
+
+    def __init__(self, workspace: Workspace, node_id: str) -> None:
+        super().__init__()
+        self._workspace, self.node_id = workspace, node_id
+        self.node_type = type_of_node(workspace.project, node_id)
+        self.schema = schema_of(self.node_type.settings_model)
+        self.form = SettingsForm(self.schema, workspace.project.node(node_id).settings)
+        self.form.state.choices = self._choices
+        self.form.more.toggled.connect(self._show)
+        self.draft = Draft(workspace, node_id, self.form)
+        self.draft.changed.connect(self.refresh)
+        self._inspection, self._inspector = Inspection(), Background(self)
+        self._inspected: object = None
+        box = stack(self)
+        box.setContentsMargins(10, 8, 10, 8)
+        if not self.schema.get("properties"):
+            box.addWidget(label("This node has no settings.", "muted"))
+        box.addWidget(self.form)
+
+    def refresh(self) -> None:
+        view, inspector = self.draft.view, self._workspace.session.inspector
+        node_id, asked = self.node_id, (view, inspector.confined, self._workspace.changed_sources)
+        if asked != self._inspected:
+            self._inspected = asked
+            self._inspector.start(lambda _: inspector.columns(view, node_id), self._take)
+        self._show()
+
+    def close_page(self) -> None:
+        self._inspector.cancel()
+        self.draft.close()
+
+    def _take(self, inspection: Inspection) -> None:
+        self._inspection = inspection
+        tables = [port.name for port in self.node_type.inputs if port.kind == "table"]
+        columns = {port: inspection.inputs.get(port) for port in tables}
+        if columns != self.form.state.columns:
+            self.form.state.columns = columns
+        self._show()
+
+    def _show(self) -> None:
+        workspace, state, inspection = self._workspace, self.form.state, self._inspection
+        status = self.draft.view.status(self.node_id)
+        result = status.result if status.state in ("done", "warning", "failed") else None
+        # What executing found holds for the whole file; an inspection saw only its start.
+        source = result if result and status.has_result else inspection
+        foreseen = () if result else inspection.messages
+        messages = _distinct([*status.messages, *foreseen])
+        state.messages = [message for message in messages if not message.fix]
+        state.detected, state.variables = source.detected, status.variables
+        # Inside a component, a round's values are variables that nothing declares.
+        state.offers_variables = bool(status.variables or split_id(self.node_id)[0])
+        state.folder, state.read_only = workspace.session.folder, workspace.read_only
+        self.form.refresh()
+        apart = [m for m in messages if m.fix or not self.form.shows(m.setting)]
+        self.notices_changed.emit(apart, list(source.offers))
+
+    def _choices(self, values: Mapping[str, Any], setting: str) -> Sequence[str]:
+        session = self._workspace.session
+        with contextlib.suppress(FlowmillError, OSError):
+            found = session.view_with(self.node_id, values).everything.get(self.node_id)
+            if not found or (session.inspector.confined and leaves_folder(found, session.folder)):
+                return ()
+            if found.configured.settings:
+                return self.node_type.choices(found.configured.settings, setting)
+        return ()
+
+
+def _distinct(messages: Sequence[Message]) -> list[Message]:
+    unique = {message.text: message for message in messages}.values()
+    return sorted(unique, key=lambda message: ("error", "warning", "info").index(message.level))

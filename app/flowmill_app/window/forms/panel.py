@@ -1,0 +1,226 @@
+"""The properties panel: the selected node's title, settings, variables and help."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QLineEdit,
+    QScrollArea,
+    QTabWidget,
+    QTextBrowser,
+    QWidget,
+)
+
+from flowmill import Fix, Message
+from flowmill.execution.commands import Command
+from flowmill.project.kinds import title_of, type_of_node
+from flowmill.schema import schema_of
+from flowmill_app.window import theme
+from flowmill_app.window.forms.editor import discard, stack, strip
+from flowmill_app.window.forms.form import SettingsForm
+from flowmill_app.window.forms.help import help_html
+from flowmill_app.window.forms.notices import Notices
+from flowmill_app.window.forms.page import NodePage
+from flowmill_app.window.forms.rename_offer import RenameOffer
+from flowmill_app.window.forms.variables import VariablesTab
+from flowmill_app.window.widgets import button, label
+from flowmill_app.window.workspace import Workspace
+
+_MOST_NOTICES_HEIGHT = 170
+
+
+class _Scroller(QScrollArea):
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+
+class PropertiesPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setAccessibleName("Properties")
+        self._workspace = workspace
+        self._page: NodePage | None = None
+        self.rename_offer = RenameOffer(workspace)
+        self.placeholder = label(role="muted", wrap=True)
+        self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.placeholder.setMargin(24)
+        self._body = QWidget()
+        box = stack(self, 0)
+        box.addWidget(self.rename_offer)
+        box.addWidget(self.placeholder, 1)
+        box.addWidget(self._body, 1)
+        self._build_body()
+        workspace.selection_changed.connect(self._follow)
+        workspace.project_changed.connect(self._follow)
+        workspace.session_replaced.connect(self._close_page)
+        workspace.states_changed.connect(self._refresh)
+        workspace.commit_requested.connect(self._commit)
+        workspace.settings_requested.connect(self._bring_forward)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._explain)
+        self._follow()
+
+    @property
+    def form(self) -> SettingsForm | None:
+        return self._page.form if self._page else None
+
+    def sizeHint(self) -> QSize:
+        return QSize(340, 500)
+
+    def _build_body(self) -> None:
+        self._icon, self._kind = label(), label(role="muted")
+        self.title = QLineEdit()
+        self.title.setAccessibleName("Node title")
+        self.title.setToolTip("Click to rename the node.")
+        self.title.setStyleSheet(
+            "QLineEdit { font-weight: 600 }"
+            "QLineEdit:!focus:!hover { background: transparent; border-color: transparent }"
+        )
+        self.title.editingFinished.connect(self._apply_title)
+        head = strip()
+        head.setContentsMargins(10, 6, 10, 0)
+        head.addWidget(self._icon)
+        head.addWidget(self.title, 1)
+        head.addWidget(self._kind)
+
+        self._scroller, self.variables = _Scroller(), VariablesTab()
+        self.help = QTextBrowser(openLinks=False)
+        self.help.setAccessibleName("Help")
+        self.help.setFrameShape(QFrame.Shape.NoFrame)
+        self.help.document().setDocumentMargin(10)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._scroller, "Settings")
+        self.tabs.addTab(self.variables, "Variables")
+        self.tabs.addTab(self.help, "Help")
+
+        # Below the form, so that a message which comes or goes moves no field.
+        self.notices, self._notice_scroller = Notices(), _Scroller()
+        self.notices.fix_chosen.connect(self._apply_fix)
+        self._notice_scroller.setWidget(self.notices)
+        self.hint = label(role="muted", wrap=True)
+        self.execute_button = button("Execute", self._execute, "primary")
+        self.execute_button.setIcon(theme.icon("play", "on_accent"))
+        self.execute_button.setToolTip("Execute this node, and whatever it still needs.")
+        foot = strip(spacing=8)
+        foot.setContentsMargins(10, 4, 10, 8)
+        foot.addWidget(self.hint, 1)
+        foot.addWidget(self.execute_button, 0, Qt.AlignmentFlag.AlignBottom)
+
+        box = stack(self._body, 2)
+        box.addLayout(head)
+        box.addWidget(self.tabs, 1)
+        box.addWidget(self._notice_scroller)
+        box.addLayout(foot)
+
+    def _follow(self) -> None:
+        workspace, page = self._workspace, self._page
+        node_id = workspace.current
+        if node_id and not workspace.project.has_node(node_id):
+            node_id = None
+        kind = type_of_node(workspace.project, node_id) if node_id else None
+        if page and kind and page.node_id == node_id:
+            if schema_of(kind.settings_model) == page.schema:
+                page.draft.follow_project()
+                self._refresh()
+                return
+        self._close_page()
+        if node_id:
+            self._open_page(node_id)
+        count = len(workspace.selection)
+        self.placeholder.setText(
+            f"{count} nodes are selected.\nSelect a single one to see its settings."
+            if count > 1
+            else "Select a node to see its settings.\n\nTo add one, drag it from the palette, "
+            "or drop a data file on the canvas."
+        )
+        self.placeholder.setVisible(not node_id)
+        self._body.setVisible(bool(node_id))
+
+    def _open_page(self, node_id: str) -> None:
+        page = self._page = NodePage(self._workspace, node_id)
+        page.draft.about_to_apply.connect(lambda: self.rename_offer.watch(node_id))
+        page.notices_changed.connect(self._show_notices)
+        kind = page.node_type
+        self._icon.setPixmap(theme.section_icon(kind.icon, kind.section).pixmap(22, 22))
+        self.help.setHtml(help_html(kind))
+        self.hint.clear()
+        self.title.setModified(False)
+        self._refresh()
+        self._scroller.setWidget(page)
+
+    def _close_page(self) -> None:
+        if page := self._page:
+            self._page = None
+            page.close_page()
+            if self._scroller.takeWidget():
+                page.setParent(self)
+            discard(page)
+
+    def _refresh(self) -> None:
+        workspace, page = self._workspace, self._page
+        if not page or not workspace.project.has_node(page.node_id):
+            return
+        title = title_of(workspace.project, page.node_id)
+        if not self.title.isModified() and self.title.text() != title:
+            self.title.setText(title)
+            self.title.setCursorPosition(0)
+        self.title.setReadOnly(workspace.read_only)
+        self._kind.setText("" if title.startswith(page.node_type.title) else page.node_type.title)
+        status = workspace.view.status(page.node_id)
+        seen = status.result.variables_seen if status.result and status.has_result else {}
+        self.variables.show_variables({**status.variables, **seen}, bool(seen))
+        is_busy = status.state in ("running", "queued")
+        self.execute_button.setEnabled(not workspace.read_only and not is_busy)
+        if workspace.read_only:
+            why = "a past iteration" if workspace.iteration else "another process is running it"
+            self.hint.setText(f"Read-only: {why}.")
+        elif self.hint.text().startswith("Read-only"):
+            self.hint.clear()
+        page.refresh()
+
+    def _show_notices(self, messages: Sequence[Message], offers: Sequence[Fix]) -> None:
+        self.notices.tell(messages, offers, self._workspace.read_only)
+        self._notice_scroller.setVisible(bool(messages or offers))
+        height = self.notices.heightForWidth(self.width())
+        wanted = height if height > 0 else self.notices.sizeHint().height()
+        self._notice_scroller.setFixedHeight(min(wanted, _MOST_NOTICES_HEIGHT))
+
+    def _explain(self, _: QWidget | None, focused: QWidget | None) -> None:
+        if self._page and focused and self._page.isAncestorOf(focused):
+            if not self._workspace.read_only:
+                self.hint.setText(focused.accessibleDescription())
+
+    def _commit(self) -> None:
+        self._apply_title()
+        if self._page:
+            self._page.draft.commit()
+
+    def _apply_title(self) -> None:
+        if self._page and self.title.isModified():
+            self.title.setModified(False)
+            node_id, title = self._page.node_id, self.title.text().strip()
+            if title != title_of(self._workspace.project, node_id):
+                self._workspace.edit("Rename node", lambda p: p.with_changes(node_id, title=title))
+            self._refresh()
+
+    def _apply_fix(self, fix: Fix) -> None:
+        if self._page:
+            self._page.draft.apply_fix(fix)
+
+    def _execute(self) -> None:
+        if self._page:
+            self._workspace.execute(Command("to_here", (self._page.node_id,)))
+
+    def _bring_forward(self, node_id: str) -> None:
+        self._workspace.select([node_id])
+        self.tabs.setCurrentIndex(0)
+        if self._page:
+            (self._page.form.first_field() or self.title).setFocus()

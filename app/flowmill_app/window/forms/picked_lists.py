@@ -1,0 +1,196 @@
+"""Several columns or choices: those taken, in order, above a field that adds more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QDropEvent, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
+
+from flowmill.messages import Message, no_such_column
+from flowmill_app.window import theme
+from flowmill_app.window.forms.editor import Editor
+from flowmill_app.window.forms.pickers import NodeChoices, PickerLine
+from flowmill_app.window.forms.suggestions import (
+    DETAIL,
+    DetailDelegate,
+    Suggestion,
+    column_icon,
+    column_suggestions,
+    matching,
+)
+from flowmill_app.window.forms.wording import readable
+
+_PLACE = Qt.ItemDataRole.UserRole + 1
+_MOST_LINES = 7
+_CROSS_WIDTH = 26
+
+
+class _Taken(QListWidget):
+    # The places that the remaining items had, in their new order.
+    rearranged = Signal(list)
+
+    def __init__(self) -> None:
+        super().__init__(uniformItemSizes=True, iconSize=QSize(16, 16))
+        self.setItemDelegate(DetailDelegate(self))
+        self.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        self.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setToolTip("Drag, or press Alt+Up and Alt+Down, to reorder. Delete removes.")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        places, at = list(range(self.count())), self.currentRow()
+        step = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}.get(Qt.Key(event.key()))
+        if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            gone = {index.row() for index in self.selectedIndexes()} or {at}
+            self.rearranged.emit([place for place in places if place not in gone])
+            self.setCurrentRow(min(at, self.count() - 1))
+        elif step and event.modifiers() & Qt.KeyboardModifier.AltModifier:
+            if at in places and at + step in places:
+                places.insert(at + step, places.pop(at))
+                self.rearranged.emit(places)
+                self.setCurrentRow(at + step)
+        else:
+            super().keyPressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        at = self.indexAt(event.position().toPoint()).row()
+        on_cross = event.position().x() > self.viewport().width() - _CROSS_WIDTH
+        if on_cross and event.button() == Qt.MouseButton.LeftButton:
+            self.rearranged.emit([place for place in range(self.count()) if place != at])
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        super().dropEvent(event)
+        places = [self.item(row).data(_PLACE) for row in range(self.count())]
+        # The drag must end before the list is filled anew.
+        QTimer.singleShot(0, self, lambda: self.rearranged.emit(places))
+
+
+class PickedList(Editor):
+    """Of a fixed set of names."""
+
+    is_wide = True
+    adding = "Add…"
+
+    def build(self) -> None:
+        self.taken = _Taken()
+        self.taken.setAccessibleName(f"{self.title}, chosen")
+        self.taken.rearranged.connect(self._rearrange)
+        self.line = PickerLine(self._offer, marks_first=True)
+        self.line.add_arrow()
+        self.line.suggestions.taken.connect(self._take)
+        self.line.editingFinished.connect(self.finish_typing)
+        self.line.returnPressed.connect(self._take_typed)
+        # The field stands first, so that it and its list stay put while the chosen ones grow.
+        self.box.addWidget(self.line)
+        self.box.addWidget(self.taken)
+        self.take_focus_in(self.line)
+
+    def offered(self) -> Sequence[Suggestion]:
+        return [Suggestion(readable(name), name) for name in self.schema["items"]["enum"]]
+
+    def text_of(self, item: Any) -> str:
+        return readable(item)
+
+    def accepts_typed(self) -> bool:
+        return False
+
+    def show_value(self, value: Any) -> None:
+        self.taken.clear()
+        for place, each in enumerate(value or ()):
+            item = QListWidgetItem(self.text_of(each), self.taken)
+            item.setData(DETAIL, "✕")
+            item.setData(_PLACE, place)
+        self.taken.setVisible(bool(value))
+
+    def show_surroundings(self) -> None:
+        super().show_surroundings()
+        self.line.setPlaceholderText(f"{self.prompt}: add…" if self.prompt else self.adding)
+        lines = min(self.taken.count(), _MOST_LINES)
+        self.taken.setFixedHeight(lines * max(self.taken.sizeHintForRow(0), 0) + 4)
+
+    def finish_typing(self) -> None:
+        """Text that merely searched the list is no entry."""
+        typed = self.line.text()
+        found = matching(typed, self.offered()) if typed else []
+        if not found or found[0].text == typed:
+            self._take_typed()
+
+    def _take_typed(self) -> None:
+        if (typed := self.line.text()) and self.accepts_typed():
+            self._add([typed])
+
+    def _offer(self, typed: str) -> list[Suggestion]:
+        have = set(self.value or ())
+        found = matching(typed, (s for s in self.offered() if s.value not in have))
+        if len(found) > 2:
+            everything = [suggestion.value for suggestion in found]
+            found.append(Suggestion(f"Add all {len(found):,}", everything, icon="playlist-plus"))
+        return found
+
+    def _take(self, suggestion: Suggestion) -> None:
+        was_typed, value = bool(self.line.text()), suggestion.value
+        self._add(value if isinstance(value, list) else [value])
+        if not was_typed:
+            QTimer.singleShot(0, self.line, self._offer_more)
+
+    def _offer_more(self) -> None:
+        if self.line.hasFocus():
+            self.line.suggest("")
+
+    def _add(self, items: list[Any]) -> None:
+        self.line.clear()
+        self.state.put(self.location, list(dict.fromkeys([*(self.value or ()), *items])))
+        self.taken.scrollToBottom()
+
+    def _rearrange(self, places: list[int]) -> None:
+        self.state.put(self.location, [self.value[place] for place in places])
+
+
+class NodeChoiceList(PickedList):
+    def build(self) -> None:
+        super().build()
+        self._choices = NodeChoices(self, self.line)
+
+    def offered(self) -> Sequence[Suggestion]:
+        return self._choices.items
+
+    def text_of(self, item: Any) -> str:
+        return str(item)
+
+    def accepts_typed(self) -> bool:
+        return True
+
+
+class ColumnList(PickedList):
+    adding = "Add a column…"
+    _iconed: object = None
+
+    def offered(self) -> Sequence[Suggestion]:
+        return column_suggestions(self.state, self.hints["port"], self.hints["only"])
+
+    def text_of(self, item: Any) -> str:
+        return str(item)
+
+    def accepts_typed(self) -> bool:
+        return True
+
+    def show_value(self, value: Any) -> None:
+        super().show_value(value)
+        self._iconed = None
+
+    def show_surroundings(self) -> None:
+        if self._iconed is not self.state.columns:
+            self._iconed = self.state.columns
+            for item in map(self.taken.item, range(self.taken.count())):
+                item.setIcon(theme.icon(*column_icon(self.state, self.hints["port"], item.text())))
+        super().show_surroundings()
+
+    def problem(self) -> Message | None:
+        columns = self.state.columns_at(self.hints["port"])
+        lacking = (name for name in self.value or () if columns is not None and name not in columns)
+        name = next(lacking, None)
+        return None if name is None else Message("error", str(no_such_column(name, columns or ())))

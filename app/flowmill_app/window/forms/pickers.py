@@ -1,0 +1,226 @@
+"""Fields that take any text and suggest some: columns, variables, choices, and files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QFileDialog, QLineEdit
+
+from flowmill.messages import Message, no_such_column
+from flowmill.project.edits import absolute
+from flowmill.schema import variable_in
+from flowmill_app.window import theme
+from flowmill_app.window.background import Background
+from flowmill_app.window.forms.editor import Editor, strip, tool
+from flowmill_app.window.forms.scalars import TextEditor
+from flowmill_app.window.forms.suggestions import (
+    Suggestion,
+    Suggestions,
+    column_icon,
+    column_suggestions,
+    matching,
+)
+
+
+class PickerLine(QLineEdit):
+    """A click or the Down key lists everything; typing narrows the list."""
+
+    opening = Signal()
+
+    def __init__(self, offer: Callable[[str], Sequence[Suggestion]], marks_first: bool) -> None:
+        super().__init__()
+        self._offer, self._marks_first = offer, marks_first
+        self.suggestions = Suggestions(self)
+        self.textEdited.connect(self.suggest)
+
+    def add_arrow(self) -> None:
+        arrow = theme.icon("menu-down", "muted")
+        self.addAction(arrow, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(
+            self.open
+        )
+
+    def open(self) -> None:
+        if not self.isReadOnly():
+            self.setFocus()
+            self.selectAll()
+            self.opening.emit()
+            self.suggest("")
+
+    def suggest(self, typed: str) -> None:
+        items = self._offer(typed)
+        same = next((n for n, item in enumerate(items) if item.text == self.text()), -1)
+        self.suggestions.show(items, 0 if typed and self._marks_first else same)
+
+    def event(self, event: QEvent) -> bool:
+        # Tab never reaches keyPressEvent.
+        is_key = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
+        if is_key and isinstance(event, QKeyEvent):
+            if self.suggestions.handles(event) and event.key() != Qt.Key.Key_Tab:
+                event.accept()
+                return True
+            if event.key() == Qt.Key.Key_Down and not self.suggestions.is_open:
+                self.open()
+                return True
+        return super().event(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if event.button() == Qt.MouseButton.LeftButton and not self.hasSelectedText():
+            self.open()
+
+
+class NodeChoices:
+    """Asks the node for its suggestions whenever a list opens, since that may read a file."""
+
+    def __init__(self, editor: Editor, line: PickerLine) -> None:
+        self.items: list[Suggestion] = []
+        self._editor, self._line, self._background = editor, line, Background(editor)
+        line.opening.connect(self.ask)
+
+    def ask(self) -> None:
+        state = self._editor.state
+        choices, values = state.choices, state.values
+        name = next(step for step in reversed(self._editor.location) if isinstance(step, str))
+        self._background.start(lambda _: choices(values, name), self._show)
+
+    def _show(self, texts: Sequence[str]) -> None:
+        before, self.items = self.items, [Suggestion(text, text) for text in texts]
+        if before != self.items and self._line.hasFocus():
+            self._line.suggest("" if self._line.hasSelectedText() else self._line.text())
+
+
+class Picker(TextEditor):
+    """An editable list. Subclasses give `offered`."""
+
+    # Whether Enter completes what is typed to its best match.
+    completes = False
+
+    def offered(self) -> Sequence[Suggestion]:
+        return ()
+
+    def make_line(self) -> QLineEdit:
+        self.picker = PickerLine(lambda typed: matching(typed, self.offered()), self.completes)
+        self.picker.suggestions.taken.connect(self._take)
+        if self.has_arrow():
+            self.picker.add_arrow()
+        return self.picker
+
+    def has_arrow(self) -> bool:
+        return True
+
+    def is_choosing(self) -> bool:
+        return self.picker.suggestions.is_open
+
+    def _take(self, suggestion: Suggestion) -> None:
+        self.line.setText(suggestion.text)
+        self.typed(suggestion.text)
+        self.state.settled.emit()
+
+
+class ColumnPicker(Picker):
+    completes = True
+
+    def build(self) -> None:
+        super().build()
+        place = QLineEdit.ActionPosition.LeadingPosition
+        self._type = self.line.addAction(theme.icon("table-column", "muted"), place)
+        self._type.triggered.connect(self.picker.open)
+
+    def has_arrow(self) -> bool:
+        """In a list's row the name needs the room."""
+        return len(self.location) == 1
+
+    def offered(self) -> Sequence[Suggestion]:
+        return column_suggestions(self.state, self.hints["port"], self.hints["only"])
+
+    def placeholder(self) -> str:
+        return self.prompt or "Choose a column"
+
+    def show_surroundings(self) -> None:
+        super().show_surroundings()
+        name = "" if self.is_choosing() else self.line.text()
+        self._type.setIcon(theme.icon(*column_icon(self.state, self.hints["port"], name)))
+
+    def problem(self) -> Message | None:
+        columns, name = self.state.columns_at(self.hints["port"]), self.line.text()
+        if columns is None or not name or name in columns or self.line.hasFocus():
+            return None
+        return Message("error", str(no_such_column(name, columns)))
+
+
+class NodeChoicePicker(Picker):
+    def build(self) -> None:
+        super().build()
+        self._choices = NodeChoices(self, self.picker)
+
+    def offered(self) -> Sequence[Suggestion]:
+        return self._choices.items
+
+
+class VariablePicker(Picker):
+    completes = True
+
+    def build(self) -> None:
+        super().build()
+        place = QLineEdit.ActionPosition.LeadingPosition
+        self.line.addAction(theme.icon("variable", "accent"), place)
+
+    def offered(self) -> Sequence[Suggestion]:
+        return [
+            Suggestion(name, name, str(variable.value) if variable.known else variable.origin)
+            for name, variable in self.state.variables.items()
+        ]
+
+    def placeholder(self) -> str:
+        return "Choose a variable"
+
+    def typed(self, text: str) -> None:
+        self.enter({"variable": text}, typing=True)
+
+    def show_value(self, value: Any) -> None:
+        super().show_value(variable_in(value))
+
+
+class PathPicker(TextEditor):
+    is_wide = True
+
+    def build(self) -> None:
+        super().build()
+        self._browse = tool("folder-open-outline", "Browse…", self._open_dialog)
+        self.box.removeWidget(self.line)
+        line = strip()
+        line.addWidget(self.line, 1)
+        line.addWidget(self._browse)
+        self.box.addLayout(line)
+
+    def show_surroundings(self) -> None:
+        super().show_surroundings()
+        self._browse.setEnabled(not self.state.read_only)
+
+    def _open_dialog(self) -> None:
+        start = os.path.expanduser(absolute(self.line.text(), self.state.folder))
+        dialog = QFileDialog(self, self.title, start)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        endings = self.hints["only"]
+        if endings:
+            patterns = " ".join(f"*{ending}" for ending in endings)
+            dialog.setNameFilters([f"Suitable files ({patterns})", "All files (*)"])
+        if self.hints["kind"] == "folder":
+            dialog.setFileMode(QFileDialog.FileMode.Directory)
+            dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+        elif self.hints["kind"] == "input_file":
+            dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        else:
+            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+            # Choosing replaces nothing. The export asks when it is about to.
+            dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+            dialog.setDefaultSuffix(endings[0] if endings else "")
+        dialog.fileSelected.connect(self._take)
+        dialog.open()
+
+    def _take(self, path: str) -> None:
+        self.state.put(self.location, path)

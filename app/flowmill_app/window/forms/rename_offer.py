@@ -1,0 +1,86 @@
+"""After an edit that renamed columns, offers to update the later nodes that use them."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QWidget
+
+from flowmill import Message, counted
+from flowmill.project.kinds import title_of
+from flowmill.project.model import Project
+from flowmill.project.renaming import Renaming, follow_renames
+from flowmill_app.window.background import Background
+from flowmill_app.window.forms.editor import stack
+from flowmill_app.window.forms.notices import Notice
+from flowmill_app.window.widgets import button
+from flowmill_app.window.workspace import Workspace
+
+
+class RenameOffer(QWidget):
+    """Outlasts the selection, since a click on another node is what often ends the typing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._finder = workspace, Background(self)
+        # The node that is being edited, and the project that later nodes were written for.
+        self._watched: tuple[str, Project] | None = None
+        self._found: Renaming | None = None
+        self.accept_button = button("Update them", self._accept, "primary")
+        self.notice = Notice(Message("info", ""), self.accept_button, button("Leave", self.forget))
+        box = stack(self)
+        box.setContentsMargins(10, 6, 10, 0)
+        box.addWidget(self.notice)
+        self.hide()
+        workspace.project_changed.connect(self._look)
+        workspace.selection_changed.connect(self._forget_if_idle)
+        workspace.session_replaced.connect(self.forget)
+
+    def watch(self, node_id: str) -> None:
+        """Call it before the node's settings change."""
+        if not self._watched or self._watched[0] != node_id:
+            self._watched = node_id, self._workspace.project
+
+    def forget(self) -> None:
+        self._watched = None
+        self._finder.cancel()
+        self._offer(None)
+
+    def _forget_if_idle(self) -> None:
+        if not self._found and not self._finder.is_busy:
+            self.forget()
+
+    def _look(self) -> None:
+        session, project = self._workspace.session, self._workspace.project
+        if not self._watched:
+            return
+        node_id, before = self._watched
+        if self._workspace.read_only or not project.has_node(node_id):
+            self.forget()
+            return
+        # An offer that was worked out for another project would undo the edits made since.
+        self.accept_button.setEnabled(False)
+        self._finder.start(
+            lambda stop: follow_renames(session, node_id, before, project, stop),
+            self._offer,
+            lambda _: self.forget(),
+        )
+
+    def _offer(self, found: Renaming | None) -> None:
+        self._found = found
+        self.setVisible(found is not None)
+        if not found:
+            return
+        (old, new), *others = found.names.items()
+        renamed = f'"{old}" is now "{new}"'
+        if others:
+            renamed += f", and {counted(len(others), 'other column')} changed too"
+        titles = [title_of(found.project, node_id) for node_id in found.nodes]
+        listed = ", ".join(titles[:4]) + (f" and {len(titles) - 4} more" if titles[4:] else "")
+        text = f"{renamed}. The old name is still used by: {listed}."
+        self.notice.note.tell(Message("info", text))
+        self.accept_button.setText(f"Update {counted(len(titles), 'node')}")
+        self.accept_button.setEnabled(True)
+
+    def _accept(self) -> None:
+        if found := self._found:
+            self.forget()
+            self._workspace.edit("Update renamed columns", lambda _: found.project)

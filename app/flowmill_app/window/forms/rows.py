@@ -1,0 +1,262 @@
+"""A list whose entries have settings of their own: conditions, sort keys, formulas."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QPushButton, QSizePolicy
+
+from flowmill.messages import Location, Message
+from flowmill.schema import Schema, applies
+from flowmill_app.window import theme
+from flowmill_app.window.forms.editor import LINE, Editor, discard, stack, strip, tool
+from flowmill_app.window.forms.field import Field, Note
+from flowmill_app.window.forms.key_pairs import likely_pairs, paired_fields
+from flowmill_app.window.forms.scalars import ChoiceEditor, SwitchEditor
+from flowmill_app.window.widgets import button, label, literal
+
+# Rows are made this many at a time, so that a list of 2,000 opens at once.
+_PAGE = 20
+_MOST_PAIRS = 3
+_JOINING_WORDS = {"all": "and", "any": "or"}
+
+
+def _needs_caption(field: Field, place: int) -> bool:
+    """The first fields read as a sentence, and an empty field shows its title anyway."""
+    if field.editor.is_wide or isinstance(field.editor, SwitchEditor):
+        return False
+    is_filled = field.schema.get("default") not in (None, "")
+    return place >= 3 or (is_filled and not isinstance(field.editor, ChoiceEditor))
+
+
+class Row(QFrame):
+    def __init__(self, rows: RowsEditor, place: int) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._rows, self._place, self._state = rows, place, rows.state
+        self._schema: Schema = rows.schema["items"]
+        self._location = at = (*rows.location, place)
+        self.fields = [
+            Field(self._state, part, (*at, name))
+            for name, part in self._schema.get("properties", {}).items()
+        ] or [Field(self._state, self._schema, at)]
+        self._shows_advanced = False
+        self._lines: list[list[tuple[Field, int]]] = []
+        self._grid = QGridLayout()
+        self._grid.setSpacing(4)
+        for unit in range(LINE):
+            self._grid.setColumnStretch(unit, 1)
+        for number, field in enumerate(self.fields):
+            field.has_caption = _needs_caption(field, number)
+            field.setParent(self)
+            field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.menu_button = tool("dots-vertical", f"More for row {place + 1}", self._show_menu)
+        self.remove_button = tool("close", f"Remove row {place + 1}", lambda: rows.remove(place))
+        line = strip(spacing=0)
+        line.addLayout(self._grid, 1)
+        for each in (self.menu_button, self.remove_button):
+            each.setFixedWidth(19)
+            line.addWidget(each, 0, Qt.AlignmentFlag.AlignTop)
+        self.note, self.joiner = Note(), label(role="muted")
+        box = stack(self)
+        box.setContentsMargins(5, 5, 2, 5)
+        box.addLayout(line)
+        box.addWidget(self.note)
+
+    def sync(self) -> None:
+        shown = [field for field in self.fields if self._is_shown(field)]
+        for field in shown:
+            field.sync()
+        self._pack(shown)
+        for field in self.fields:
+            field.setVisible(field in shown)
+        messages = [(field, message) for field in shown if (message := field.message())]
+        whole = next((m for m in self._state.messages if m.setting == self._location), None)
+        if messages and len(shown) > 1:
+            field, message = messages[0]
+            whole = Message(message.level, f"{field.title}: {message.text}")
+        self.note.tell(whole or next((message for _, message in messages), None))
+        for each in (self.menu_button, self.remove_button):
+            each.setEnabled(not self._state.read_only)
+
+    def _is_shown(self, field: Field) -> bool:
+        if "properties" not in self._schema:
+            return True
+        values, name = self._state.get(self._location) or {}, str(field.location[-1])
+        is_advanced = field.schema.get("x-advanced")
+        if is_advanced and self._state.get(field.location) != field.schema.get("default"):
+            self._shows_advanced = True
+        return applies(self._schema, name, values) and (self._shows_advanced or not is_advanced)
+
+    def _pack(self, fields: list[Field]) -> None:
+        lines: list[list[tuple[Field, int]]] = [[]]
+        for field in fields:
+            units = LINE if field.uses_variable else field.editor.units()
+            if field.has_caption:
+                is_long = len(field.title) > 9 or field.schema.keys() & {"enum", "format"}
+                units = LINE if is_long else max(units, 6)
+            if sum(taken for _, taken in lines[-1]) + units > LINE:
+                lines.append([])
+            lines[-1].append((field, units))
+        if lines == self._lines:
+            return
+        self._lines = lines
+        for field in self.fields:
+            self._grid.removeWidget(field)
+        for number, line in enumerate(lines):
+            start, spare = 0, LINE - sum(units for _, units in line)
+            for field, units in line:
+                span = units + (spare + 1) // 2 if field is not line[-1][0] else LINE - start
+                self._grid.addWidget(field, number, start, 1, span)
+                start, spare = start + span, spare - (span - units)
+
+    def _show_menu(self) -> None:
+        rows, place = self._rows, self._place
+        menu = QMenu(rows)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Move up", lambda: rows.move_row(place, -1)).setEnabled(place > 0)
+        is_last = place >= len(rows.items) - 1
+        menu.addAction("Move down", lambda: rows.move_row(place, 1)).setEnabled(not is_last)
+        menu.addAction("Duplicate", lambda: rows.duplicate(place)).setEnabled(bool(rows.items))
+        if not self._shows_advanced and any(f.schema.get("x-advanced") for f in self.fields):
+            menu.addAction("More settings", self._unfold)
+        variables = menu.addMenu("Take from a variable")
+        for field in filter(self._is_shown, self.fields):
+            action = variables.addAction(literal(field.title), field.switch_variable)
+            action.setCheckable(True)
+            action.setChecked(field.uses_variable)
+            action.setEnabled(self._state.offers_variables or field.uses_variable)
+        menu.popup(self.menu_button.mapToGlobal(self.menu_button.rect().bottomLeft()))
+
+    def _unfold(self) -> None:
+        self._shows_advanced = True
+        self.sync()
+
+
+class RowsEditor(Editor):
+    is_wide = True
+
+    def build(self) -> None:
+        self.rows: list[Row] = []
+        self.pair_buttons: list[QPushButton] = []
+        self._limit, self._pairs, self._paired_from = _PAGE, list[tuple[str, str]](), object()
+        self._rows_box, self._pairs_box = stack(), stack(spacing=0)
+        self.add_button = self._flat("Add", "plus", self.add)
+        self.add_button.setAccessibleName(f"Add to {self.title}")
+        self._more = self._flat("", "chevron-down", self._show_more)
+        line = strip()
+        line.addWidget(self.add_button)
+        line.addStretch()
+        line.addWidget(self._more)
+        self.box.addLayout(self._rows_box)
+        self.box.addLayout(self._pairs_box)
+        self.box.addLayout(line)
+        # An empty row to start in, which is stored only once something is entered in it.
+        main = next((p for p in self.state.schema["properties"].values() if "enum" not in p), None)
+        is_new = main is self.schema and not self.state.values
+        self._has_blank = bool(self.schema.get("minItems")) or is_new
+
+    @property
+    def items(self) -> list[Any]:
+        return list(self.value or ())
+
+    def add(self) -> None:
+        items = self.items
+        if items or not self.rows:
+            self._limit = max(self._limit, len(items) + 1)
+            blank = {} if "properties" in self.schema["items"] else ""
+            self.state.put(self.location, [*items, blank])
+        self.rows[-1].fields[0].setFocus()
+
+    def remove(self, place: int) -> None:
+        self._has_blank = bool(self.schema.get("minItems"))
+        self._restructure([item for n, item in enumerate(self.items) if n != place])
+        self.sync()
+
+    def move_row(self, place: int, step: int) -> None:
+        items = self.items
+        items.insert(place + step, items.pop(place))
+        self._restructure(items)
+
+    def duplicate(self, place: int) -> None:
+        self._restructure([*self.items[: place + 1], *self.items[place:]])
+
+    def shows_message_at(self, location: Location) -> bool:
+        place = location[len(self.location) :][:1]
+        return bool(place) and place[0] in range(len(self.rows))
+
+    def show_surroundings(self) -> None:
+        count = len(self.items)
+        wanted = min(count, self._limit) or int(self._has_blank)
+        while len(self.rows) > wanted:
+            gone = self.rows.pop()
+            discard(gone.joiner)
+            discard(gone)
+        while len(self.rows) < wanted:
+            self.rows.append(made := Row(self, len(self.rows)))
+            made.joiner.setIndent(8)
+            self._rows_box.addWidget(made.joiner)
+            self._rows_box.addWidget(made)
+        word = self._joining_word()
+        for place, row in enumerate(self.rows):
+            row.joiner.setText(word)
+            row.joiner.setVisible(bool(place and word))
+            row.sync()
+        self.setFocusProxy(self.rows[0].fields[0] if self.rows else self.add_button)
+        self.add_button.setEnabled(not self.state.read_only)
+        self._more.setText(f"{count - wanted:,} more")
+        self._more.setVisible(count > wanted)
+        self._show_pairs()
+
+    def _restructure(self, items: list[Any]) -> None:
+        # Typing in a row is an undo step of its own.
+        self.state.settled.emit()
+        self.state.put(self.location, items)
+
+    def _show_more(self) -> None:
+        self._limit += 2 * _PAGE
+        self.state.problems_changed.emit()
+
+    def _joining_word(self) -> str:
+        """The word between rows, if the next setting chooses between all and any of the rows."""
+        settings = self.state.schema["properties"]
+        names = list(settings)
+        after = names[names.index(self.location[0]) + 1 :][:1] if len(self.location) == 1 else []
+        if after and set(settings[after[0]].get("enum", ())) == set(_JOINING_WORDS):
+            return _JOINING_WORDS.get(str(self.state.get((after[0],))), "")
+        return ""
+
+    def _show_pairs(self) -> None:
+        fields = paired_fields(self.schema["items"])
+        if not fields:
+            return
+        if self._paired_from is not self.state.columns:
+            self._paired_from = self.state.columns
+            left, right = (self.state.columns_at(port) or {} for _, port in fields)
+            self._pairs = likely_pairs(left, right)
+        used = [tuple(item.get(name) for name, _ in fields) for item in self.items]
+        unused = (pair for pair in self._pairs if pair not in used and not self.state.read_only)
+        self._offered = list(unused)[:_MOST_PAIRS]
+        while len(self.pair_buttons) < len(self._offered):
+            place = len(self.pair_buttons)
+            made = self._flat("", "lightbulb-on-outline", lambda place=place: self._pair(place))
+            made.setStyleSheet("text-align: left")
+            made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self._pairs_box.addWidget(made)
+            self.pair_buttons.append(made)
+        for place, each in enumerate(self.pair_buttons):
+            each.setVisible(place < len(self._offered))
+            if place < len(self._offered):
+                each.setText(literal("Use {} = {}".format(*self._offered[place])))
+
+    def _pair(self, place: int) -> None:
+        names = [name for name, _ in paired_fields(self.schema["items"])]
+        pair = dict(zip(names, self._offered[place], strict=True))
+        self._restructure([*filter(None, self.items), pair])
+
+    def _flat(self, title: str, icon: str, clicked: Any) -> QPushButton:
+        made = button(title, clicked)
+        made.setFlat(True)
+        made.setIcon(theme.icon(icon, "accent"))
+        return made

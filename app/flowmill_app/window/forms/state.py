@@ -1,0 +1,91 @@
+"""The values in a form and what surrounds them. Editors read and write only this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from flowmill import Message
+from flowmill.messages import Location
+from flowmill.schema import Schema
+from flowmill.variables import Variable
+
+if TYPE_CHECKING:
+    from flowmill.execution.inspecting import Columns
+    from flowmill_app.window.forms.editor import Editor
+
+# Put in place of a value, it takes the setting out, so that its default applies.
+UNSET: Any = object()
+
+
+class FormState(QObject):
+    edited = Signal(object)  # The Location.
+    # The user is done with a field: Enter, a choice, or leaving it.
+    settled = Signal()
+    problems_changed = Signal()
+
+    def __init__(
+        self,
+        parent: QObject,
+        schema: Schema,
+        values: Mapping[str, Any],
+        editor_for: Callable[[Schema, Any], type[Editor]],
+    ) -> None:
+        super().__init__(parent)
+        self.schema, self.values, self.editor_for = schema, dict(values), editor_for
+        # By table input, in their order; None where they are not known.
+        self.columns: Mapping[str, Columns | None] = {}
+        self.variables: Mapping[str, Variable] = {}
+        self.offers_variables = False
+        self.detected: Mapping[str, Any] = {}
+        self.messages: Sequence[Message] = ()
+        self.folder = Path.cwd()
+        self.read_only = False
+        # Set when an editor is made, after which the Tab order needs setting.
+        self.is_rebuilt = False
+        # Takes the values and a setting's name. Called off the interface thread.
+        self.choices: Callable[[Mapping[str, Any], str], Sequence[str]] = lambda *_: ()
+
+    def columns_at(self, port: str) -> Columns | None:
+        return self.columns.get(port or next(iter(self.columns), ""))
+
+    def get(self, location: Location) -> Any:
+        """The stored value, or else the default."""
+        schema, value = self.schema, self.values
+        for step in location:
+            schema, value = _child(schema, value, step)
+        return value
+
+    def put(self, location: Location, value: Any, *, typing: bool = False) -> None:
+        values = _with(self.schema, self.values, location, value)
+        if values != self.values and not self.read_only:
+            self.values = values
+            self.edited.emit(location)
+        if not typing:
+            self.settled.emit()
+
+
+def _child(schema: Schema, value: Any, step: str | int) -> tuple[Schema, Any]:
+    if isinstance(step, int):
+        is_there = isinstance(value, list) and step < len(value)
+        return schema["items"], value[step] if is_there else None
+    part = schema["properties"][step]
+    return part, (value if isinstance(value, dict) else {}).get(step, part.get("default"))
+
+
+def _with(schema: Schema, value: Any, location: Location, new: Any) -> Any:
+    if not location:
+        return new
+    step = location[0]
+    part, old = _child(schema, value, step)
+    new = _with(part, old, location[1:], new)
+    if isinstance(step, int):
+        items = value if isinstance(value, list) else []
+        return [*items[:step], "" if new is UNSET else new, *items[step + 1 :]]
+    values = {**(value if isinstance(value, dict) else {}), step: new}
+    if new is UNSET or new == part.get("default", UNSET):
+        del values[step]
+    return values

@@ -1,0 +1,179 @@
+"""The list that drops from a field while one types in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QCompleter,
+    QListView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from flowmill.values.types import type_name
+from flowmill_app.window import theme
+from flowmill_app.window.forms.state import FormState
+
+Index = QModelIndex | QPersistentModelIndex
+DETAIL = Qt.ItemDataRole.UserRole
+ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_TYPE_ICONS = {
+    "text": "format-letter-case",
+    "integer": "numeric",
+    "number": "decimal",
+    "decimal": "decimal",
+    "boolean": "checkbox-marked-outline",
+    "date": "calendar-blank-outline",
+    "datetime": "calendar-clock-outline",
+    "time": "clock-outline",
+    "duration": "timer-sand",
+}
+
+
+class Suggestion(NamedTuple):
+    text: str
+    # What taking it enters.
+    value: object
+    detail: str = ""
+    icon: str = ""
+
+
+def column_suggestions(state: FormState, port: str, only: Sequence[str] = ()) -> list[Suggestion]:
+    typed = ((name, type_name(dtype)) for name, dtype in (state.columns_at(port) or {}).items())
+    return [Suggestion(n, n, t, _TYPE_ICONS[t]) for n, t in typed if not only or t in only]
+
+
+def column_icon(state: FormState, port: str, name: str) -> tuple[str, str]:
+    """An icon and its colour: the column's type, or an alert if the input lacks it."""
+    columns = state.columns_at(port)
+    if columns is None or not name:
+        return "table-column", "muted"
+    if name not in columns:
+        return "alert-circle", "error"
+    return _TYPE_ICONS[type_name(columns[name])], "muted"
+
+
+def matching(typed: str, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
+    """Those that contain the text: an equal one first, then those that start with it."""
+    folded = typed.casefold()
+
+    def rank(found: Suggestion) -> tuple[bool, bool, bool]:
+        text = found.text.casefold()
+        return found.text != typed, text != folded, not text.startswith(folded)
+
+    return sorted((s for s in suggestions if folded in s.text.casefold()), key=rank)
+
+
+class _Model(QAbstractListModel):
+    items: Sequence[Suggestion] = ()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.items)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
+        item = self.items[index.row()]
+        if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.EditRole):
+            return item.text
+        if role == Qt.ItemDataRole.DecorationRole and item.icon:
+            return theme.icon(item.icon, "muted")
+        return item.detail if role == DETAIL else None
+
+
+class DetailDelegate(QStyledItemDelegate):
+    """Writes a muted detail at the right, as far as the item's own text leaves room."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        metrics = option.fontMetrics
+        room = option.rect.adjusted(metrics.horizontalAdvance(index.data()) + 40, 0, -6, 0)
+        detail = metrics.elidedText(index.data(DETAIL), Qt.TextElideMode.ElideRight, room.width())
+        painter.save()
+        painter.setPen(theme.colours().muted)
+        painter.drawText(room, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, detail)
+        painter.restore()
+
+
+class Suggestions(QObject):
+    taken = Signal(object)  # The Suggestion.
+
+    def __init__(self, field: QWidget) -> None:
+        super().__init__(field)
+        self._field = field
+        self._model = _Model(self)
+        # Made on first use: a form has many fields, and most lists never open.
+        self._completer: QCompleter | None = None
+
+    @property
+    def items(self) -> Sequence[Suggestion]:
+        return self._model.items if self.is_open else ()
+
+    @property
+    def is_open(self) -> bool:
+        return self._completer is not None and self.popup.isVisible()
+
+    @property
+    def popup(self) -> QListView:
+        if self._completer is None:
+            self._completer = QCompleter(self._model, self)
+            self._completer.setWidget(self._field)
+            self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+            self._completer.setMaxVisibleItems(12)
+            self._completer.activated[QModelIndex].connect(self._take)  # type: ignore[index]
+            view = QListView(uniformItemSizes=True, iconSize=QSize(16, 16))
+            view.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
+            view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            self._completer.setPopup(view)
+            view.setItemDelegate(DetailDelegate(view))
+        popup = self._completer.popup()
+        assert isinstance(popup, QListView)
+        return popup
+
+    def show(self, items: Sequence[Suggestion], current: int = -1, at: QRect | None = None) -> None:
+        if not items:
+            self.close()
+            return
+        popup = self.popup
+        assert self._completer
+        self._model.beginResetModel()
+        self._model.items = items
+        self._model.endResetModel()
+        place = QRect(at or self._field.rect())
+        place.setWidth(max(place.width(), 240))
+        self._completer.complete(place)
+        popup.setCurrentIndex(popup.model().index(current, 0))
+
+    def close(self) -> None:
+        if self.is_open:
+            self.popup.hide()
+
+    def handles(self, event: QKeyEvent) -> bool:
+        """Give it the field's keys first: Enter and Tab take the marked line."""
+        if not self.is_open:
+            return False
+        if event.key() == Qt.Key.Key_Escape:
+            self.close()
+            return True
+        if event.key() in (*ENTER_KEYS, Qt.Key.Key_Tab):
+            marked = self.popup.currentIndex()
+            self.close()
+            if marked.isValid():
+                self._take(marked)
+                return True
+        return False
+
+    def _take(self, index: QModelIndex) -> None:
+        self.taken.emit(self._model.items[index.row()])

@@ -1,0 +1,172 @@
+"""Editors of several lines: plain text, code, and a list with an entry on each line."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QFontDatabase, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout
+
+from flowmill_app.window.forms.editor import Editor, strip, tool
+from flowmill_app.window.forms.scalars import number_or_text
+from flowmill_app.window.forms.suggestions import ENTER_KEYS
+from flowmill_app.window.widgets import button, row
+
+_LIKE_A_LINE = """
+TextBox { background: palette(base); border: 1px solid palette(mid); border-radius: 4px }
+TextBox:focus { border-color: palette(highlight) }
+"""
+
+
+class TextBox(QPlainTextEdit):
+    """Grows with its text, between two numbers of lines; without them it fills its place."""
+
+    typed = Signal(str)
+    left = Signal()
+
+    def __init__(self, lines: tuple[int, int] | None) -> None:
+        super().__init__(tabChangesFocus=True)
+        self._lines, self._text = lines, ""
+        self.setStyleSheet(_LIKE_A_LINE)
+        self.textChanged.connect(self._announce)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def use_code_font(self) -> None:
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font.setStyleHint(font.StyleHint.Monospace)
+        font.setPointSizeF(self.font().pointSizeF())
+        self.setFont(font)
+        self._fit()
+
+    def text(self) -> str:
+        """`toPlainText` would turn a no-break space into an ordinary one."""
+        return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def set_text(self, text: str) -> None:
+        self.blockSignals(True)
+        self.setPlainText(text)
+        self.blockSignals(False)
+        self._text = self.text()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() != Qt.FocusReason.PopupFocusReason:
+            self.left.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _announce(self) -> None:
+        # Highlighting counts as a change of text for Qt.
+        if (text := self.text()) != self._text:
+            self._text = text
+            self.typed.emit(text)
+
+    def _fit(self) -> None:
+        if self._lines:
+            least, most = self._lines
+            lines = min(max(int(self.document().size().height()), least), most)
+            self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 13)
+
+
+class _CodeBox(TextBox):
+    """Enter keeps the indentation. Tab indents, and Ctrl+Tab leaves."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            is_plain = not event.modifiers() and not self.isReadOnly()
+            cursor = self.textCursor()
+            before = cursor.block().text()[: cursor.positionInBlock()]
+            if is_plain and event.key() in ENTER_KEYS:
+                self.insertPlainText("\n" + before[: len(before) - len(before.lstrip())])
+                return True
+            # Tab on its way through the form meets the cursor at the very start, and goes on.
+            if is_plain and event.key() == Qt.Key.Key_Tab and cursor.position():
+                if not before.strip() and not cursor.hasSelection():
+                    self.insertPlainText("    ")
+                    return True
+        return super().event(event)
+
+
+class Enlargeable(Editor):
+    """Can open a second, large editor of its own kind on the same value."""
+
+    is_wide = True
+    is_large = False
+
+    def enlarge(self) -> None:
+        dialog = QDialog(self)
+        dialog.setWindowTitle(self.title)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        kind = type(f"Large{type(self).__name__}", (type(self),), {"is_large": True})
+        large = kind(self.state, self.schema, self.location)
+        layout = QVBoxLayout(dialog)
+        layout.addWidget(large, 1)
+        layout.addLayout(row(None, button("Done", dialog.accept, "primary")))
+        large.sync()
+        self.state.edited.connect(large.sync)
+        dialog.finished.connect(large.finish_typing)
+        dialog.finished.connect(self.state.settled)
+        dialog.resize(820, 540)
+        dialog.open()
+        large.setFocus()
+
+
+class LongTextEditor(Enlargeable):
+    lines = (4, 14)
+
+    def make_box(self, lines: tuple[int, int] | None) -> TextBox:
+        is_code = self.hints["kind"] in ("sql", "python")
+        return _CodeBox(lines) if is_code else TextBox(lines)
+
+    def build(self) -> None:
+        # Most templates are one line, such as a mail's subject.
+        lines = (1, 14) if self.hints["kind"] == "template" else self.lines
+        self.text = self.make_box(None if self.is_large else lines)
+        self.text.use_code_font()
+        self.text.typed.connect(self.enter_text)
+        self.text.left.connect(self.state.settled)
+        self.beside = strip(spacing=0)
+        self.beside.addWidget(self.text, 1)
+        self.box.addLayout(self.beside, 1)
+        self.add_tools()
+        self.take_focus_in(self.text)
+
+    def add_tools(self) -> None:
+        if not self.is_large:
+            enlarge = tool("arrow-expand", "Enlarge", self.enlarge)
+            self.beside.addWidget(enlarge, 0, Qt.AlignmentFlag.AlignTop)
+
+    def show_value(self, value: Any) -> None:
+        self.text.set_text("" if value is None else str(value))
+
+    def show_surroundings(self) -> None:
+        if self.text.isReadOnly() != self.state.read_only:
+            self.text.setReadOnly(self.state.read_only)
+        self.text.setPlaceholderText(self.prompt)
+
+
+class LinesEditor(Editor):
+    is_wide = True
+
+    def build(self) -> None:
+        self.text = TextBox((1, 8))
+        self.text.typed.connect(self._typed)
+        self.text.left.connect(self.state.settled)
+        self.box.addWidget(self.text)
+        self.take_focus_in(self.text)
+
+    def show_value(self, value: Any) -> None:
+        self.text.set_text("\n".join(map(str, value or ())))
+
+    def show_surroundings(self) -> None:
+        super().show_surroundings()
+        prompt = f"{self.prompt}, one per line" if self.prompt else "One per line"
+        self.text.setPlaceholderText(prompt)
+
+    def _typed(self, text: str) -> None:
+        entry = str if self.schema["items"].get("type") == "string" else number_or_text
+        self.enter([entry(line) for line in text.split("\n") if line], typing=True)

@@ -1,0 +1,46 @@
+"""The variables that a node sees, and where each comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+
+from flowmill.variables import Variable, type_of
+from flowmill_app.window.forms.editor import stack
+from flowmill_app.window.widgets import label, tooltip
+
+
+class VariablesTab(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._about = label(role="muted", wrap=True)
+        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.table.setAccessibleName("Variables")
+        self.table.setHeaderLabels(["Name", "Value", "Origin"])
+        self._shown: object = None
+        box = stack(self, 6)
+        box.setContentsMargins(10, 8, 10, 4)
+        box.addWidget(self._about)
+        box.addWidget(self.table, 1)
+
+    def show_variables(self, variables: Mapping[str, Variable], has_run: bool) -> None:
+        if (variables, has_run) == self._shown:
+            return
+        self._shown = variables, has_run
+        self._about.setText(
+            "This node sees no variables. Declare some in the project's settings, or put a node "
+            "that sets them before it."
+            if not variables
+            else "As the node saw them when it ran."
+            if has_run
+            else "What the node will see. A formula names one as $name."
+        )
+        self.table.clear()
+        for name, variable in variables.items():
+            value = "missing" if variable.value is None else str(variable.value)
+            texts = [name, value if variable.known else "not set yet", variable.origin]
+            item = QTreeWidgetItem(self.table, texts)
+            kind = "" if variable.value is None else f" ({type_of(variable.value)})"
+            for column, text in enumerate([name + kind, *texts[1:]]):
+                item.setToolTip(column, tooltip(text))

@@ -1,0 +1,50 @@
+"""Stored names and engine messages in the words that a form shows."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+_SPELLINGS = {
+    "<=": "≤",
+    ">=": "≥",
+    "<>": "≠",
+    ",": "Comma",
+    ";": "Semicolon",
+    ".": "Point",
+    "|": "Pipe",
+    "\t": "Tab",
+    " ": "Space",
+    "min": "Minimum",
+    "max": "Maximum",
+    "crlf": "Windows (CR LF)",
+    "lf": "Unix (LF)",
+    "utf-8-bom": "UTF-8 with byte-order mark",
+    "jaro_winkler": "Jaro-Winkler",
+    "replace_own": "Replace if written here",
+}
+_CAPITALS = re.compile(r"\b(utf|csv|json|html|pdf|png|svg|sql|url|iso|tls|ssl|dmy|mdy|ymd)\b", re.I)
+_PLACE = re.compile(
+    r' Node "[^\n]*?"(?: \([^)]*\))?(?:, setting "[^"]*"(?:, row \d+|, "[^"]*")*)?\.'
+)
+
+
+def readable(value: Any) -> str:
+    """Give "Keep first" for "keep_first"."""
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, list):
+        return ", ".join(map(readable, value))
+    text = str(value)
+    words = _CAPITALS.sub(lambda word: word[0].upper(), text.replace("_", " "))
+    return _SPELLINGS.get(text, words[:1].upper() + words[1:])
+
+
+def as_found(value: Any) -> str:
+    """A detected value: the user's own text stays as it is."""
+    return _SPELLINGS.get(value, value) if isinstance(value, str) else readable(value)
+
+
+def without_place(text: str) -> str:
+    """Beside its field, a message need not name the node and the setting."""
+    return _PLACE.sub("", text, count=1)
