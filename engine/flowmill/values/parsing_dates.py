@@ -173,7 +173,13 @@ def _moments(texts: pl.Series, order: DateOrder) -> pl.Series:
     parts = parts.select(
         year=pl.when(year_leads).then(a).when(no_day).then(b).otherwise(c),
         month=pl.when(year_leads).then(b).when(no_day | month_leads).then(a).otherwise(b),
-        day=pl.when(no_day).then(one).when(year_leads).then(c).when(month_leads).then(b).otherwise(a),
+        day=pl.when(no_day)
+        .then(one)
+        .when(year_leads)
+        .then(c)
+        .when(month_leads)
+        .then(b)
+        .otherwise(a),
         # "3/12" and "12 March" lack a year, and "1.2024" is a number.
         whole=~no_day | a_named | (a.str.len_bytes() == 4) | (b.str.len_bytes() == 4),
     )

@@ -17,6 +17,7 @@ MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL"
 MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 _FIRST_LOOK = 16
+_IP_ADDRESS = r"^[0-9]{1,3}(?:\.(?:1[0-9]{2}|2[0-5][0-9])){3}$"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Reading:
         if self.lenient:
             return self.read(texts).is_not_null()
         shaped = texts.str.contains(f"^(?:{self._shape()})$")
+        if self.type == "integer" and self.mark == ",":
+            shaped &= ~texts.str.contains(_IP_ADDRESS)
         if self.type in NUMERIC or not shaped.any():
             return shaped
         return shaped & self.read(texts).is_not_null()

@@ -60,7 +60,9 @@ class ColumnTypes:
 
     def decide(self) -> dict[str, Reading]:
         mark, order = self._mark()[0], self._order()
-        choices = {evidence: evidence.choose(mark, order) for evidence in {*self._evidence.values()}}
+        choices = {
+            evidence: evidence.choose(mark, order) for evidence in {*self._evidence.values()}
+        }
         readings = {name: choices[evidence] for name, evidence in self._evidence.items()}
         for name in self.fixed.keys() & readings.keys():
             chosen, found = self.fixed[name], readings[name]

@@ -107,10 +107,14 @@ def _first_table_row(rows: Sequence[Row]) -> int:
     for place, at in enumerate(used[:-1]):
         row, below = rows[at], rows[used[place + 1]]
         apart = used[place + 1] > at + 1
-        if counts[at] >= usual or (counts[at] > 1 and len(row) >= length and counts[at] * 2 > usual):
+        if counts[at] >= usual or (
+            counts[at] > 1 and len(row) >= length and counts[at] * 2 > usual
+        ):
             return at
         # A narrow row is the header if values follow it: its other names are blank.
-        names_follow = not any(_VALUE.fullmatch(c.strip()) and not _YEAR.fullmatch(c) for c in below)
+        names_follow = not any(
+            _VALUE.fullmatch(c.strip()) and not _YEAR.fullmatch(c) for c in below
+        )
         titles_follow = counts[used[place + 1]] * 2 <= usual or counts[used[place + 1]] <= 2 < usual
         is_lone_title = counts[at] == 1 and (len(row) < length or (usual > 2 and row[0].strip()))
         if not (apart or names_follow or titles_follow or is_lone_title):

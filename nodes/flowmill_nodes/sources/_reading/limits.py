@@ -18,3 +18,12 @@ def check_width(columns: int) -> None:
             f"There are {columns:,} columns, and the limit is {MOST_COLUMNS:,}.",
             "Check the separator, or split the file.",
         )
+
+
+def check_row_size(size: int, line: int | None = None) -> None:
+    if size >= MOST_ROW_BYTES:
+        row = f"The row on line {line:,}" if line else "A row"
+        raise NodeError(
+            f"{row} is longer than the limit of {MOST_ROW_BYTES // 2**20} MB.",
+            "Check that this is a text table, and that no quote is left open.",
+        )

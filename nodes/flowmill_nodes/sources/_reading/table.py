@@ -43,7 +43,7 @@ class Batch:
 
 
 # Gives at least the named columns. Those with a number type may come as that type or as text.
-Batches = Callable[[Mapping[str, "pl.DataType"]], Generator[Batch]]
+Batches = Callable[[Mapping[str, "pl.DataType"]], Generator[Batch, None, None]]
 
 
 def without_blank_rows(batch: Batch, settings: ReadingSettings) -> Batch:
@@ -67,7 +67,9 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series:
     for cells in columns:
         left = cells if rows.len() == frame.height else cells.gather(rows)
         is_text = cells.dtype == pl.String
-        rows = rows.filter((left.str.strip_chars() == "").fill_null(True) if is_text else left.is_null())
+        rows = rows.filter(
+            (left.str.strip_chars() == "").fill_null(True) if is_text else left.is_null()
+        )
         if rows.is_empty():
             break
     return rows
@@ -89,11 +91,13 @@ def read_frame(
     for cells in frame:
         if cells.dtype != pl.String and cells.name in fixed:
             texts = pl.select(as_text(pl.lit(cells), cells.dtype)).to_series().alias(cells.name)
-            cells = texts.str.replace(".", point, literal=True) if cells.dtype.is_numeric() else texts
+            cells = (
+                texts.str.replace(".", point, literal=True) if cells.dtype.is_numeric() else texts
+            )
         columns.append(cells)
     batch = without_blank_rows(Batch(pl.DataFrame(columns), lambda: lines, problems), settings)
 
-    def batches(_: object) -> Generator[Batch]:
+    def batches(_: object) -> Generator[Batch, None, None]:
         yield batch
 
     reader = Reader(context, settings, batch, batches, text_stays_text=text_stays_text)
@@ -289,3 +293,14 @@ def _describe(first: Mapping[str, object], count: int) -> str:
         f"{counted(count, 'problem')}, the first on {where}: {text}{first['problem']}. "
         f'The output "Problems" lists {listing}.'
     )
+
+
+def locate(batches: Generator[Batch, None, None], row: int, file: str) -> str:
+    """Say where a row, counted from 0, was read."""
+    with closing(batches):
+        for batch in batches:
+            if row < batch.frame.height:
+                name = file if batch.files is None else batch.files[row]
+                return f"line {batch.lines()[row]:,} of {name}"
+            row -= batch.frame.height
+    return ""

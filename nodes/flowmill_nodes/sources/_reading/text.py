@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,8 +13,14 @@ from typing import Any
 
 from flowmill import Fix, NodeError
 from flowmill_nodes.sources._opening import cannot_open
-from flowmill_nodes.sources._reading.limits import FREE_UNPACKED_BYTES, MOST_UNPACKED_RATIO
+from flowmill_nodes.sources._reading.limits import (
+    FREE_UNPACKED_BYTES,
+    MOST_ROW_BYTES,
+    MOST_UNPACKED_RATIO,
+    check_row_size,
+)
 
+_LINE_END = re.compile(rb"[\r\n]")
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -46,11 +53,22 @@ class TextFile:
         return min(1.0, self._raw.tell() / max(self._size, 1))
 
     def read(self, size: int) -> bytes:
-        """About `size` bytes. Empty at the end of the file."""
+        """About `size` bytes, and on to the end of the line. Empty at the end of the file."""
+        data: bytes
         if self._text:
-            data: bytes = self._text.read(size).encode()
+            data = (self._text.read(size) + self._text.readline(MOST_ROW_BYTES)).encode()
+        elif self._content is self._raw:
+            # Finding the end first saves a copy of the block.
+            start = self._raw.tell()
+            self._raw.seek(min(start + size, max(self._size, start)))
+            _rest_of_line(self._raw)
+            end = self._raw.tell()
+            self._raw.seek(start)
+            data = self._raw.read(end - start)
         else:
-            data = self._content.read(size)
+            data = self._content.read(size) + _rest_of_line(self._content)
+        if len(data) >= MOST_ROW_BYTES and not data.endswith((b"\n", b"\r")):
+            check_row_size(len(data) - max(data.rfind(b"\n"), data.rfind(b"\r")))
         self._left -= len(data)
         if self._left < 0:
             raise NodeError(
@@ -89,6 +107,21 @@ def wrong_encoding(path: Path, encoding: str) -> NodeError:
         setting="encoding",
         fix=None if encoding else Fix("Read as Windows-1252", {"encoding": "cp1252"}),
     )
+
+
+def _rest_of_line(content: io.BufferedReader) -> bytes:
+    """Like `readline`, but a lone carriage return ends a line too."""
+    parts: list[bytes] = []
+    size = 0
+    while size < MOST_ROW_BYTES and (ahead := content.peek(1)):
+        end = _LINE_END.search(ahead)
+        parts.append(content.read(end.end() if end else len(ahead)))
+        size += len(parts[-1])
+        if end:
+            if end[0] == b"\r" and content.peek(1).startswith(b"\n"):
+                parts.append(content.read(1))
+            break
+    return b"".join(parts)
 
 
 def _unpacked(path: Path, raw: io.BufferedReader, resources: ExitStack) -> Any:

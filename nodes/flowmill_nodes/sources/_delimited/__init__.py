@@ -1,0 +1,1 @@
+"""Splits delimited text into rows and cells."""

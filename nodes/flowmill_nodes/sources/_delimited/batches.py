@@ -1,0 +1,168 @@
+"""Reads delimited text in blocks: the quick way where that is safe, the exact way elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from flowmill import Context, Table, counted, pl
+from flowmill_nodes.sources._delimited.layout import Layout, find_layout
+from flowmill_nodes.sources._delimited.records import records, split_lines
+from flowmill_nodes.sources._delimited.regular import Survey, split, survey
+from flowmill_nodes.sources._reading.limits import check_row_size
+from flowmill_nodes.sources._reading.settings import ReadingSettings
+from flowmill_nodes.sources._reading.table import Batch, Problem, Reader, without_blank_rows
+from flowmill_nodes.sources._reading.text import open_text
+
+HEAD_BYTES = 2**20
+BLOCK_BYTES = 30 * 2**20
+# The exact way is slow, so it takes only this much at once.
+_EXACT_BYTES = 2**21
+ItemT = TypeVar("ItemT")
+
+
+class Splitter:
+    """Turns successive blocks of whole lines into batches."""
+
+    def __init__(
+        self, layout: Layout, settings: ReadingSettings, wanted: Mapping[str, pl.DataType]
+    ) -> None:
+        self._layout, self._settings, self._wanted = layout, settings, wanted
+        self._line = layout.first_line
+        # The start of a row whose quoted cell goes on in the next block.
+        self._open = b""
+
+    def batches(self, blocks: Iterable[bytes], is_whole: bool = True) -> Iterator[Batch]:
+        for block in blocks:
+            if batch := self.quickly(block):
+                yield batch
+            elif len(block) <= _EXACT_BYTES:
+                yield self._exactly(block, False)
+            else:
+                yield from (self.quickly(p) or self._exactly(p, False) for p in _pieces(block))
+            check_row_size(len(self._open), self._line)
+        if self._open and is_whole:
+            yield self._exactly(b"", True)
+
+    def quickly(self, block: bytes) -> Batch | None:
+        data = self._open + block
+        data = data if data.endswith((b"\n", b"\r")) else data + b"\n"
+        find_codes = any(dtype != pl.String for dtype in self._wanted.values())
+        surveyed = survey(data, self._layout, find_codes)
+        frame = split(surveyed[0], self._layout, self._wanted) if surveyed else None
+        if surveyed is None or frame is None:
+            return None
+        found: Survey = surveyed[0]
+        self._open, first = surveyed[1], self._line
+        self._line += found.lines
+        return self._tidy(Batch(frame, lambda: found.row_starts() + first))
+
+    def _exactly(self, block: bytes, is_last: bool) -> Batch:
+        layout, width = self._layout, len(self._layout.names)
+        lines = split_lines((self._open + block).decode())
+        rows, numbers, end = [], [], 0
+        problems: list[Problem] = []
+        for start, end, cells, is_malformed in records(  # noqa: B007
+            lines, layout.separator, layout.padded, is_last
+        ):
+            if is_malformed or len(cells) != width:
+                if why := self._fault(cells, is_malformed):
+                    text = "".join(lines[start:end]).rstrip("\r\n")
+                    problems.append((self._line + start, None, text, why))
+                cells = (cells + [""] * (width - len(cells)))[:width]
+            rows.append(cells)
+            numbers.append(self._line + start)
+        self._open = "".join(lines[end:]).encode()
+        self._line += end
+        flat = pl.Series([cell for row in rows for cell in row], dtype=pl.String).replace("", None)
+        columns = [flat.gather_every(width, n).alias(name) for n, name in enumerate(layout.names)]
+        batch = Batch(pl.DataFrame(columns), lambda: pl.Series(numbers, dtype=pl.Int64), problems)
+        return self._tidy(batch)
+
+    def _fault(self, cells: list[str], is_malformed: bool) -> str:
+        width = len(self._layout.names)
+        if is_malformed:
+            return "has a quote that is not closed, which is kept as text"
+        count = f"has {counted(len(cells), 'cell')} instead of {width:,}"
+        if any(map(str.strip, cells[width:])):
+            return f"{count}; the extra ones are left out"
+        if len(cells) < width and any(map(str.strip, cells)) and not self._settings.keep_every_row:
+            return f"{count}; the others are missing"
+        return ""
+
+    def _tidy(self, batch: Batch) -> Batch:
+        if self._layout.padded:
+            texts = pl.col(pl.String)
+            batch.frame = batch.frame.with_columns(texts.str.strip_chars(" ").replace("", None))
+        return without_blank_rows(batch, self._settings)
+
+
+def _pieces(block: bytes) -> Iterator[bytes]:
+    start, line_end = 0, b"\n" if b"\n" in block else b"\r"
+    while start < len(block):
+        end = block.find(line_end, start + _EXACT_BYTES) + 1 or len(block)
+        yield block[start:end]
+        start = end
+
+
+def ahead(items: Generator[ItemT, None, None]) -> Generator[ItemT, None, None]:
+    """Prepare each item on another thread while the one before it is in use."""
+    with closing(items), ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+def all_texts(layout: Layout) -> dict[str, pl.DataType]:
+    return dict.fromkeys(layout.names, pl.String())
+
+
+def first_batch(layout: Layout, settings: ReadingSettings, head: bytes, is_whole: bool) -> Batch:
+    splitter = Splitter(layout, settings, all_texts(layout))
+    batches = list(splitter.batches([head[len(layout.top) :] or b"\n"], is_whole))
+    return Batch(pl.concat([batch.frame for batch in batches]), batches[0].lines)
+
+
+class DelimitedFile:
+    def __init__(
+        self, context: Context, settings: ReadingSettings, path: Path, encoding: str, separator: str
+    ) -> None:
+        self._context, self._settings = context, settings
+        self._path, self._encoding = path, encoding
+        with open_text(path, encoding) as file:
+            self._head = file.read(HEAD_BYTES)
+            self._is_whole = not file.read(1)
+            self.layout = find_layout(context, settings, separator, self._head, self._is_whole)
+        context.detected["encoding"] = file.encoding
+
+    def first(self) -> Batch:
+        return first_batch(self.layout, self._settings, self._head, self._is_whole)
+
+    def tables(self) -> tuple[Table, Table]:
+        if self.layout.padded:
+            self._context.info("The spaces that line up the cells were removed.")
+        context, settings, separator = self._context, self._settings, self.layout.separator
+        batches = self.batches if context.sample_rows is not None else self._batches_ahead
+        return Reader(context, settings, self.first(), batches, separator=separator).tables()
+
+    def _batches_ahead(self, wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
+        return ahead(self.batches(wanted))
+
+    def batches(self, wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
+        size = BLOCK_BYTES if self._context.sample_rows is None else HEAD_BYTES // 2
+        with open_text(self._path, self._encoding) as file:
+
+            def blocks() -> Iterator[bytes]:
+                skip = len(self.layout.top)
+                while block := file.read(HEAD_BYTES // 2 if skip else size):
+                    if rest := block[skip:]:
+                        yield rest
+                    skip = max(0, skip - len(block))
+
+            for batch in Splitter(self.layout, self._settings, wanted).batches(blocks()):
+                batch.progress = file.progress
+                yield batch

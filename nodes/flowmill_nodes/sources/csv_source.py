@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import Editor, Node, NodeSettings, ProjectPath, Table
+from flowmill_nodes.sources._delimited.batches import DelimitedFile, all_texts
+from flowmill_nodes.sources._reading.settings import Encoding, ReadingSettings, Separator
+from flowmill_nodes.sources._reading.table import OUTPUTS, locate
+
+_ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
+
+
+class _FileSettings(NodeSettings):
+    path: Annotated[ProjectPath, Editor("input_file", only=_ENDINGS)] = Field(
+        title="File", description="The file to read. It may be packed as .gz or .zip."
+    )
+    separator: Separator = ""
+    encoding: Encoding = ""
+
+
+class CsvSourceSettings(ReadingSettings, _FileSettings):
+    pass
+
+
+class CsvSource(Node[CsvSourceSettings]):
+    """Read a CSV, TSV or other delimited text file.
+
+    The separator, the header row, the decimal mark and the spelling of dates are found from the
+    file. Types are decided on all of its rows. Codes with leading zeros or over 15 digits stay
+    text, and so does "NA" among texts. The second output lists rows with too few or too many
+    cells, and values that do not fit a type that you fixed.
+    """
+
+    type = "csv_source"
+    title = "CSV Source"
+    section = "Sources"
+    icon = "file-delimited-outline"
+    keywords = ("CSV Reader", "File Reader", "Input Data", "From Text", "tsv", "open", "import")
+    outputs = OUTPUTS
+    streamable = True
+    opens = _ENDINGS
+
+    @classmethod
+    def summary(cls, settings: CsvSourceSettings) -> str:
+        return settings.path.name
+
+    def locate(self, settings: CsvSourceSettings, row: int) -> str:
+        file = self._file(settings)
+        return locate(file.batches(all_texts(file.layout)), row, settings.path.name)
+
+    def build(self, settings: CsvSourceSettings) -> tuple[Table, Table]:
+        self.context.watch(settings.path)
+        return self._file(settings).tables()
+
+    def _file(self, settings: CsvSourceSettings) -> DelimitedFile:
+        path, encoding, separator = settings.path, settings.encoding, settings.separator
+        return DelimitedFile(self.context, settings, path, encoding, separator)
