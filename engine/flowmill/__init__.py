@@ -3,7 +3,7 @@
 from flowmill.context import Context, StartOver, Stopped
 from flowmill.lazy import np, pl
 from flowmill.messages import Fix, FlowmillError, Message, NodeError, counted
-from flowmill.node import Artifact, Branch, ColumnsUnknown, Effect, Node, Port, TablePort
+from flowmill.node import Artifact, Branch, ColumnsUnknown, Effect, Node, Port, TablePort, Trigger
 from flowmill.settings import (
     Advanced,
     Editor,
@@ -49,6 +49,7 @@ __all__ = [
     "Table",
     "TablePort",
     "TemplateText",
+    "Trigger",
     "col",
     "counted",
     "field",

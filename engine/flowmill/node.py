@@ -93,6 +93,8 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
+    # True if an order link from the node makes it part of the path that the link leads to.
+    leads_path: ClassVar[bool] = False
     # File endings that a source opens through its `path` setting, such as ".csv".
     opens: ClassVar[tuple[str, ...]] = ()
     settings_model: ClassVar[typing.Type[NodeSettings]] = NodeSettings  # noqa: UP006
@@ -145,3 +147,23 @@ class Node(Generic[SettingsT]):
     def upgrade(cls, settings: dict[str, Any], version: int) -> dict[str, Any]:
         """Convert settings that were stored by an older version of the node."""
         return settings
+
+
+class Trigger(Node[SettingsT]):
+    """A node that starts runs of its own path while the workflow is started."""
+
+    leads_path = True
+
+    def watch(
+        self,
+        settings: SettingsT,
+        fire: Callable[[Mapping[str, Any]], None],
+        save_notes: Callable[[], None],
+    ) -> None:
+        """Wait for occasions, on a thread of its own, until `context.stop` is set.
+
+        `fire` hands its argument to the node as `context.given`, and returns when that iteration
+        has ended; it raises Stopped if the iteration was cut short by the workflow's end. Note an
+        occasion as handled in `context.notes` only afterwards, so that a crash loses none.
+        """
+        raise NotImplementedError

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from flowmill.activity import ActivityReport
 from flowmill.execution.commands import Command
 from flowmill.execution.executor import Event, Executor, current_results, project_variables
 from flowmill.execution.inspecting import Inspector
@@ -26,6 +27,7 @@ from flowmill.project.layout import laid_out
 from flowmill.project.model import NoSuchNode, Point, Project
 from flowmill.store.store import Store, data_folder_for
 from flowmill.store.stored_table import StoredTable
+from flowmill.triggers import Triggers
 
 UNDO_STEPS = 200
 
@@ -58,6 +60,8 @@ class Session:
             store = Store(Path(scratch), Path.cwd())
         self._executor = Executor(self._saved, store, self._announce, self._results_for_undo)
         self.iterations = Iterations(self._executor, self._announce)
+        self.triggers = Triggers(self._executor, self._announce)
+        self._activity = ActivityReport(self._executor, self.triggers, lambda: self.path)
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
@@ -67,8 +71,11 @@ class Session:
     def close(self) -> None:
         """Stop what is running. Unsaved edits are not saved."""
         self._listeners.clear()
+        self.triggers.disarm()
         self.stop()
         self._executor.wait()
+        self.triggers.wait()
+        self._activity.close()
         self.store.close()
         self._remove_scratch()
 
@@ -131,7 +138,7 @@ class Session:
 
     def refresh(self) -> bool:
         """Take in what other processes have done. True if one of them is writing now."""
-        if self.is_running:
+        if self.is_running or self.triggers.armed:
             return False
         with self._executor.lock:
             changed, elsewhere = self.store.refresh(), self.store.is_written_by_another()
@@ -145,6 +152,10 @@ class Session:
         self._listeners.append(listener)
 
     def _announce(self, event: Event) -> None:
+        if event.kind == "project":
+            self.triggers.follow_edit()
+        elif event.kind != "task":
+            self._activity.start()
         for listener in list(self._listeners):
             listener(event)
 
@@ -298,7 +309,7 @@ class Session:
         self._announce(Event("project"))
 
     def _save_as(self, target: Path) -> None:
-        if self.is_running:
+        if self.is_running or self.triggers.armed:
             raise FlowmillError("Wait for the run to finish, or stop it, then save again.")
         old_store = self.store
 

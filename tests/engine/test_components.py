@@ -158,7 +158,7 @@ def test_a_streamed_component_keeps_only_its_output_but_reports_each_node(sessio
 
 def test_a_streamed_failure_names_its_node_and_nothing_is_exported(session):
     numbers(session)
-    rules = {"rules": [{"condition": "[n] < 5", "level": "fail"}]}
+    rules = {"rules": [{"condition": "[n] < 5", "if_broken": "fail"}]}
     session.link("source", session.add("validate", rules, id="check"))
     formula(session, "after", "check", "d", "[n] * 2")
     sink(session, "after")

@@ -71,6 +71,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
     json_flag(command("nodes", "list the node types", project=False))
     json_flag(command("history", "list a project's iterations"))
+    assignments(command("serve", "run a project's triggers until stopped"), "NAME", "a variable")
+    json_flag(command("tasks", "list what your Flowmill processes are running", project=False))
     command("examples", "copy the example projects into a folder", project=False).add_argument(
         "folder", type=Path, metavar="FOLDER"
     )

@@ -64,7 +64,7 @@ def _json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         value = value.dt.to_string("%H:%M:%S%.f")
     elif isinstance(dtype, pl.Duration):
         places = 9 if dtype.time_unit == "ns" else 6
-        seconds = value.to_physical().cast(pl.Decimal(38, places)) / 10**places
+        seconds: pl.Expr = value.to_physical().cast(pl.Decimal(38, places)) / 10**places
         return seconds.cast(pl.String).str.replace(r"\.?0*$", "")
     encoded = pl.struct(value.alias("v")).struct.json_encode()
     return encoded.str.strip_prefix('{"v":').str.strip_suffix("}")

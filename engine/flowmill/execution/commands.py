@@ -45,7 +45,9 @@ class Command:
     stream: bool = False
 
     def label(self, project: Project) -> str:
-        names = [title_of(project, id) for id in self.nodes] or [self.path] * bool(self.path)
+        names = [title_of(project, id) for id in self.nodes]
+        if self.path:
+            names.append(find_path(project, self.path).name)
         return TITLES[self.kind] + (f": {', '.join(names)}" if names else "")
 
     def steps(self, project: Project, plan: Plan, states: Mapping[str, Resolved]) -> list[str]:

@@ -59,7 +59,7 @@ def configure(step: Step, variables: Mapping[str, Variable], folder: Path) -> Co
         variables = with_parameters(scope, outer)
     visible = tuple((name, repr(variable), variable) for name, variable in variables.items())
     stored = json.dumps(step.spec.settings)
-    return _configure(step.node_type, step.spec.version, stored, visible, folder)
+    return _configure(step.node_type, step.spec.version, stored, visible, folder)  # type: ignore[arg-type]
 
 
 def with_parameters(component: Step, configured: Configured) -> dict[str, Variable]:

@@ -11,6 +11,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from flowmill.execution.configuring import Configured, configure, error_message, variables_inside
 from flowmill.execution.plan import Plan, Ref, Step
@@ -131,9 +132,9 @@ class Resolver:
     def _key(self, found: Resolved, known: Mapping[str, Resolved]) -> str:
         def identity(id: str) -> str | None:
             other = known.get(id)
-            if other is None or other.state in ("skipped", "disabled"):
-                return other and other.state
-            return other.result.id if other.result and other.is_usable else None
+            if other and other.state in ("skipped", "disabled"):
+                return other.state
+            return other.result.id if other and other.result and other.is_usable else None
 
         step = found.step
         inputs = [[[identity(r.node), r.port] for r in refs] for refs in step.inputs.values()]
@@ -142,7 +143,7 @@ class Resolver:
         text = json.dumps([step.id, found.configured.signature, inputs, after, inside])
         return hashlib.sha256(text.encode()).hexdigest()
 
-    def _inside(self, found: Resolved) -> list[object]:
+    def _inside(self, found: Resolved) -> list[Any]:
         """What the steps of a streamed or repeated component mean."""
         assert found.step.inner
         inner = Resolver(

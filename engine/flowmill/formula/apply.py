@@ -62,7 +62,7 @@ class Formulas:
         """The table with the working columns that the wanted expressions need, and tallies."""
         faults = [fault for found, _, _ in self._reported for fault in found]
         parts = [part for f in faults for part in (f.where, f.example) if part is not None]
-        table = self.table._derive(frame=self.work.prepared(self.table.frame, [*wanted, *parts]))
+        table = self.table.prepared(lambda frame: self.work.prepared(frame, [*wanted, *parts]))
         for found, subject, setting in self._reported:
             for problem in dict.fromkeys(fault.problem for fault in found):
                 alike = [fault for fault in found if fault.problem == problem]

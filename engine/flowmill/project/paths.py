@@ -1,11 +1,11 @@
-"""Paths: the sets of top-level nodes that data links join."""
+"""Paths: the sets of top-level nodes that data links join, with their triggers and forms."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
 
-from flowmill.project.kinds import title_of
+from flowmill.project.kinds import title_of, type_of_node
 from flowmill.project.links import reachable
 from flowmill.project.model import NoSuchNode, Project
 
@@ -22,7 +22,7 @@ class FlowPath:
 def paths_of(project: Project) -> list[FlowPath]:
     joined = defaultdict(list)
     for link in project.links:
-        if not link.is_order:
+        if not link.is_order or type_of_node(project, link.source).leads_path:
             joined[link.source].append(link.target)
             joined[link.target].append(link.source)
     place = {name: index for index, name in enumerate(project.nodes)}

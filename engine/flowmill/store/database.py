@@ -19,6 +19,7 @@ CREATE TABLE results (
     serial INTEGER PRIMARY KEY, id TEXT UNIQUE, node TEXT, iteration INTEGER, state TEXT,
     record TEXT, archived INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0);
 CREATE INDEX results_by_iteration ON results (iteration);
+CREATE INDEX results_by_node ON results (node, iteration);
 CREATE INDEX results_running ON results (state) WHERE state = 'running';
 CREATE TABLE latest (key TEXT PRIMARY KEY, node TEXT, result TEXT) WITHOUT ROWID;
 CREATE INDEX latest_by_node ON latest (node);

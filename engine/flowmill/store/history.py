@@ -78,6 +78,16 @@ class History:
         query = "SELECT node, id FROM results WHERE iteration = ? ORDER BY serial"
         return dict(self._database.read(query, iteration.serial))
 
+    def last_completed(self, node: str) -> int:
+        """The serial of the latest iteration that ran a node and came to its own end, or 0."""
+        found = self._database.read(
+            "SELECT iteration FROM results JOIN iterations ON iterations.serial = iteration"
+            " WHERE node = ? AND iterations.state IN ('done', 'warning', 'failed')"
+            " ORDER BY iteration DESC LIMIT 1",
+            node,
+        )
+        return int(found[0][0]) if found else 0
+
     # Writing, under the lock.
 
     def begin(

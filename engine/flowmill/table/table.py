@@ -162,7 +162,11 @@ class Table:
 
     def with_hidden(self, values: Mapping[str, pl.Expr]) -> Table:
         """Add working columns, named by `hidden_field`. The next `select` or `drop` ends them."""
-        return self._derive(frame=self.frame.with_columns(**values))
+        return self.prepared(lambda frame: frame.with_columns(**values))
+
+    def prepared(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> Table:
+        """Apply a query that only adds working columns."""
+        return self._derive(frame=query(self.frame))
 
     def select(self, columns: Iterable[str]) -> Table:
         return self._relabel({name: name for name in columns})

@@ -32,6 +32,7 @@ class InputForm(Node[InputFormSettings]):
     section = "Flow"
     icon = "form-textbox"
     keywords = ("prompt", "ask", "parameter", "configuration", "widget", "interface")
+    leads_path = True
     outputs = (TablePort("answers"),)
 
     @classmethod
