@@ -28,10 +28,15 @@ def kinds_of(values: Sequence[Any]) -> set[type]:
     return set(map(type, values)) - {NoneType}
 
 
+def nothing(height: int) -> pl.DataFrame:
+    """Missing values, to stack with what `by_type` gives."""
+    return pl.DataFrame({"nothing": pl.repeat(None, height, eager=True)})
+
+
 def by_type(values: Sequence[Any], kinds: set[type]) -> pl.DataFrame:
     """The values, each in the column named after its type. Stack such frames diagonally."""
     if not kinds:
-        return pl.DataFrame({"nothing": pl.repeat(None, len(values), eager=True)})
+        return nothing(len(values))
     columns = []
     for kind in kinds:
         alike = values if len(kinds) == 1 else [v if type(v) is kind else None for v in values]
@@ -62,11 +67,13 @@ def in_one_type(typed: pl.DataFrame) -> pl.Series | None:
         return typed["datetime"].fill_null(typed["date"].cast(pl.Datetime("us")))
     if present == {"time", "duration"}:
         return typed["duration"].fill_null(typed["time"].cast(pl.Duration("us")))
-    if present == {"integer", "number"}:
-        whole = typed["integer"]
-        if whole.is_between(-_EXACT_UP_TO, _EXACT_UP_TO).all():
-            return typed["number"].fill_null(whole.cast(pl.Float64))
+    if present == {"integer", "number"} and is_exact_as_number(typed["integer"]):
+        return typed["number"].fill_null(typed["integer"].cast(pl.Float64))
     return None
+
+
+def is_exact_as_number(integers: pl.Series) -> bool:
+    return integers.is_between(-_EXACT_UP_TO, _EXACT_UP_TO).all()
 
 
 def all_as_text(typed: pl.DataFrame) -> pl.Series:
@@ -82,7 +89,7 @@ def _spelled(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:
-    """Workbooks do not tell 2 from 2.0, and programs that write JSON seldom do."""
+    """For workbooks, which do not tell 2 from 2.0."""
     if numbers.dtype != pl.Float64:
         return numbers
     whole = (numbers == numbers.floor()) & (numbers.abs() <= _EXACT_UP_TO)

@@ -99,7 +99,7 @@ def test_unusual_types_lose_no_value(read):
 def test_columns_whose_names_clash_are_all_kept(read):
     stored = pa.table([[{"b": 1}], [2], [3], [4]], names=["a", "a.b", "c", "c"])
 
-    assert read(stored)["table"].row(0, named=True) == {"a.b_2": 1, "a.b": 2, "c": 3, "c_2": 4}
+    assert read(stored)["table"].row(0, named=True) == {"a.b_2": 1, "a.b": 2, "c": 3, "c (2)": 4}
 
 
 def test_a_file_that_was_cut_short_is_refused(read):

@@ -16,12 +16,12 @@ from typing import Any
 
 from flowmill import NodeError, pl
 from flowmill.table.names import unused_name
-from flowmill_nodes._loose_column import by_type, kinds_of
+from flowmill_nodes._loose_column import by_type, kinds_of, nothing, types_present
 from flowmill_nodes._nested import check_depth
 
 MOST_FIELDS = 16_384
 
-# The keys that lead to a value. `_ITEM` stands for the items of an expanded list.
+# The keys that lead to a value.
 Way = tuple[str, ...]
 
 
@@ -47,7 +47,7 @@ class Parser(json.JSONDecoder):
             seen[key] += 1
             if seen[key] > 1:
                 self.repeated_keys[key] = None
-                key = unused_name(f"{key}_{seen[key]}", taken)
+                key = unused_name(f"{key} ({seen[key]})", taken)
                 taken.add(key)
             record[key] = value
         return record
@@ -73,7 +73,7 @@ def as_json(value: Any, depth: int = 0) -> str:
     if type(value) is dict:
         members = (f"{_encode(key)}:{as_json(item, depth + 1)}" for key, item in value.items())
         return f"{{{','.join(members)}}}"
-    return value if type(value) is Digits else _encode(value)
+    return str(value) if type(value) is Digits else _encode(value)
 
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -115,15 +115,19 @@ class RecordFlattener:
     def columns(self) -> Iterator[tuple[str, pl.DataFrame]]:
         """Each column's name, and its values as `by_type` gives them."""
         with_fields = {way[:end] for way in self._parts for end in range(len(way))}
-        for way, parts in self._parts.items():
+        # Fields stand where their record first appeared, even if it was null there.
+        places: dict[Way, int] = {}
+        for way in self._parts:
+            for end in range(len(way) + 1):
+                places.setdefault(way[:end], len(places))
+        for way in sorted(self._parts, key=lambda w: [places[w[: n + 1]] for n in range(len(w))]):
+            parts = self._parts[way]
             # A record that is null in some rows needs no column beside those of its fields.
-            if way in with_fields and all(part.columns == ["nothing"] for _, part in parts):
+            if way in with_fields and not any(types_present(part) for _, part in parts):
                 continue
             frames, filled = [], 0
             for start, part in [*parts, (self.height, None)]:
-                frames.append(
-                    pl.DataFrame({"nothing": pl.repeat(None, start - filled, eager=True)})
-                )
+                frames.append(nothing(start - filled))
                 if part is not None:
                     frames.append(part)
                     filled = start + part.height
@@ -158,7 +162,7 @@ class RecordFlattener:
                 return by_type(values, kinds)
             except (OverflowError, TypeError):
                 pass  # A whole number is too long.
-        values = [as_json(v) + "" if _needs_text(v) else v for v in values]
+        values = [as_json(v) if _needs_text(v) else v for v in values]
         return by_type(values, kinds_of(values))
 
 

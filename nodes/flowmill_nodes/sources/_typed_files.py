@@ -13,10 +13,10 @@ from pydantic import Field
 
 from flowmill import InputFile, Node, NodeError, NodeSettings, Table, TablePort, pl
 from flowmill.lazy import pa
-from flowmill.table.names import unused_name
 from flowmill_nodes._nested import ListsToExpand, check_depth, tell_about_lists
 from flowmill_nodes._nested.typed import Flattener
 from flowmill_nodes.sources._opening import cannot_open
+from flowmill_nodes.sources._reading.header import unique_names
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ class _Layout:
     """Which of a file's columns gives which of the table's."""
 
     def __init__(self, stored: pa.Schema, expand: Sequence[str]) -> None:
-        self._names = _distinct(stored.names)
+        names = stored.names
+        self._names = names if all(names) and len({*names}) == len(names) else unique_names(names)
         self._positions: dict[str, int] = {}
         self._decide_rows: set[int] = set()
         self.flattener = Flattener(self._names, expand)
@@ -132,17 +133,6 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
             "Check that it is the right file, and that it was copied completely.",
             setting="path",
         ) from error
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    taken, seen, distinct = set(names), set(), []
-    for position, name in enumerate(names):
-        if name in seen or not name:
-            name = unused_name(name or f"column_{position + 1}", taken)
-        taken.add(name)
-        seen.add(name)
-        distinct.append(name)
-    return distinct
 
 
 def _series(name: str, values: pa.Array) -> pl.Series:

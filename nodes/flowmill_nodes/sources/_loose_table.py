@@ -1,0 +1,100 @@
+"""Gives each column of a workbook or of JSON one type, before the shared reading rules apply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from flowmill import Context, Fix, Table, pl
+from flowmill.values.parsing_guess import guess
+from flowmill.values.types import NUMERIC, type_name
+from flowmill_nodes._loose_column import all_as_text, in_one_type, is_exact_as_number, types_present
+from flowmill_nodes.sources._reading.columns import listed
+from flowmill_nodes.sources._reading.settings import ColumnType, ReadingSettings
+from flowmill_nodes.sources._reading.table import Batch, Reader
+
+_EXACT_DIGITS = 15
+_BEGINS_AS_NUMBER = re.compile(r"\s*[-+]?\d")
+
+
+def settle_types(
+    context: Context, columns: Mapping[str, pl.DataFrame], fixed: Sequence[ColumnType]
+) -> pl.DataFrame:
+    """The columns are as `by_type` gives them. Those that only text can hold become text."""
+    chosen = {column.column: column.type for column in fixed}
+    settled: dict[str, pl.Series] = {}
+    numbers_as_text, mixed = [], []
+    for name, typed in columns.items():
+        context.check_stop()
+        values = in_one_type(typed)
+        if values is None and chosen.get(name) != "text":
+            values = _with_texts_read(typed)
+        settled[name] = all_as_text(typed) if values is None else values
+        if name in chosen or settled[name].dtype != pl.String:
+            continue
+        if values is None:
+            mixed.append(name)
+        elif _numbers_in(values) is not None:
+            numbers_as_text.append(name)
+    if mixed:
+        context.info(f"Values of several kinds are all given as text in {listed(mixed)}.")
+    if numbers_as_text:
+        types = [column.model_dump() for column in fixed]
+        types += [{"column": name, "type": "number"} for name in numbers_as_text]
+        context.info(
+            f"Numbers are stored as text in {listed(numbers_as_text)}, and stay text. To "
+            'calculate with them, choose "number" under "Types".',
+            Fix("Read as numbers", {"types": types}),
+        )
+    return pl.DataFrame(settled)
+
+
+def apply_rules(context: Context, settings: ReadingSettings, rows: Batch) -> tuple[Table, Table]:
+    """The table and its problems. No row is dropped, and texts become nothing but dates."""
+    mark = "," if settings.decimal_mark == "comma" else "."
+    for chosen in settings.types:
+        cells = rows.frame.get_column(chosen.column, default=None)
+        if cells is None or type_name(cells.dtype) == chosen.type:
+            continue
+        if cells.dtype == pl.Int64 and chosen.type == "number" and is_exact_as_number(cells):
+            changed = cells.cast(pl.Float64)
+        else:
+            # The rules read it from its text, and list what does not fit.
+            changed = all_as_text(cells.to_frame("cells")).alias(cells.name)
+            if cells.dtype.is_numeric() and chosen.type != "text":
+                changed = changed.str.replace(".", mark, literal=True)
+        rows.frame.replace_column(rows.frame.get_column_index(cells.name), changed)
+    return Reader(
+        context, settings, rows, lambda _: (r for r in [rows]), text_stays_text=True
+    ).tables()
+
+
+def _with_texts_read(typed: pl.DataFrame) -> pl.Series | None:
+    """A column of real values among which some texts are only spaces, or are typed numbers."""
+    present = types_present(typed)
+    if "text" not in present:
+        return None
+    texts, others = typed["text"].str.strip_chars().replace("", None), typed.drop("text")
+    if texts.null_count() == len(texts):
+        return in_one_type(others)
+    numbers = _numbers_in(texts) if present <= {"text", *NUMERIC} else None
+    if numbers is None:
+        return None
+    kind = "number" if numbers.dtype.is_float() or "number" in present else "integer"
+    numbers = numbers.cast(pl.Float64) if kind == "number" else numbers
+    merged = others[kind].fill_null(numbers) if kind in present else numbers
+    return in_one_type(others.with_columns(merged.alias(kind)))
+
+
+def _numbers_in(texts: pl.Series) -> pl.Series | None:
+    """The numbers, if every text is one beyond doubt: 007 is a code, and 1,234 has two readings."""
+    if not all(map(_BEGINS_AS_NUMBER.match, texts.drop_nulls().head(5).to_list() or [""])):
+        return None
+    if (texts.str.count_matches(r"\d") > _EXACT_DIGITS).any():
+        return None
+    evidence = guess(texts)
+    reading = evidence.choose()
+    if reading.type not in NUMERIC or len(evidence.marks) > 1:
+        return None
+    numbers = reading.read(texts)
+    return numbers if numbers.null_count() == texts.null_count() else None

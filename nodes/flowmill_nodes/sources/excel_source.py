@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from flowmill import Context, Node, Table, pl
+from flowmill.table.names import unused_name
+from flowmill_nodes.sources._loose_table import apply_rules
+from flowmill_nodes.sources._reading.table import OUTPUTS, Batch
+from flowmill_nodes.sources._workbook.settings import ENDINGS, ExcelSourceSettings
+
+
+class ExcelSource(Node[ExcelSourceSettings]):
+    """Read a sheet, a range or a named table from a workbook, or stack many sheets.
+
+    Titles above the header and blank rows are skipped; "Keep every row" keeps them, for sheets
+    with several header rows. Numbers are read as stored, not as rounded on the screen. Text cells
+    stay text unless the whole column spells dates, and a column of mixed values becomes text.
+
+    A formula gives its saved result. An error such as #DIV/0! becomes a missing value and is
+    listed on the second output. A merged cell's value is in its first cell only.
+    """
+
+    type = "excel_source"
+    title = "Excel Source"
+    section = "Sources"
+    icon = "file-excel-outline"
+    keywords = ("Excel Reader", "Input Data", "workbook", "spreadsheet", "xlsx", "ods", "import")
+    outputs = OUTPUTS
+    opens = ENDINGS
+
+    @classmethod
+    def summary(cls, settings: ExcelSourceSettings) -> str:
+        part = "stacked" if settings.stack_sheets else settings.table or settings.sheet
+        return f"{settings.path.name}: {part}" if part else settings.path.name
+
+    @classmethod
+    def choices(cls, settings: ExcelSourceSettings, setting: str) -> Sequence[str]:
+        from flowmill_nodes.sources._workbook.book import open_workbook
+
+        with open_workbook(Context(), settings.path) as book:
+            return list(book.named_areas()) if setting == "table" else book.sheets
+
+    def locate(self, settings: ExcelSourceSettings, row: int) -> str:
+        from flowmill_nodes.sources._workbook.sheets import read_sheets
+
+        for table in read_sheets(self.context, settings):
+            lines = table.grid.lines
+            if row < len(lines):
+                return f'row {lines[row]:,} of sheet "{table.sheet}" in {settings.path.name}'
+            row -= len(lines)
+        return ""
+
+    def build(self, settings: ExcelSourceSettings) -> tuple[Table, Table]:
+        from flowmill_nodes.sources._workbook.sheets import error_cells, read_sheets, stacked
+
+        context = self.context
+        context.watch(settings.path)
+        tables = read_sheets(context, settings)
+        frame = stacked(context, settings, tables)
+        lines = pl.concat([table.grid.lines for table in tables])
+        errors = [(table.sheet, cell) for table in tables for cell in error_cells(table)]
+        rows = Batch(frame, lambda: lines, [cell for _, cell in errors])
+        if not settings.stack_sheets:
+            return apply_rules(context, settings, rows)
+        sheets = pl.concat([pl.repeat(t.sheet, len(t.grid.lines), eager=True) for t in tables])
+        rows.frame = frame.hstack([sheets.alias(unused_name(settings.sheet_column, frame.columns))])
+        rows.files, rows.problem_files = sheets, [sheet for sheet, _ in errors]
+        table, problems = apply_rules(context, settings, rows)
+        return table, problems.rename({"file": "sheet"})
