@@ -21,7 +21,7 @@ from flowmill.formula.lexer import unquoted
 from flowmill.lazy import pl
 from flowmill.messages import Location
 from flowmill.project.model import Project
-from flowmill.schema import EditedText, Schema, rewrite_texts, schema_of
+from flowmill.schema import EditedText, Schema, edited_texts, rewrite_texts, schema_of
 from flowmill.store.stored_table import StoredTable
 
 if TYPE_CHECKING:
@@ -198,19 +198,33 @@ def _rewritten(step: Step, arriving: Mapping[str, Names]) -> dict[str, Any]:
 
 def _passed_on(step: Step, arriving: Mapping[str, Names], old: Columns, new: Columns) -> Names:
     """How a later node's own columns are renamed: those it passes on, and names it derives."""
-    made = set(_names_in(schema_of(step.node_type.settings_model), step.spec.settings))
-    if len(old) == len(new):
-        moved = {was: now for was, now in zip(old, new, strict=True) if was != now}
-        # A node that sorts its columns by name puts a renamed one elsewhere.
-        given = {was: now for names in arriving.values() for was, now in names.items()}
-        if {given.get(name, name) for name in old} == set(new):
-            moved = {was: now for was, now in given.items() if was in old}
-        return {was: now for was, now in moved.items() if was not in made}
-    first, *others = arriving.values()
+    schema, settings = schema_of(step.node_type.settings_model), step.spec.settings
+    made = set(_names_in(schema, settings))
+    (first_port, first), *others = arriving.items()
     # Where both inputs have a name, the output's column of that name is the first input's.
-    gone = {was: now for names in others for was, now in names.items() if was not in new}
-    return {
-        was: now
-        for was, now in {**gone, **first}.items()
-        if was in old and now in new and was not in made
+    gone = {was: now for _, names in others for was, now in names.items() if was not in new}
+    moved = {was: now for was, now in {**gone, **first}.items() if was in old and now in new}
+
+    # Key columns of one name become one column, so a rename can add or remove the second.
+    touched = {name for names in arriving.values() for pair in names.items() for name in pair}
+    keys = {
+        name
+        for found in edited_texts(schema, settings)
+        if found.kind == "column" and found.port not in ("", first_port)
+        for name in (found.text, arriving.get(found.port, {}).get(found.text))
+        if name in touched
     }
+    before, after = _without_extra(old, new, keys), _without_extra(new, old, keys)
+
+    # Places tell the rest, unless the node only reorders, as it does when it sorts by name.
+    is_explained = {moved.get(name, name) for name in old} == set(new)
+    if not is_explained and [old[name] for name in before] == [new[name] for name in after]:
+        moved |= {was: now for was, now in zip(before, after, strict=True) if was != now}
+    return {was: now for was, now in moved.items() if not made & {was, now}}
+
+
+def _without_extra(columns: Columns, others: Columns, suspects: set[str]) -> list[str]:
+    """Drop the last of the suspects, until there are no more columns than others."""
+    found = [name for name in reversed(list(columns)) if name in suspects]
+    extra = found[: max(len(columns) - len(others), 0)]
+    return [name for name in columns if name not in extra]

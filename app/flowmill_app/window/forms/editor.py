@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from flowmill import Message
@@ -22,7 +22,6 @@ LINE = 12
 class Editor(QWidget):
     """Subclasses make their widgets in `build`, and display a value in `show_value`."""
 
-    problem_changed = Signal()
     # Takes a line of its own, under its title.
     is_wide: ClassVar[bool] = False
 
@@ -96,7 +95,9 @@ class Editor(QWidget):
 
     def take_focus_in(self, widget: QWidget) -> None:
         widget.setAccessibleName(self.title)
-        widget.setAccessibleDescription(self.schema.get("description", ""))
+        # Above a wide editor, the description is on show already.
+        if not self.is_wide or len(self.location) > 1:
+            widget.setAccessibleDescription(self.schema.get("description", ""))
         widget.setSizePolicy(QSizePolicy.Policy.Ignored, widget.sizePolicy().verticalPolicy())
         self.setFocusProxy(widget)
 

@@ -27,7 +27,6 @@ class Note(QWidget):
         super().__init__()
         self._icon, self.words = label(), label(wrap=True)
         self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.words.setWordWrap(True)
         self._message: Message | None = None
         line = strip(self)
         line.addWidget(self._icon, 0, Qt.AlignmentFlag.AlignTop)
@@ -92,13 +91,18 @@ class Field(QWidget):
         depth = len(self.location)
         about = (m for m in self.state.messages if m.setting[:depth] == self.location)
         mine = (m for m in about if not self.editor.shows_message_at(m.setting))
-        return self.editor.problem() or next(mine, None)
+        return self.editor.problem() or next(map(self._with_row, mine), None)
+
+    def _with_row(self, message: Message) -> Message:
+        inner = message.setting[len(self.location) :]
+        if len(inner) > 1 and isinstance(inner[0], int):
+            return Message(message.level, f"Row {inner[0] + 1}: {message.text}")
+        return message
 
     def _make_editor(self) -> Editor:
         kind = self.state.editor_for(self.schema, self.state.get(self.location))
         editor = kind(self.state, self.schema, self.location)
         editor.setObjectName(".".join(map(str, self.location)))
-        editor.problem_changed.connect(self.state.problems_changed)
         self.line.insertWidget(1, editor, 1)
         self.setFocusProxy(editor)
         self.state.is_rebuilt = True

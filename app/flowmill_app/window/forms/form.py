@@ -96,7 +96,7 @@ class SettingsForm(QWidget):
         box.addStretch()
         self.state.edited.connect(self._on_edit)
         self.state.settled.connect(self.refresh)
-        self.state.problems_changed.connect(self.refresh)
+        self.state.refresh_requested.connect(self.refresh)
         self.refresh()
 
     def values(self) -> dict[str, Any]:

@@ -241,4 +241,4 @@ class FormulaEditor(LongTextEditor):
         if self.is_large:
             self._show_help()
         if fault or had_fault:
-            self.problem_changed.emit()
+            self.state.refresh_requested.emit()

@@ -20,7 +20,8 @@ def help_html(node_type: NodeType) -> str:
 def _settings(schema: Schema, indent: int) -> str:
     return "".join(
         f'<p style="margin: 4px 0 4px {indent}px"><b>{_escaped(part.get("title", name))}:</b> '
-        f"{_escaped(part.get('description', ''))}</p>{_settings(part.get('items', {}), indent + 14)}"
+        f"{_escaped(part.get('description', ''))}</p>"
+        + _settings(part.get("items", {}), indent + 14)
         for name, part in schema.get("properties", {}).items()
     )
 

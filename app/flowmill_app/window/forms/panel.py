@@ -108,7 +108,9 @@ class PropertiesPanel(QWidget):
         self.hint = label(role="muted", wrap=True)
         self.execute_button = button("Execute", self._execute, "primary")
         self.execute_button.setIcon(theme.icon("play", "on_accent"))
-        self.execute_button.setToolTip("Execute this node, and whatever it still needs.")
+        self.execute_button.setToolTip(
+            "Execute this node, what it still needs, and what follows it."
+        )
         foot = strip(spacing=8)
         foot.setContentsMargins(10, 4, 10, 8)
         foot.addWidget(self.hint, 1)
@@ -126,11 +128,11 @@ class PropertiesPanel(QWidget):
         if node_id and not workspace.project.has_node(node_id):
             node_id = None
         kind = type_of_node(workspace.project, node_id) if node_id else None
-        if page and kind and page.node_id == node_id:
-            if schema_of(kind.settings_model) == page.schema:
-                page.draft.follow_project()
-                self._refresh()
-                return
+        schema = schema_of(kind.settings_model) if kind else None
+        if page and (page.node_id, page.schema) == (node_id, schema):
+            page.draft.follow_project()
+            self._refresh()
+            return
         self._close_page()
         if node_id:
             self._open_page(node_id)
@@ -194,9 +196,12 @@ class PropertiesPanel(QWidget):
         self._notice_scroller.setFixedHeight(min(wanted, _MOST_NOTICES_HEIGHT))
 
     def _explain(self, _: QWidget | None, focused: QWidget | None) -> None:
-        if self._page and focused and self._page.isAncestorOf(focused):
-            if not self._workspace.read_only:
-                self.hint.setText(focused.accessibleDescription())
+        if not self._page or not focused or self._workspace.read_only:
+            return
+        # A button that is being pressed must not move, so the hint stays as it is for those.
+        if self._page.isAncestorOf(focused) or not self.isAncestorOf(focused):
+            is_field = self._page.isAncestorOf(focused)
+            self.hint.setText(focused.accessibleDescription() if is_field else "")
 
     def _commit(self) -> None:
         self._apply_title()
@@ -217,7 +222,7 @@ class PropertiesPanel(QWidget):
 
     def _execute(self) -> None:
         if self._page:
-            self._workspace.execute(Command("to_here", (self._page.node_id,)))
+            self._workspace.execute(Command("execute", (self._page.node_id,)))
 
     def _bring_forward(self, node_id: str) -> None:
         self._workspace.select([node_id])

@@ -16,8 +16,8 @@ from flowmill_app.window.forms.key_pairs import likely_pairs, paired_fields
 from flowmill_app.window.forms.scalars import ChoiceEditor, SwitchEditor
 from flowmill_app.window.widgets import button, label, literal
 
-# Rows are made this many at a time, so that a list of 2,000 opens at once.
-_PAGE = 20
+# A long list is shown this many rows at a time, so that one of 2,000 opens at once.
+_PAGE = 15
 _MOST_PAIRS = 3
 _JOINING_WORDS = {"all": "and", "any": "or"}
 
@@ -34,7 +34,7 @@ class Row(QFrame):
     def __init__(self, rows: RowsEditor, place: int) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._rows, self._place, self._state = rows, place, rows.state
+        self._rows, self.place, self._state = rows, place, rows.state
         self._schema: Schema = rows.schema["items"]
         self._location = at = (*rows.location, place)
         self.fields = [
@@ -112,7 +112,7 @@ class Row(QFrame):
                 start, spare = start + span, spare - (span - units)
 
     def _show_menu(self) -> None:
-        rows, place = self._rows, self._place
+        rows, place = self._rows, self.place
         menu = QMenu(rows)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Move up", lambda: rows.move_row(place, -1)).setEnabled(place > 0)
@@ -131,7 +131,7 @@ class Row(QFrame):
 
     def _unfold(self) -> None:
         self._shows_advanced = True
-        self.sync()
+        self._state.refresh_requested.emit()
 
 
 class RowsEditor(Editor):
@@ -140,15 +140,18 @@ class RowsEditor(Editor):
     def build(self) -> None:
         self.rows: list[Row] = []
         self.pair_buttons: list[QPushButton] = []
-        self._limit, self._pairs, self._paired_from = _PAGE, list[tuple[str, str]](), object()
+        self._first, self._pairs, self._paired_from = 0, list[tuple[str, str]](), object()
         self._rows_box, self._pairs_box = stack(), stack(spacing=0)
         self.add_button = self._flat("Add", "plus", self.add)
         self.add_button.setAccessibleName(f"Add to {self.title}")
-        self._more = self._flat("", "chevron-down", self._show_more)
+        self.previous_button = tool("chevron-left", "Earlier rows", lambda: self._turn(-1))
+        self.next_button = tool("chevron-right", "Later rows", lambda: self._turn(1))
+        self._range = label(role="muted")
         line = strip()
         line.addWidget(self.add_button)
         line.addStretch()
-        line.addWidget(self._more)
+        for each in (self.previous_button, self._range, self.next_button):
+            line.addWidget(each)
         self.box.addLayout(self._rows_box)
         self.box.addLayout(self._pairs_box)
         self.box.addLayout(line)
@@ -164,7 +167,7 @@ class RowsEditor(Editor):
     def add(self) -> None:
         items = self.items
         if items or not self.rows:
-            self._limit = max(self._limit, len(items) + 1)
+            self._first = len(items) // _PAGE * _PAGE
             blank = {} if "properties" in self.schema["items"] else ""
             self.state.put(self.location, [*items, blank])
         self.rows[-1].fields[0].setFocus()
@@ -172,7 +175,6 @@ class RowsEditor(Editor):
     def remove(self, place: int) -> None:
         self._has_blank = bool(self.schema.get("minItems"))
         self._restructure([item for n, item in enumerate(self.items) if n != place])
-        self.sync()
 
     def move_row(self, place: int, step: int) -> None:
         items = self.items
@@ -184,17 +186,18 @@ class RowsEditor(Editor):
 
     def shows_message_at(self, location: Location) -> bool:
         place = location[len(self.location) :][:1]
-        return bool(place) and place[0] in range(len(self.rows))
+        return bool(place) and any(row.place == place[0] for row in self.rows)
 
     def show_surroundings(self) -> None:
         count = len(self.items)
-        wanted = min(count, self._limit) or int(self._has_blank)
-        while len(self.rows) > wanted:
+        first = self._first = min(self._first, max(count - 1, 0) // _PAGE * _PAGE)
+        wanted = min(count - first, _PAGE) or int(self._has_blank)
+        while self.rows and (len(self.rows) > wanted or self.rows[0].place != first):
             gone = self.rows.pop()
             discard(gone.joiner)
             discard(gone)
         while len(self.rows) < wanted:
-            self.rows.append(made := Row(self, len(self.rows)))
+            self.rows.append(made := Row(self, first + len(self.rows)))
             made.joiner.setIndent(8)
             self._rows_box.addWidget(made.joiner)
             self._rows_box.addWidget(made)
@@ -205,8 +208,9 @@ class RowsEditor(Editor):
             row.sync()
         self.setFocusProxy(self.rows[0].fields[0] if self.rows else self.add_button)
         self.add_button.setEnabled(not self.state.read_only)
-        self._more.setText(f"{count - wanted:,} more")
-        self._more.setVisible(count > wanted)
+        self._range.setText(f"{first + 1:,} to {first + wanted:,} of {count:,}")
+        for each in (self.previous_button, self._range, self.next_button):
+            each.setVisible(count > _PAGE)
         self._show_pairs()
 
     def _restructure(self, items: list[Any]) -> None:
@@ -214,9 +218,9 @@ class RowsEditor(Editor):
         self.state.settled.emit()
         self.state.put(self.location, items)
 
-    def _show_more(self) -> None:
-        self._limit += 2 * _PAGE
-        self.state.problems_changed.emit()
+    def _turn(self, pages: int) -> None:
+        self._first = max(self._first + pages * _PAGE, 0)
+        self.state.refresh_requested.emit()
 
     def _joining_word(self) -> str:
         """The word between rows, if the next setting chooses between all and any of the rows."""

@@ -25,7 +25,7 @@ class FormState(QObject):
     edited = Signal(object)  # The Location.
     # The user is done with a field: Enter, a choice, or leaving it.
     settled = Signal()
-    problems_changed = Signal()
+    refresh_requested = Signal()
 
     def __init__(
         self,

@@ -73,7 +73,7 @@ class TextBox(QPlainTextEdit):
 
 
 class _CodeBox(TextBox):
-    """Enter keeps the indentation. Tab indents, and Ctrl+Tab leaves."""
+    """Enter keeps the indentation. Tab indents at the start of a line, and elsewhere leaves."""
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
@@ -84,10 +84,10 @@ class _CodeBox(TextBox):
                 self.insertPlainText("\n" + before[: len(before) - len(before.lstrip())])
                 return True
             # Tab on its way through the form meets the cursor at the very start, and goes on.
-            if is_plain and event.key() == Qt.Key.Key_Tab and cursor.position():
-                if not before.strip() and not cursor.hasSelection():
-                    self.insertPlainText("    ")
-                    return True
+            indents = cursor.position() and not before.strip() and not cursor.hasSelection()
+            if is_plain and event.key() == Qt.Key.Key_Tab and indents:
+                self.insertPlainText("    ")
+                return True
         return super().event(event)
 
 
