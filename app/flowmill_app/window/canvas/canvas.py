@@ -1,11 +1,261 @@
-"""The canvas as the window sees it."""
+"""The canvas as the window sees it: the viewer, its input, its actions and the controls on it."""
 
-from PySide6.QtWidgets import QWidget
+from __future__ import annotations
 
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from flowmill.project.model import split_id
+from flowmill_app.window import theme
+from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.canvas import overlays
+from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.arranging import Arranging
+from flowmill_app.window.canvas.editing import Editing
+from flowmill_app.window.canvas.keyboard import Keyboard
+from flowmill_app.window.canvas.pointer import Pointer
+from flowmill_app.window.canvas.structuring import Structuring
+from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.widgets import label
 from flowmill_app.window.workspace import Workspace
+
+_HOW_TO_BEGIN = (
+    "Drop a data file here to begin\n\n"
+    "Or drag a node from the palette, or click here and type its name."
+)
+# The window lays its dropdown of iterations in the top left corner.
+_CORNER_WIDTH = 290
+_ZOOM_STEP = 1.25
+# On opening, a flowchart too large for this shows its beginning rather than all of itself.
+_SMALLEST_READABLE_ZOOM, _READABLE_ZOOM = 0.38, 0.7
 
 
 class Canvas(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.workspace = workspace
+        self._workspace = workspace
+        viewer = self._viewer = Viewer(workspace, self)
+        self._mirror = viewer.mirror
+        self.viewport: QWidget = viewer.viewport()
+        self.setFocusProxy(viewer)
+        self.setMinimumSize(360, 160)
+        self._adding = Adding(viewer)
+        editing = Editing(viewer, self._adding)
+        self._pointer = Pointer(viewer, self._adding, editing)
+        self._parts = (
+            Keyboard(viewer, self._adding, self._pointer),
+            Arranging(viewer),
+            Structuring(viewer, editing),
+        )
+        # The zoom and the middle of each level that has been left, to return to.
+        self._views: dict[str, tuple[float, QPointF]] = {}
+        self._level = workspace.level
+        self._needs_framing = True
+        # None until the user decides; until then, a level with many nodes has one.
+        self._wants_minimap: bool | None = None
+        self._minimap, self._find = overlays.Minimap(viewer), overlays.FindField(viewer)
+        self._breadcrumb, self._paths = overlays.Breadcrumb(viewer), overlays.PathChoice(viewer)
+        self._hint = label(_HOW_TO_BEGIN, "muted", wrap=True)
+        self._declare_actions()
+        self._lay_out()
+        workspace.session_replaced.connect(self._forget)
+        workspace.level_changed.connect(self._show_level)
+        workspace.project_changed.connect(self._show_project)
+        workspace.states_changed.connect(self._mirror.show_states)
+        workspace.selection_changed.connect(self._show_selection)
+        workspace.node_requested.connect(self._add_node)
+        workspace.reveal_requested.connect(self._reveal)
+        theme.notifier().changed.connect(self._restyle)
+        viewer.view_changed.connect(self._show_minimap)
+        self._show_project()
+        self._mirror.show_states()
+
+    def node_point(self, node_id: str) -> QPoint:
+        """The middle of a node's icon, in the viewport."""
+        return self._viewer.to_view(self._mirror.nodes[split_id(node_id)[1]].point)
+
+    def port_point(self, node_id: str, port: str = "", output: bool = True) -> QPoint:
+        """A port in the viewport; without a name, the first on its side."""
+        item = self._mirror.nodes[split_id(node_id)[1]]
+        socket = next(
+            s for s in item.face.sockets if s.is_output == output and port in ("", s.name)
+        )
+        return self._viewer.to_view(item.socket_point(socket))
+
+    def add_component(self, path: str | Path) -> None:
+        """Add a component from its file, after the selected node if it fits."""
+        self._adding.add_files([Path(path)], self._adding.next_spot())
+
+    def zoom_to_fit(self) -> None:
+        if self._mirror.nodes or self._mirror.notes:
+            self._viewer.fit(self._mirror.extent())
+
+    def _declare_actions(self) -> None:
+        viewer, view = self._viewer, (Place.VIEW_MENU,)
+        self._workspace.actions.add(
+            Action(
+                "view.zoom_in",
+                "Zoom in",
+                lambda: viewer.zoom_to(viewer.zoom * _ZOOM_STEP),
+                view,
+                80,
+                icon="plus",
+                shortcut="Ctrl+=",
+            ),
+            Action(
+                "view.zoom_out",
+                "Zoom out",
+                lambda: viewer.zoom_to(viewer.zoom / _ZOOM_STEP),
+                view,
+                80,
+                icon="minus",
+                shortcut="Ctrl+-",
+            ),
+            Action(
+                "view.zoom_actual",
+                "Actual size",
+                lambda: viewer.zoom_to(1),
+                view,
+                80,
+                shortcut="Ctrl+1",
+            ),
+            Action(
+                "view.zoom_fit",
+                "Zoom to fit",
+                self.zoom_to_fit,
+                (*view, Place.CANVAS_CONTEXT_MENU),
+                80,
+                icon="fit-to-screen-outline",
+                shortcut="Ctrl+0",
+            ),
+            Action(
+                "view.minimap",
+                "Minimap",
+                self._toggle_minimap,
+                view,
+                80,
+                icon="map-outline",
+                checked=lambda: not self._minimap.isHidden(),
+            ),
+        )
+        self._workspace.actions.add(
+            Action(
+                "edit.find",
+                "Find node…",
+                self._find.start,
+                (Place.EDIT_MENU, Place.CANVAS_CONTEXT_MENU),
+                55,
+                icon="magnify",
+                shortcut=QKeySequence.StandardKey.Find,
+            ),
+            within=viewer,
+        )
+
+    def _lay_out(self) -> None:
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        grid, side = QGridLayout(self), Qt.AlignmentFlag
+        grid.setSizeConstraint(QGridLayout.SizeConstraint.SetNoConstraint)
+        grid.setContentsMargins(8, 8, 8, 8)
+        grid.setRowStretch(1, 1)
+        grid.setColumnStretch(1, 1)
+        grid.addWidget(self._hint, 0, 0, 3, 3)
+        grid.addWidget(self._find, 0, 1, 1, 2, side.AlignRight | side.AlignTop)
+        grid.addWidget(self._minimap, 1, 2, side.AlignRight | side.AlignBottom)
+        grid.addWidget(self._paths, 2, 0, side.AlignLeft | side.AlignBottom)
+        grid.addWidget(overlays.ZoomBar(self._viewer), 2, 2, side.AlignRight)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._viewer.resize(event.size())
+        self._place_breadcrumb()
+        self._frame_if_needed()
+
+    def showEvent(self, _event: QShowEvent) -> None:
+        self._frame_if_needed()
+
+    def _place_breadcrumb(self) -> None:
+        self._breadcrumb.adjustSize()
+        fits_beside = _CORNER_WIDTH + self._breadcrumb.width() < self.width()
+        self._breadcrumb.move(*((_CORNER_WIDTH, 8) if fits_beside else (8, 48)))
+
+    # Following the workspace.
+
+    def _show_project(self) -> None:
+        self._pointer.cancel()
+        self._mirror.show_project()
+        self._paths.refresh()
+        self._breadcrumb.refresh()
+        self._place_breadcrumb()
+        self._hint.setVisible(not (self._mirror.nodes or self._mirror.notes))
+
+    def _forget(self) -> None:
+        self._pointer.cancel()
+        self._mirror.clear()
+        self._views, self._level, self._wants_minimap = {}, "/", None
+
+    def _show_level(self) -> None:
+        viewer = self._viewer
+        self._views[self._level] = viewer.zoom, viewer.shown.center()
+        self._level, self._adding.pointed_at = self._workspace.level, None
+        self._show_project()
+        self._mirror.show_states()
+        if earlier := self._views.get(self._level):
+            viewer.zoom_to(earlier[0])
+            viewer.centre_on(earlier[1])
+        else:
+            self._needs_framing = True
+            self._frame_if_needed()
+
+    def _frame_if_needed(self) -> None:
+        if not (self._needs_framing and self.isVisible()):
+            return
+        self._needs_framing, viewer = False, self._viewer
+        viewer.zoom_to(1)
+        viewer.centre_on(QPointF(viewer.shown.width(), viewer.shown.height()) / 2)
+        self.zoom_to_fit()
+        if viewer.zoom < _SMALLEST_READABLE_ZOOM:
+            viewer.zoom_to(_READABLE_ZOOM)
+            whole, shown = self._mirror.extent(), viewer.shown
+            top = whole.top() - 110 + shown.height() / 2
+            viewer.centre_on(
+                QPointF(whole.left() - 60 + shown.width() / 2, min(top, whole.center().y()))
+            )
+
+    def _show_selection(self) -> None:
+        mirror = self._mirror
+        mirror.chosen_link, mirror.chosen_notes = None, frozenset()
+        mirror.show_selection()
+        chosen = [mirror.nodes[name].description for name in mirror.chosen_nodes[-1:]]
+        self._viewer.setAccessibleDescription("".join(chosen))
+
+    def _add_node(self, name: str) -> None:
+        self._adding.add_type(name)
+
+    def _reveal(self, node_id: str) -> None:
+        if self._workspace.project.has_node(node_id):
+            level, name = split_id(node_id)
+            self._workspace.open_level(level)
+            if self._viewer.is_crowded:
+                self._viewer.zoom_to(1)
+            self._viewer.reveal(self._mirror.nodes[name].body)
+
+    def _restyle(self) -> None:
+        self._mirror.show_paths()
+        for item in self._mirror.nodes.values():
+            item.update()
+        self.viewport.update()
+
+    def _toggle_minimap(self) -> None:
+        self._wants_minimap = self._minimap.isHidden()
+        self._show_minimap()
+
+    def _show_minimap(self) -> None:
+        wanted = self._wants_minimap
+        if wanted is None:
+            wanted = len(self._mirror.nodes) > 40
+        if wanted == self._minimap.isHidden():
+            self._minimap.setVisible(wanted)
+            self._workspace.actions["view.minimap"].setChecked(wanted)

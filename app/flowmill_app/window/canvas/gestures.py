@@ -1,0 +1,259 @@
+"""What a drag does. It moves only items until it ends, and then makes at most one undo step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtWidgets import QRubberBand, QToolTip
+
+from flowmill.messages import FlowmillError
+from flowmill.project import edits
+from flowmill.project.model import INPUTS, Link, Point, Project
+from flowmill_app.window import theme
+from flowmill_app.window.canvas import changes
+from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.link_item import LinkItem
+from flowmill_app.window.canvas.looks import Socket
+from flowmill_app.window.canvas.mirror import Mirror
+from flowmill_app.window.canvas.node_item import NodeItem
+from flowmill_app.window.canvas.note_item import NoteItem
+from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.widgets import tooltip
+
+
+class Gesture:
+    """Points are in the scene. `tidy` always runs at the end, before `finish` or `click`."""
+
+    pans_at_edges = True
+
+    def __init__(self, viewer: Viewer, start: QPointF) -> None:
+        self.viewer, self.mirror, self.start = viewer, viewer.mirror, start
+        self.workspace = viewer.mirror.workspace
+
+    def drag(self, point: QPointF) -> None:
+        pass
+
+    def tidy(self) -> None:
+        pass
+
+    def finish(self, point: QPointF) -> None:
+        pass
+
+    def click(self) -> None:
+        """The button was released where it was pressed."""
+
+
+class Panning(Gesture):
+    pans_at_edges = False
+
+    def drag(self, point: QPointF) -> None:
+        self.viewer.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
+        self.viewer.pan((self.start - point) * self.viewer.zoom)
+
+    def tidy(self) -> None:
+        self.viewer.viewport().unsetCursor()
+
+
+class Banding(Gesture):
+    def __init__(self, viewer: Viewer, start: QPointF, adds: bool) -> None:
+        super().__init__(viewer, start)
+        self._nodes = self.mirror.chosen_nodes if adds else []
+        self._notes = self.mirror.chosen_notes if adds else frozenset()
+        self._band = QRubberBand(QRubberBand.Shape.Rectangle, viewer)
+
+    def _caught(self, point: QPointF) -> list[str]:
+        area = QRectF(self.start, point).normalized()
+        nodes = self.mirror.nodes.values()
+        inside = [n.key for n in nodes if area.intersects(n.tile.translated(n.point))]
+        return list(dict.fromkeys([*self._nodes, *inside]))
+
+    def drag(self, point: QPointF) -> None:
+        corners = self.viewer.to_view(self.start), self.viewer.to_view(point)
+        self._band.setGeometry(QRect(*corners).normalized())
+        self._band.show()
+        self.mirror.show_selection(self._caught(point))
+
+    def tidy(self) -> None:
+        self._band.hide()
+        self._band.deleteLater()
+        self.mirror.show_selection()
+
+    def finish(self, point: QPointF) -> None:
+        area = QRectF(self.start, point).normalized()
+        notes = [name for name, note in self.mirror.notes.items() if area.contains(note.body)]
+        self.mirror.choose(self._caught(point), {*self._notes, *notes})
+
+    def click(self) -> None:
+        self.mirror.choose(self._nodes, self._notes)
+
+
+def carried(mirror: Mirror) -> tuple[list[NodeItem], list[NoteItem]]:
+    """The selection, and what lies in its frames."""
+    frames = [n.body for n in mirror.notes.values() if n.is_chosen and n.is_frame]
+    nodes = [
+        node
+        for node in mirror.nodes.values()
+        if node.is_chosen or (any(f.contains(node.point) for f in frames) and not node.face.is_edge)
+    ]
+    notes = [
+        n for n in mirror.notes.values() if n.is_chosen or any(f.contains(n.body) for f in frames)
+    ]
+    return nodes, notes
+
+
+def places(items: Iterable[NodeItem | NoteItem], shift: QPointF) -> dict[str, Point]:
+    return {item.key: (item.point.x() + shift.x(), item.point.y() + shift.y()) for item in items}
+
+
+class Moving(Gesture):
+    def __init__(self, viewer: Viewer, start: QPointF, held: NodeItem | NoteItem) -> None:
+        super().__init__(viewer, start)
+        self._held, self._origin, self._shift = held, held.point, QPointF()
+        self._nodes, self._notes = carried(self.mirror)
+        self._links = {link for node in self._nodes for link in self.mirror.links_of(node.key)}
+        self._is_loose = self._nodes == [held] and not self._notes and not self._links
+        self._under: Link | None = None
+        self._insert_into: Link | None = None
+
+    def drag(self, point: QPointF) -> None:
+        if self.workspace.read_only:
+            return
+        free = self._origin + point - self.start
+        self._shift_to(QPointF(*changes.snapped((free.x(), free.y()))) - self._origin)
+        if self._is_loose and (link := self.mirror.link_at(free, 26)) != self._under:
+            node_id = self.mirror.id_of(self._held.key)
+            fits = link and changes.can_insert(self.workspace.project, node_id, link)
+            self._under, self._insert_into = link, link if fits else None
+            self.mirror.light(self._insert_into)
+
+    def _shift_to(self, shift: QPointF) -> None:
+        step, self._shift = shift - self._shift, shift
+        if not step.isNull():
+            for item in (*self._nodes, *self._notes):
+                item.place(item.point + step)
+            self.mirror.route(self._links)
+            self.mirror.changed.emit()
+
+    def tidy(self) -> None:
+        self._dropped = places(self._nodes, QPointF()), places(self._notes, QPointF())
+        self._shift_to(QPointF())
+        self.mirror.light(None)
+
+    def finish(self, point: QPointF) -> None:
+        def edit(project: Project) -> Project:
+            project = changes.move(project, self.workspace.level, *self._dropped)
+            if link := self._insert_into:
+                return changes.insert_on_link(project, self.mirror.id_of(self._held.key), link)
+            return project
+
+        self.workspace.edit("Insert node" if self._insert_into else "Move", edit)
+
+    def click(self) -> None:
+        is_node = isinstance(self._held, NodeItem)
+        self.mirror.choose([self._held.key] * is_node, [self._held.key] * (not is_node))
+
+
+class Resizing(Gesture):
+    def __init__(self, viewer: Viewer, start: QPointF, item: NoteItem) -> None:
+        super().__init__(viewer, start)
+        self._item = item
+
+    def drag(self, point: QPointF) -> None:
+        (width, height), shift = self._item.note.size, point - self.start
+        self._item.resize(QSizeF(*changes.snapped((width + shift.x(), height + shift.y()))))
+        self._size = self._item.body.width(), self._item.body.height()
+        self.mirror.changed.emit()
+
+    def tidy(self) -> None:
+        self._item.set_note(self._item.note)
+
+    def finish(self, point: QPointF) -> None:
+        note, level = self._item.note.changed(size=self._size), self.workspace.level
+        self.workspace.edit("Resize", lambda p: changes.put_note(p, level, note, self._item.key)[0])
+
+
+class Linking(Gesture):
+    """From a port. Dragging an occupied input takes its link along, to put elsewhere or drop."""
+
+    def __init__(
+        self, viewer: Viewer, start: QPointF, item: NodeItem, socket: Socket, adding: Adding
+    ) -> None:
+        super().__init__(viewer, start)
+        self._adding, self._pressed = adding, (item, socket)
+        held = [k for k in self.mirror.links_of(item.key) if k[2:] == (item.key, socket.name)]
+        self._taken = held[0] if held and not (socket.is_output or socket.many) else None
+        if self._taken:
+            item = self.mirror.nodes[self._taken.source]
+            socket = item.socket(self._taken.source_port, True)
+        self._item, self._socket = item, socket
+        self._line = LinkItem(socket.kind == "order")
+        self._line.setZValue(5)
+        self._aim: tuple[NodeItem, Socket | None] | None = None
+        self._refusal = ""
+
+    def _aim_at(self, point: QPointF) -> tuple[NodeItem, Socket | None] | None:
+        found = self.mirror.socket_at(point, max(14, 9 / self.viewer.zoom))
+        if found and found[1].is_output != self._socket.is_output:
+            return found
+        item = found[0] if found else self.mirror.node_at(point)
+        return (item, None) if item and item is not self._item else None
+
+    def _linked(self, project: Project, aim: tuple[NodeItem, Socket | None]) -> Project:
+        level, (item, socket) = self.workspace.level, aim
+        here = self._item.key, self._socket.name
+        spare = changes.SPARE if item.face.is_edge and self._socket.kind != "order" else ""
+        there = item.key, socket.name if socket else spare
+        if self._taken:
+            project = edits.remove_link(project, level, self._taken)
+        link = Link(*here, *there) if self._socket.is_output else Link(*there, *here)
+        return changes.add_link(project, level, link)
+
+    def drag(self, point: QPointF) -> None:
+        if not self._line.scene():
+            self.viewer.scene().addItem(self._line)
+            if self._taken:
+                self.mirror.links[self._taken].hide()
+        if (aim := self._aim_at(point)) != self._aim:
+            self._take_aim(aim, point)
+        anchor = self._item.socket_point(self._socket)
+        end = aim[0].socket_point(aim[1]) if aim and aim[1] else point
+        self._line.route(*((anchor, end) if self._socket.is_output else (end, anchor)))
+        colours = theme.colours()
+        self._line.style(colours.error if self._refusal else colours.accent, aim is not None)
+
+    def _take_aim(self, aim: tuple[NodeItem, Socket | None] | None, point: QPointF) -> None:
+        if self._aim:
+            self._aim[0].show_as(lit=None)
+        self._aim, self._refusal = aim, ""
+        if aim:
+            try:
+                self._linked(self.workspace.project, aim)
+                aim[0].show_as(lit=aim[1])
+            except FlowmillError as refusal:
+                self._refusal = str(refusal)
+        QToolTip.showText(self.viewer.to_global(point), tooltip(self._refusal), self.viewer)
+
+    def tidy(self) -> None:
+        self._take_aim(None, self.start)
+        if self._line.scene():
+            self.viewer.scene().removeItem(self._line)
+        if self._taken:
+            self.mirror.links[self._taken].show()
+
+    def finish(self, point: QPointF) -> None:
+        aim, taken, level = self._aim_at(point), self._taken, self.workspace.level
+        if aim and taken and aim[0].key == taken.target and aim[1] in (None, self._pressed[1]):
+            return
+        if aim:
+            self.workspace.edit("Link", lambda project: self._linked(project, aim))
+        elif taken:
+            self.workspace.edit("Unlink", lambda project: edits.remove_link(project, level, taken))
+        elif not (self.mirror.node_at(point) or self.mirror.socket_at(point)):
+            self._adding.pick_for_port(self._item.key, self._socket, point)
+
+    def click(self) -> None:
+        item, socket = self._pressed
+        self.mirror.choose([item.key])
+        if socket.is_output and socket.kind != "order" and item.key != INPUTS:
+            self.workspace.results_requested.emit(self.mirror.id_of(item.key), socket.name)

@@ -1,0 +1,103 @@
+"""The canvas by keyboard: arrows go to a node or move it, and a letter starts adding one."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent
+
+from flowmill_app.window.canvas import changes, gestures
+from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.node_item import NodeItem
+from flowmill_app.window.canvas.note_item import NoteItem
+from flowmill_app.window.canvas.pointer import Pointer
+from flowmill_app.window.canvas.viewer import Viewer
+
+_COMMAND_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
+_DIRECTIONS: dict[int, QPointF] = {
+    Qt.Key.Key_Left: QPointF(-1, 0),
+    Qt.Key.Key_Right: QPointF(1, 0),
+    Qt.Key.Key_Up: QPointF(0, -1),
+    Qt.Key.Key_Down: QPointF(0, 1),
+}
+
+
+class Keyboard(QObject):
+    def __init__(self, viewer: Viewer, adding: Adding, pointer: Pointer) -> None:
+        super().__init__(viewer)
+        self._viewer, self._adding, self._pointer = viewer, adding, pointer
+        self._mirror, self._workspace = viewer.mirror, viewer.mirror.workspace
+        viewer.installEventFilter(self)
+
+    def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusOut:
+            self._pointer.space_is_down = False
+        elif isinstance(event, QContextMenuEvent):
+            current = self._current()
+            point = current.body.center() if current else self._viewer.shown.center()
+            self._pointer.show_selection_menu(self._viewer.to_view(point))
+            return True
+        elif isinstance(event, QKeyEvent) and event.type() != QEvent.Type.ShortcutOverride:
+            is_press = event.type() == QEvent.Type.KeyPress
+            if event.key() == Qt.Key.Key_Space:
+                self._pointer.space_is_down = is_press or event.isAutoRepeat()
+            elif is_press:
+                self._press(event)
+            return event.key() not in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab)
+        return False
+
+    def _press(self, event: QKeyEvent) -> None:
+        key, keys, workspace = event.key(), event.modifiers(), self._workspace
+        if key == Qt.Key.Key_Escape:
+            if not self._pointer.cancel():
+                self._mirror.choose()
+        elif key in _DIRECTIONS and keys & Qt.KeyboardModifier.ControlModifier:
+            self._nudge(_DIRECTIONS[key])
+        elif key in _DIRECTIONS:
+            self._go(_DIRECTIONS[key], bool(keys & Qt.KeyboardModifier.ShiftModifier))
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if workspace.current:
+                workspace.settings_requested.emit(workspace.current)
+            else:
+                workspace.actions["edit.rename"].trigger()
+        elif key == Qt.Key.Key_Backspace:
+            workspace.actions["edit.delete"].trigger()
+        elif event.text().isalnum() and not (keys & _COMMAND_KEYS or workspace.read_only):
+            self._adding.pick(event.text())
+
+    def _current(self) -> NodeItem | NoteItem | None:
+        mirror = self._mirror
+        if mirror.chosen_nodes:
+            return mirror.nodes[mirror.chosen_nodes[-1]]
+        return next((mirror.notes[name] for name in mirror.chosen_notes), None)
+
+    def _go(self, direction: QPointF, extends: bool) -> None:
+        mirror, current = self._mirror, self._current()
+        origin = current.point if current else self._viewer.shown.center()
+        items = [*(n for n in mirror.nodes.values() if not n.face.is_edge), *mirror.notes.values()]
+
+        def ahead(item: NodeItem | NoteItem) -> float:
+            return QPointF.dotProduct(item.point - origin, direction)
+
+        def effort(item: NodeItem | NoteItem) -> float:
+            distance = (item.point - origin).manhattanLength()
+            return distance + (distance - ahead(item)) * 1.5 if current else distance
+
+        found = min((i for i in items if not current or ahead(i) > 1), key=effort, default=None)
+        if found is None:
+            return
+        if isinstance(found, NodeItem):
+            kept = [name for name in mirror.chosen_nodes if extends and name != found.key]
+            mirror.choose([*kept, found.key])
+        else:
+            mirror.choose(mirror.chosen_nodes if extends else (), [found.key])
+        self._viewer.reveal(found.text_area if isinstance(found, NoteItem) else found.body)
+
+    def _nudge(self, direction: QPointF) -> None:
+        nodes, notes = gestures.carried(self._mirror)
+        if not (nodes or notes):
+            self._viewer.pan(direction * 80)
+            return
+        shift, level = direction * changes.GRID, self._workspace.level
+        moved = gestures.places(nodes, shift), gestures.places(notes, shift)
+        same_things = f"nudge {level} {[*moved[0], *moved[1]]}"
+        self._workspace.edit("Move", lambda p: changes.move(p, level, *moved), same_things)

@@ -1,0 +1,72 @@
+"""A link on the canvas: a solid curve for data, a dashed arc for execution order."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, QPen
+from PySide6.QtWidgets import QGraphicsItem
+
+from flowmill_app.window.canvas import drawing
+from flowmill_app.window.canvas.library import PipeItem
+
+
+def curve(start: QPointF, end: QPointF, is_order: bool) -> QPainterPath:
+    path = QPainterPath(start)
+    across, down = end.x() - start.x(), abs(end.y() - start.y())
+    if is_order:
+        lift = min(30 + abs(across) * 0.1, 70)
+        path.cubicTo(start + QPointF(across / 4, -lift), end + QPointF(-across / 4, -lift), end)
+    else:
+        reach = QPointF(max(abs(across) * 0.5, min(down * 0.5, 70), 24), 0)
+        reach.setX(min(reach.x(), 160))
+        path.cubicTo(start + reach, end - reach, end)
+    return path
+
+
+class LinkItem(PipeItem):
+    def __init__(self, is_order: bool) -> None:
+        super().__init__()
+        self.setAcceptHoverEvents(False)
+        # A picture of a long link would be mostly empty, and large.
+        self.setCacheMode(QGraphicsItem.CacheMode.NoCache)
+        self._dir_pointer.hide()
+        self.is_order = is_order
+        self.line = QLineF()
+        self.extent = QRectF()
+        self._label = ""
+
+    def reset(self) -> None:
+        """NodeGraphQt's own colours are not used."""
+
+    def route(self, start: QPointF, end: QPointF) -> None:
+        line = QLineF(start, end)
+        if line != self.line:
+            self.prepareGeometryChange()
+            self.line, path = line, curve(start, end, self.is_order)
+            self.extent = path.controlPointRect().adjusted(-8, -20, 8, 20)
+            self.setPath(path)
+
+    def style(self, colour: QColor, is_bold: bool = False, label: str = "") -> None:
+        dashes = Qt.PenStyle.DashLine if self.is_order else Qt.PenStyle.SolidLine
+        self.setPen(QPen(colour, 3.2 if is_bold else 1.7, dashes))
+        if label != self._label:
+            self._label = label
+            self.update()
+
+    def is_near(self, point: QPointF, reach: float) -> bool:
+        if not self.extent.adjusted(-reach, -reach, reach, reach).contains(point):
+            return False
+        stroker = QPainterPathStroker()
+        stroker.setWidth(reach * 2)
+        return stroker.createStroke(self.path()).contains(point)
+
+    def boundingRect(self) -> QRectF:
+        return self.extent
+
+    def paint(self, painter: QPainter, _option: object, _widget: object = None) -> None:
+        path, pen = self.path(), self.pen()
+        painter.strokePath(path, pen)
+        if self.is_order:
+            drawing.arrow(painter, path.pointAtPercent(0.5), path.angleAtPercent(0.5), pen.color())
+        if self._label:
+            drawing.tag(painter, self._label, path.pointAtPercent(0.5), pen.color())

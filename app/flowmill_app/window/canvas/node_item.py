@@ -1,0 +1,307 @@
+"""A node on the canvas: an icon tile with its ports and badges, and its words underneath."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from flowmill.messages import Level, counted
+from flowmill.node import ORDER_PORT
+from flowmill_app.window import theme
+from flowmill_app.window.canvas import drawing
+from flowmill_app.window.canvas.library import AbstractNodeItem
+from flowmill_app.window.canvas.looks import Face, Look, Socket
+
+TEXT_WIDTH = 178
+_PORT_REACH = 11
+_LABEL_WIDTH = 92
+_LEVELS: dict[Level, str] = {"info": "information", "warning": "alert", "error": "alert-circle"}
+# The icon and the colour of the badge at lower left.
+_STATE_BADGES = {
+    "unconfigured": ("wrench", "muted"),
+    "ready": ("play", "ready"),
+    "queued": ("clock-outline", "accent"),
+    "running": ("cog", "accent"),
+    "done": ("check-bold", "success"),
+    "warning": ("check-bold", "success"),
+    "blocked": ("lock", "muted"),
+    "interrupted": ("flash", "error"),
+    "skipped": ("debug-step-over", "muted"),
+    "disabled": ("cancel", "muted"),
+}
+_STATE_TIPS = {
+    "unconfigured": "It needs settings before it can be executed.",
+    "ready": "Ready to be executed.",
+    "queued": "Queued: it starts when the nodes before it have finished.",
+    "blocked": "Blocked: an input has failed or is lacking.",
+    "interrupted": "Interrupted: Flowmill ended while this node was running.",
+    "skipped": "Skipped: it is on a branch that was not taken.",
+    "disabled": "Disabled: it is left out when the flowchart is executed.",
+}
+
+
+class Mark(NamedTuple):
+    """A small icon that tells something on hover."""
+
+    icon: str
+    colour: str
+    centre: QPointF
+    tip: str
+    on_disc: bool = True
+    size: int = 18
+
+
+class NodeItem(AbstractNodeItem):
+    def __init__(self, name: str, face: Face) -> None:
+        super().__init__(name)
+        self.key = name
+        self.look = Look()
+        self.point = QPointF()
+        self.is_chosen = self.shows_order = False
+        # Seen from afar, a node has fewer and larger words.
+        self.is_far = False
+        self.linked: frozenset[tuple[str, bool]] = frozenset()
+        self.lit: Socket | None = None
+        self.path_tag: tuple[str, QColor] | None = None
+        # A fraction, or None while it cannot be measured; `phase` then moves the bar.
+        self.progress: float | None = None
+        self.phase = 0.0
+        self.set_face(face)
+
+    def set_face(self, face: Face) -> None:
+        self.prepareGeometryChange()
+        self.face = face
+        self.tile = QRectF(-face.width / 2, -face.height / 2, face.width, face.height)
+        self._bounds = QRectF(-134, self.tile.top() - 40, 268, face.height + 106)
+        self.update()
+
+    def show_as(self, **values: object) -> None:
+        """Set attributes, and repaint only if one differs."""
+        for name, value in values.items():
+            if getattr(self, name) != value:
+                setattr(self, name, value)
+                self.update()
+
+    def place(self, point: QPointF) -> None:
+        self.point = point
+        self.setPos(point)
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    @property
+    def body(self) -> QRectF:
+        """The tile and its words, in the scene."""
+        return self.tile.adjusted(-30, 0, 30, 58).translated(self.point)
+
+    @property
+    def sockets(self) -> Iterator[Socket]:
+        for socket in self.face.sockets:
+            linked = (socket.name, socket.is_output) in self.linked
+            if socket.name != ORDER_PORT or self.shows_order or linked:
+                yield socket
+
+    def socket(self, name: str, is_output: bool) -> Socket:
+        return next(s for s in self.face.sockets if (s.name, s.is_output) == (name, is_output))
+
+    def socket_point(self, socket: Socket) -> QPointF:
+        return self.point + QPointF(socket.x, socket.y)
+
+    def socket_at(self, point: QPointF, reach: float = _PORT_REACH) -> Socket | None:
+        x, y = point.x() - self.point.x(), point.y() - self.point.y()
+        if self.tile.adjusted(4, 4, -4, -4).contains(x, y):
+            return None
+        near = [(max(abs(x - s.x), abs(y - s.y)), s) for s in self.sockets]
+        return min((pair for pair in near if pair[0] <= reach), default=(0, None))[1]
+
+    # Words, for tooltips and screen readers.
+
+    def tip_at(self, point: QPointF) -> str:
+        local = point - self.point
+        for mark in self._marks():
+            if (local - mark.centre).manhattanLength() <= mark.size * 0.7:
+                return mark.tip
+        if socket := self.socket_at(point):
+            return self._socket_tip(socket)
+        return self.description if self.body.contains(point) else ""
+
+    @property
+    def description(self) -> str:
+        face, look = self.face, self.look
+        if face.is_edge:
+            return f"The component's {face.title.lower()}. Link the spare port to add one."
+        heading = (
+            face.title if face.type_title in face.title else f"{face.title} ({face.type_title})"
+        )
+        lines = [heading, look.summary, self._state_tip(), *(m.text for m in look.messages)]
+        return "\n".join(filter(None, lines))
+
+    def _state_tip(self) -> str:
+        look = self.look
+        if not look.needed and look.state == "ready":
+            return "Not needed: none of the component's outputs depends on it."
+        rows = ", ".join(
+            counted(count, "row") + f" at {port}" * (len(look.rows) > 1)
+            for port, count in look.rows.items()
+        )
+        return _STATE_TIPS.get(look.state) or f"{look.state_words}{': ' * bool(rows)}{rows}."
+
+    def _socket_tip(self, socket: Socket) -> str:
+        if socket.kind == "spare":
+            return "Link this to a node's port to give the component a new port."
+        if socket.kind == "order":
+            if self.face.is_edge and not socket.is_output:
+                return "Order output: what is linked here runs whenever the component does."
+            when = "what is linked here starts after" if socket.is_output else "links here delay"
+            return f"Order port: {when} this node. It carries no data."
+        side = "Output" if socket.is_output else "Optional input" if socket.optional else "Input"
+        tip = f'{side} "{socket.name}": {socket.kind}' + ", any number of links" * socket.many
+        rows = self.look.rows.get(socket.name) if socket.is_output else None
+        return tip if rows is None else f"{tip}, {counted(rows, 'row')}. Click to view."
+
+    def _marks(self) -> list[Mark]:
+        look, tile = self.look, self.tile
+        if self.face.is_edge:
+            return []
+        marks = []
+        if badge := _STATE_BADGES.get(look.state):
+            icon, colour = ("sleep", "muted") if look.caption == "Not needed" else badge
+            marks.append(Mark(icon, colour, tile.bottomLeft() + QPointF(3, -1), self._state_tip()))
+        if look.state == "warning":
+            corner, tip = tile.topRight() + QPointF(-2, -1), "\n".join(look.texts("warning"))
+            marks.append(Mark("alert", "ready", corner, tip, on_disc=False, size=24))
+        if look.changed_files:
+            tip = f"Source changed: {', '.join(look.changed_files)}. Execute to read it again."
+            marks.append(Mark("refresh", "accent", tile.topLeft() + QPointF(2, 1), tip))
+        if look.in_stream:
+            corner = tile.bottomRight() + QPointF(-3, -1)
+            if self.face.streamable or self.face.has_inside:
+                tip = "Streamable: it works on batches of rows, together with its neighbours."
+                marks.append(Mark("arrow-right-bold", "success", corner, tip))
+            else:
+                tip = "Not streamable: it waits for all of its input, and runs on its own."
+                marks.append(Mark("close-thick", "error", corner, tip))
+        if look.state != "running":
+            left = self._caption_left() + self._caption_width() + 12
+            for index, level in enumerate(self._levels()):
+                centre = QPointF(
+                    left + 17 * index, self._caption_top() + (12 if self.is_far else 7.5)
+                )
+                tip = "\n".join(look.texts(level))
+                marks.append(Mark(_LEVELS[level], level, centre, tip, on_disc=False, size=15))
+        return marks
+
+    def _levels(self) -> list[Level]:
+        return [level for level in _LEVELS if self.look.texts(level)]
+
+    def _caption_style(self) -> drawing.TextStyle:
+        return "far_small" if self.is_far else "small"
+
+    def _caption_width(self) -> float:
+        return drawing.text_width(self.look.caption, self._caption_style(), TEXT_WIDTH)
+
+    def _caption_left(self) -> float:
+        return -(self._caption_width() + 17 * len(self._levels())) / 2
+
+    def _caption_top(self) -> float:
+        return self.tile.bottom() + (35 if self.is_far else 45 if self.look.summary else 29)
+
+    # Painting.
+
+    def paint(self, painter: QPainter, _option: object, _widget: object = None) -> None:
+        self._paint_tile(painter)
+        for socket in self.sockets:
+            linked = (socket.name, socket.is_output) in self.linked
+            drawing.port(painter, socket, linked, socket == self.lit)
+        self._paint_words(painter)
+        for mark in self._marks():
+            colour = getattr(theme.colours(), mark.colour)
+            if mark.on_disc:
+                drawing.disc(painter, mark.centre, mark.size, colour, mark.icon)
+            elif mark.size > 20:
+                drawing.warning_sign(painter, mark.centre, mark.size)
+            else:
+                drawing.glyph(painter, mark.icon, mark.centre, mark.size, colour)
+
+    def _paint_tile(self, painter: QPainter) -> None:
+        face, look, tile, colours = self.face, self.look, self.tile, theme.colours()
+        painter.setPen(Qt.PenStyle.NoPen)
+        if self.is_chosen:
+            painter.setPen(QPen(colours.accent, 2))
+            painter.setBrush(drawing.mixed(colours.accent, colours.canvas, 0.14))
+            painter.drawRoundedRect(tile.adjusted(-5, -5, 5, 5), 16, 16)
+            painter.setPen(Qt.PenStyle.NoPen)
+        if face.is_edge:
+            painter.setPen(QPen(colours.link, 1))
+            painter.setBrush(colours.surface)
+            painter.drawRoundedRect(tile, 8, 8)
+            drawing.glyph(painter, face.icon, QPointF(), 18, colours.muted)
+            return
+        fill, symbol = theme.section_colour(face.section), None
+        if look.state in ("disabled", "skipped") or not look.needed:
+            fill, symbol = drawing.mixed(colours.muted, colours.canvas, 0.2), colours.muted
+        elif look.state in ("unconfigured", "failed"):
+            fill, symbol = drawing.mixed(fill, colours.surface, 0.12), fill
+        if face.has_inside:
+            painter.setBrush(drawing.mixed(fill, colours.canvas, 0.45))
+            painter.drawRoundedRect(tile.adjusted(6, -4, -6, -6), 8, 8)
+        if symbol is not None:
+            is_dashed = look.state == "unconfigured" or not look.needed
+            style = Qt.PenStyle.DashLine if is_dashed else Qt.PenStyle.SolidLine
+            painter.setPen(QPen(symbol, 1.4, style))
+        painter.setBrush(fill)
+        painter.drawRoundedRect(tile, 12, 12)
+        if look.state == "failed" and symbol is not None:
+            symbol = drawing.mixed(symbol, fill, 0.45)
+        drawing.glyph(painter, face.icon, QPointF(), 32, symbol or drawing.legible_on(fill))
+        if look.state == "failed":
+            drawing.cross(painter, QPointF(), 19)
+
+    def _paint_words(self, painter: QPainter) -> None:
+        face, look, colours, bottom = self.face, self.look, theme.colours(), self.tile.bottom()
+        colour = colours.muted if look.state == "disabled" else colours.text
+        style: drawing.TextStyle = "far_title" if self.is_far else "title"
+        drawing.text(painter, face.title, 0, bottom + 10, style, colour, TEXT_WIDTH)
+        if not self.is_far:
+            drawing.text(painter, look.summary, 0, bottom + 29, "small", colours.muted, TEXT_WIDTH)
+        if face.is_edge or not self.is_far:
+            self._paint_port_names(painter)
+        if self.path_tag:
+            name, colour = self.path_tag
+            drawing.tag(painter, name, QPointF(0, self.tile.top() - 27), colour)
+        if look.state == "running":
+            self._paint_progress(painter)
+        elif not face.is_edge:
+            colour = colours.error if look.state in ("failed", "interrupted") else colours.text
+            left, top, style = self._caption_left(), self._caption_top(), self._caption_style()
+            drawing.text(painter, look.caption, left, top, style, colour, TEXT_WIDTH, 0.0)
+
+    def _paint_port_names(self, painter: QPainter) -> None:
+        colour, is_edge = theme.colours().muted, self.face.is_edge
+        style: drawing.TextStyle = "small" if is_edge else "tiny"
+        for socket in self.face.sockets:
+            label = socket.label or socket.name * (is_edge and socket.name != ORDER_PORT)
+            x, side = (socket.x + 10, 0.0) if socket.is_output else (socket.x - 12, 1.0)
+            # A name stands above its link, or else level with its port.
+            is_linked = (socket.name, socket.is_output) in self.linked
+            top = socket.y - (14 if is_linked else 6) - is_edge * 2
+            drawing.text(painter, label, x, top, style, colour, _LABEL_WIDTH, side)
+
+    def _paint_progress(self, painter: QPainter) -> None:
+        colours, top = theme.colours(), self._caption_top()
+        track = QRectF(-48 if self.progress is not None else -36, top + 5, 72, 6)
+        if self.progress is None:
+            start, share = abs(self.phase % 2 - 1) * 0.65, 0.35
+        else:
+            start, share = 0.0, min(max(self.progress, 0.05), 1.0)
+            percent = f"{self.progress:.0%}"
+            drawing.text(painter, percent, track.right() + 5, top, "small", colours.text, 40, 0.0)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(drawing.mixed(colours.accent, colours.canvas, 0.22))
+        painter.drawRoundedRect(track, 3, 3)
+        painter.setBrush(colours.accent)
+        bar = QRectF(track.left() + start * 72, track.top(), share * 72, track.height())
+        painter.drawRoundedRect(bar, 3, 3)

@@ -1,0 +1,228 @@
+"""The controls that lie on the canvas: breadcrumb, find field, bottom bar and minimap."""
+
+from __future__ import annotations
+
+import functools
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform
+from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QLineEdit, QToolButton, QWidget
+
+from flowmill.project.kinds import title_of
+from flowmill.project.model import split_id
+from flowmill_app.window import theme
+from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.widgets import label, literal
+
+
+class Card(QFrame):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer.parentWidget())
+        self.viewer, self.workspace = viewer, viewer.mirror.workspace
+        self.setProperty("role", "card")
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(4, 2, 4, 2)
+        self.row.setSpacing(2)
+
+
+class Breadcrumb(Card):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer)
+        self._trail: list[tuple[str, str]] = []
+        self.hide()
+
+    def refresh(self) -> None:
+        trail, level = [], self.workspace.level
+        while level:
+            trail.insert(0, (level, title_of(self.workspace.project, level)))
+            level = split_id(level)[0]
+        if trail == self._trail:
+            return
+        self._trail = trail
+        while self.row.count():
+            widget = self.row.takeAt(0).widget()
+            widget.hide()
+            widget.deleteLater()
+        titles = ["Project", *(title for _, title in trail)]
+        # Going back selects the component that was left.
+        for title, (inner, _) in zip(titles, trail, strict=False):
+            crumb = QToolButton(text=literal(self._shortened(title)), autoRaise=True)
+            crumb.clicked.connect(functools.partial(self._leave, inner))
+            self._append(crumb, label("›", "muted"))
+        self._append(label(f" {self._shortened(titles[-1])} ", "heading"))
+        self.setVisible(bool(trail))
+
+    def _append(self, *widgets: QWidget) -> None:
+        for widget in widgets:
+            self.row.addWidget(widget)
+            widget.show()
+
+    def _shortened(self, title: str) -> str:
+        room = max(60, 360 // (len(self._trail) + 1))
+        return self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, room)
+
+    def _leave(self, level: str, _checked: bool = False) -> None:
+        self.viewer.setFocus()
+        self.workspace.select([level])
+
+
+class FindField(Card):
+    """Looks through titles, types and settings at every level. Enter goes to the next match."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer)
+        self.field = QLineEdit(
+            placeholderText="Find a node or a setting", accessibleName="Find node"
+        )
+        self.field.setFixedWidth(190)
+        self._count = label(role="muted")
+        self._count.setFixedWidth(76)
+        self._count.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        close = QToolButton(autoRaise=True, accessibleName="Close find")
+        close.setIcon(theme.icon("close", "muted"))
+        close.clicked.connect(self._close)
+        for widget in (self.field, self._count, close):
+            self.row.addWidget(widget)
+        self.field.textEdited.connect(lambda: self._go(0))
+        self.hide()
+
+    def start(self) -> None:
+        self.show()
+        self.field.selectAll()
+        self.field.setFocus()
+
+    def _close(self) -> None:
+        self.viewer.setFocus()
+        self.hide()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._close()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._go(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
+
+    def _go(self, step: int) -> None:
+        project, wanted = self.workspace.project, self.field.text().strip().casefold()
+        named, others = [], []
+        for node_id, spec in project.walk() if wanted else ():
+            if wanted in title_of(project, node_id).casefold():
+                named.append(node_id)
+            elif (
+                wanted in " ".join([spec.type.replace("_", " "), *_texts(spec.settings)]).casefold()
+            ):
+                others.append(node_id)
+        matches, current = named + others, self.workspace.current
+        if not matches:
+            self._count.setText("No match" if wanted else "")
+            return
+        index = (matches.index(current) + step) % len(matches) if step and current in matches else 0
+        self._count.setText(f"{index + 1} of {len(matches)}")
+        self.workspace.select([matches[index]])
+        self.workspace.reveal_requested.emit(matches[index])
+
+
+def _texts(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return [text for item in inner for text in _texts(item)]
+    return [str(value)]
+
+
+class PathChoice(QComboBox):
+    """Which path Run executes. A path is known by one of its nodes, so it survives a renaming."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer.parentWidget())
+        self._mirror, self._workspace = viewer.mirror, viewer.mirror.workspace
+        self._choices: list[tuple[str, str]] = []
+        self.setAccessibleName("Path to run")
+        self.setToolTip("The path that Run executes. Nodes that data links join form a path.")
+        self.setFixedWidth(170)
+        self.activated.connect(self._choose)
+
+    def refresh(self) -> None:
+        paths, anchor = self._mirror.paths, self.currentData()
+        choices = [("All Paths", ""), *((path.name, path.anchor) for path in paths)]
+        if choices != self._choices:
+            self._choices = choices
+            self.clear()
+            for name, first in choices:
+                self.addItem(name, first)
+        wanted = self._workspace.path
+        named = [i for i, path in enumerate(paths, 1) if wanted in (path.name, path.anchor)]
+        holding = [i for i, path in enumerate(paths, 1) if wanted and anchor in path.nodes]
+        index = next(iter(holding + named if len(named) != 1 else named), 0)
+        self.setCurrentIndex(index)
+        if self._value(index) != wanted:
+            self._choose(index)
+
+    def _value(self, index: int) -> str:
+        """A name that two paths share, or that is only a node's title, could name another path."""
+        if not index:
+            return ""
+        path, paths = self._mirror.paths[index - 1], self._mirror.paths
+        is_clear = path.is_named and sum(other.name == path.name for other in paths) == 1
+        return path.name if is_clear else path.anchor
+
+    def _choose(self, index: int) -> None:
+        self._workspace.path = self._value(index)
+        self._mirror.show_paths()
+        self._workspace.actions.update()
+
+
+class ZoomBar(Card):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer)
+        self._percent = label(role="muted")
+        self._percent.setFixedWidth(42)
+        self._percent.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for id in ("zoom_out", "zoom_in", "zoom_fit", "minimap"):
+            tool = QToolButton(autoRaise=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+            tool.setDefaultAction(self.workspace.actions[f"view.{id}"])
+            self.row.addWidget(tool)
+        self.row.insertWidget(1, self._percent)
+        viewer.view_changed.connect(self._show_zoom)
+
+    def _show_zoom(self) -> None:
+        self._percent.setText(f"{self.viewer.zoom:.0%}")
+
+
+class Minimap(QWidget):
+    """The whole level, with the part on show outlined. A click or a drag goes there."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer.parentWidget())
+        self._viewer = viewer
+        self.setFixedSize(170, 104)
+        self.setAccessibleName("Minimap")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        viewer.view_changed.connect(self.update)
+
+    def _from_scene(self) -> QTransform:
+        whole = self._viewer.overview.extent.adjusted(-80, -80, 80, 80)
+        scale = min(self.width() / whole.width(), self.height() / whole.height(), 0.2)
+        shift = QRectF(self.rect()).center() - whole.center() * scale
+        return QTransform(scale, 0, 0, scale, shift.x(), shift.y())
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        colours, frame = theme.colours(), QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(colours.border)
+            painter.setBrush(colours.surface)
+            painter.drawRoundedRect(frame, 7, 7)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            painter.setTransform(self._from_scene())
+            self._viewer.overview.paint(painter)
+            shown = painter.transform().mapRect(self._viewer.shown)
+            painter.resetTransform()
+            painter.setPen(QPen(colours.accent, 1))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(shown.intersected(frame.adjusted(2, 2, -3, -3)))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point: QPointF = self._from_scene().inverted()[0].map(event.position())
+        self._viewer.centre_on(point)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)

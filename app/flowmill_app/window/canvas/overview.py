@@ -1,0 +1,75 @@
+"""The flowchart as plain shapes, drawn in a few calls: for the minimap, and for a crowded view."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+
+from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from flowmill_app.window import theme
+from flowmill_app.window.canvas.mirror import Mirror
+
+
+class Overview:
+    """A snapshot: make a new one when the mirror has changed."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+
+    @cached_property
+    def extent(self) -> QRectF:
+        return self._mirror.extent()
+
+    @cached_property
+    def _centres(self) -> list[tuple[float, float]]:
+        return [(item.point.x(), item.point.y()) for item in self._mirror.nodes.values()]
+
+    def count_within(self, rect: QRectF) -> int:
+        left, top, right, bottom = rect.left(), rect.top(), rect.right(), rect.bottom()
+        return sum(left < x < right and top < y < bottom for x, y in self._centres)
+
+    @cached_property
+    def _shapes(self) -> tuple[dict[str, list[QRectF]], list[QRectF], list[QLineF], list[QLineF]]:
+        tiles: dict[str, list[QRectF]] = defaultdict(list)
+        chosen, crosses = [], []
+        for item in self._mirror.nodes.values():
+            tile = item.tile.translated(item.point)
+            tiles[item.face.section].append(tile)
+            if item.is_chosen:
+                chosen.append(tile.adjusted(-14, -14, 14, 14))
+            if item.look.state == "failed":
+                wide = tile.adjusted(-20, -20, 20, 20)
+                crosses.append(QLineF(wide.topLeft(), wide.bottomRight()))
+                crosses.append(QLineF(wide.topRight(), wide.bottomLeft()))
+        return tiles, chosen, crosses, [item.line for item in self._mirror.links.values()]
+
+    def paint(self, painter: QPainter) -> None:
+        colours = theme.colours()
+        tiles, chosen, crosses, links = self._shapes
+        painter.setPen(Qt.PenStyle.NoPen)
+        for note in self._mirror.notes.values():
+            tint = QColor(note.colour)
+            tint.setAlphaF(0.16)
+            painter.fillRect(note.body, tint)
+        if links:
+            painter.setPen(_screen_pen(colours.link, 1))
+            painter.drawLines(links)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for section, rects in tiles.items():
+            painter.setBrush(theme.section_colour(section))
+            painter.drawRects(rects)
+        if chosen:
+            painter.setPen(_screen_pen(colours.accent, 1))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRects(chosen)
+        if crosses:
+            painter.setPen(_screen_pen(colours.error, 2))
+            painter.drawLines(crosses)
+
+
+def _screen_pen(colour: QColor, pixels: float) -> QPen:
+    pen = QPen(colour, pixels)
+    pen.setCosmetic(True)
+    return pen

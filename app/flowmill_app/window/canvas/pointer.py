@@ -1,0 +1,231 @@
+"""Turns the mouse's events on the canvas into gestures, menus and tooltips."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QContextMenuEvent, QDropEvent, QHelpEvent, QMouseEvent
+from PySide6.QtWidgets import QApplication, QMenu, QToolTip
+
+from flowmill.execution.commands import Command
+from flowmill_app.window import theme
+from flowmill_app.window.actions import Place
+from flowmill_app.window.canvas import gestures
+from flowmill_app.window.canvas.adding import NODE_MIME, Adding
+from flowmill_app.window.canvas.editing import Editing
+from flowmill_app.window.canvas.node_item import NodeItem
+from flowmill_app.window.canvas.note_item import COLOURS, NoteItem
+from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.preferences import window_preferences
+from flowmill_app.window.widgets import tooltip
+
+_ADDING_KEYS = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
+_EDGE_STEP = 14
+
+
+class Pointer(QObject):
+    def __init__(self, viewer: Viewer, adding: Adding, editing: Editing) -> None:
+        super().__init__(viewer)
+        self._viewer, self._adding, self._editing = viewer, adding, editing
+        self._mirror, self._workspace = viewer.mirror, viewer.mirror.workspace
+        self.space_is_down = False
+        self._gesture: gestures.Gesture | None = None
+        self._button = Qt.MouseButton.NoButton
+        self._pressed_at = self._last = QPointF()
+        self._has_moved = False
+        self._hovered: NodeItem | None = None
+        self._edge_timer = QTimer(self, interval=16)
+        self._edge_timer.timeout.connect(self._pan_at_edge)
+        viewer.viewport().installEventFilter(self)
+
+    def eventFilter(self, _watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if isinstance(event, QMouseEvent):
+            if kind == QEvent.Type.MouseMove:
+                self._move(event.position())
+            elif kind == QEvent.Type.MouseButtonRelease:
+                self._release(event)
+            elif (
+                kind == QEvent.Type.MouseButtonPress or event.button() != Qt.MouseButton.LeftButton
+            ):
+                self._press(event)
+            else:
+                self._double_click(event)
+        elif isinstance(event, QContextMenuEvent):
+            self.show_menu(event.pos())
+        elif isinstance(event, QDropEvent):
+            self._drop(event)
+        elif isinstance(event, QHelpEvent) and kind == QEvent.Type.ToolTip:
+            point = self._viewer.to_scene(event.pos())
+            tip = next(filter(None, (n.tip_at(point) for n in self._mirror.near(point))), "")
+            QToolTip.showText(event.globalPos(), tooltip(tip), self._viewer)
+        else:
+            if kind == QEvent.Type.DragLeave:
+                self._mirror.light(None)
+            return False
+        return True
+
+    def cancel(self) -> bool:
+        """End the drag that is under way, if any, without changing anything."""
+        gesture, self._gesture = self._gesture, None
+        self._edge_timer.stop()
+        if gesture:
+            gesture.tidy()
+        return gesture is not None
+
+    def _press(self, event: QMouseEvent) -> None:
+        if self.cancel():
+            return
+        self._viewer.setFocus()
+        self._workspace.commit_requested.emit()
+        self._button, self._pressed_at, self._has_moved = event.button(), event.position(), False
+        point = self._adding.pointed_at = self._viewer.to_scene(event.position())
+        pans = self.space_is_down or event.modifiers() & Qt.KeyboardModifier.AltModifier
+        if event.button() == Qt.MouseButton.MiddleButton or pans:
+            self._gesture = gestures.Panning(self._viewer, point)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self._gesture = self._gesture_at(point, bool(event.modifiers() & _ADDING_KEYS))
+
+    def _gesture_at(self, point: QPointF, adds: bool) -> gestures.Gesture | None:
+        viewer, mirror = self._viewer, self._mirror
+        if found := mirror.socket_at(point):
+            return gestures.Linking(viewer, point, *found, self._adding)
+        item = mirror.node_at(point)
+        if item is None and (link := mirror.link_at(point, 6 / min(viewer.zoom, 1))):
+            mirror.choose(link=link)
+            return None
+        held = item or mirror.note_at(point)
+        if held is None or (item and item.face.is_edge):
+            return gestures.Banding(viewer, point, adds)
+        if adds or not held.is_chosen:
+            self._choose(held, adds)
+        if adds:
+            return None
+        if isinstance(held, NoteItem) and held.is_grip(point) and not self._workspace.read_only:
+            return gestures.Resizing(viewer, point, held)
+        return gestures.Moving(viewer, point, held)
+
+    def _choose(self, item: NodeItem | NoteItem, toggles: bool = False) -> None:
+        nodes = self._mirror.chosen_nodes if toggles else []
+        notes = list(self._mirror.chosen_notes) if toggles else []
+        names = nodes if isinstance(item, NodeItem) else notes
+        (names.remove if item.key in names else names.append)(item.key)
+        self._mirror.choose(nodes, notes)
+
+    def _move(self, position: QPointF) -> None:
+        self._last, point = position, self._viewer.to_scene(position)
+        if self._gesture is None:
+            self._hover(point)
+            return
+        distance = (position - self._pressed_at).manhattanLength()
+        self._has_moved |= distance >= QApplication.startDragDistance() / 2
+        if self._has_moved:
+            self._gesture.drag(point)
+            if self._gesture.pans_at_edges and not self._edge_timer.isActive():
+                self._edge_timer.start()
+
+    def _pan_at_edge(self) -> None:
+        size, at = self._viewer.viewport().size(), self._last
+        across = (at.x() >= size.width()) - (at.x() < 0)
+        down = (at.y() >= size.height()) - (at.y() < 0)
+        if self._gesture and (across or down):
+            self._viewer.pan(QPointF(across, down) * _EDGE_STEP)
+            self._gesture.drag(self._viewer.to_scene(at))
+
+    def _hover(self, point: QPointF) -> None:
+        item, socket = self._mirror.socket_at(point) or (None, None)
+        if self._hovered and self._hovered is not item:
+            self._hovered.show_as(lit=None)
+        self._hovered, shape = item, Qt.CursorShape.ArrowCursor
+        if item:
+            item.show_as(lit=socket)
+            shape = Qt.CursorShape.CrossCursor
+        elif (note := self._mirror.note_at(point)) and note.is_grip(point):
+            shape = Qt.CursorShape.SizeFDiagCursor
+        self._viewer.viewport().setCursor(shape)
+
+    def _release(self, event: QMouseEvent) -> None:
+        gesture = self._gesture
+        if gesture and event.button() == self._button:
+            self._move(event.position())
+            self.cancel()
+            if self._has_moved:
+                gesture.finish(self._viewer.to_scene(event.position()))
+            else:
+                gesture.click()
+
+    def _double_click(self, event: QMouseEvent) -> None:
+        self.cancel()
+        point, workspace = self._viewer.to_scene(event.position()), self._workspace
+        if item := self._mirror.node_at(point):
+            node_id = self._mirror.id_of(item.key)
+            if item.face.is_edge:
+                workspace.actions["level.setup"].trigger()
+                return
+            self._choose(item)
+            is_metanode = workspace.project.node(node_id).type == "metanode"
+            opens = is_metanode or event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            if item.face.has_inside and opens:
+                workspace.open_level(node_id)
+            elif window_preferences().double_click_executes:
+                workspace.execute(Command("execute", (node_id,)))
+            else:
+                workspace.settings_requested.emit(node_id)
+        elif note := self._mirror.note_at(point):
+            self._editing.write_note(note.key)
+        elif not self._mirror.socket_at(point):
+            workspace.actions["node.add"].trigger()
+
+    def _drop(self, event: QDropEvent) -> None:
+        data, point = event.mimeData(), self._viewer.to_scene(event.position())
+        if not self._adding.accepts(data):
+            event.ignore()
+            return
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        is_dropped = event.type() == QEvent.Type.Drop
+        inserts = data.hasFormat(NODE_MIME) and not is_dropped
+        self._mirror.light(self._adding.link_under(point) if inserts else None)
+        if is_dropped:
+            self._adding.drop(data, point)
+
+    # Menus.
+
+    def show_menu(self, position: QPoint) -> None:
+        """Select what is at a point of the viewport, and show its menu."""
+        self.cancel()
+        mirror, point = self._mirror, self._viewer.to_scene(position)
+        self._adding.pointed_at = point
+        item = mirror.node_at(point)
+        link = None if item else mirror.link_at(point, 7 / min(self._viewer.zoom, 1))
+        held = None if link else item or mirror.note_at(point)
+        if held is None:
+            mirror.choose(link=link)
+        elif not held.is_chosen:
+            self._choose(held)
+        self.show_selection_menu(position)
+
+    def show_selection_menu(self, position: QPoint) -> None:
+        actions, mirror, parent = self._workspace.actions, self._mirror, self._viewer.parentWidget()
+        if mirror.chosen_nodes:
+            menu = actions.context_menu(Place.NODE_CONTEXT_MENU, parent)
+        elif mirror.chosen_link or mirror.chosen_notes:
+            menu = QMenu(parent)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            if mirror.chosen_link:
+                menu.addActions([actions["link.unlink"], actions["link.insert"]])
+            else:
+                self._fill_note_menu(menu)
+        else:
+            menu = actions.context_menu(Place.CANVAS_CONTEXT_MENU, parent)
+        menu.popup(self._viewer.viewport().mapToGlobal(position))
+
+    def _fill_note_menu(self, menu: QMenu) -> None:
+        actions = self._workspace.actions
+        menu.addAction(actions["edit.rename"])
+        colours = menu.addMenu("Colour")
+        colours.setEnabled(not self._workspace.read_only)
+        for name, colour in COLOURS.items():
+            choice = colours.addAction(theme.icon("circle", colour), name.capitalize())
+            choice.triggered.connect(lambda _=False, name=name: self._editing.colour_notes(name))
+        menu.addSeparator()
+        menu.addActions([actions[f"edit.{id}"] for id in ("cut", "copy", "duplicate", "delete")])

@@ -1,0 +1,232 @@
+"""Actions on components, metanodes, paths and execution order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QInputDialog
+
+from flowmill.project import components, paths
+from flowmill.project.kinds import title_of
+from flowmill.project.model import COMPONENT, METANODE, split_id
+from flowmill.session import Session
+from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.canvas.component_setup import ComponentSetup
+from flowmill_app.window.canvas.editing import Editing
+from flowmill_app.window.canvas.viewer import Viewer
+
+_PLACES = Place.NODE_MENU, Place.NODE_CONTEXT_MENU
+_GROUP = 60
+
+
+class Structuring:
+    def __init__(self, viewer: Viewer, editing: Editing) -> None:
+        self._viewer, self._editing = viewer, editing
+        self._mirror, self._workspace = viewer.mirror, viewer.mirror.workspace
+        self._declare_folding()
+        self._declare_submenu(COMPONENT, ("save", "Save to file…", self._ask_where_to_save))
+        self._declare_submenu(METANODE, ("convert", "Convert to Component", self._convert))
+
+    def _can_edit(self) -> bool:
+        return not self._workspace.read_only
+
+    def _declare_folding(self) -> None:
+        workspace = self._workspace
+
+        def can_fold() -> bool:
+            return self._can_edit() and bool(workspace.selection)
+
+        workspace.actions.add(
+            Action(
+                "component.create",
+                "Create Component…",
+                self._ask_for_name,
+                _PLACES,
+                _GROUP,
+                icon="package-variant-closed",
+                shortcut="Ctrl+G",
+                enabled=can_fold,
+            ),
+            Action(
+                "metanode.create",
+                "Create Metanode",
+                lambda: self._fold(METANODE),
+                _PLACES,
+                _GROUP,
+                icon="folder-outline",
+                shortcut="Ctrl+Shift+G",
+                enabled=can_fold,
+            ),
+            Action(
+                "path.name",
+                "Name path…",
+                self._name_path,
+                _PLACES,
+                _GROUP,
+                icon="tag-outline",
+                enabled=lambda: self._can_edit() and bool(workspace.current),
+                applies=lambda: not workspace.level,
+            ),
+            Action(
+                "level.setup",
+                "Set up this component…",
+                lambda: self._set_up(workspace.level),
+                (Place.CANVAS_CONTEXT_MENU,),
+                _GROUP,
+                enabled=self._can_edit,
+                applies=lambda: bool(workspace.level),
+            ),
+            Action(
+                "view.order_ports",
+                "Customize execution order",
+                self._toggle_order,
+                (Place.WORKFLOW_MENU, Place.TOOLBAR),
+                _GROUP,
+                icon="order-numeric-ascending",
+                tip="Show the ports that make one node wait for another",
+                checked=lambda: self._mirror.shows_order,
+            ),
+        )
+        workspace.actions.add(
+            Action(
+                "level.enter",
+                "Go into component",
+                self._open,
+                (Place.VIEW_MENU,),
+                _GROUP,
+                shortcut="Alt+Down",
+                enabled=lambda: self._current_type() in (COMPONENT, METANODE),
+            ),
+            Action(
+                "level.leave",
+                "Go out of component",
+                self._leave,
+                (Place.VIEW_MENU, Place.CANVAS_CONTEXT_MENU),
+                _GROUP,
+                shortcut="Alt+Up",
+                applies=lambda: bool(workspace.level),
+            ),
+            within=self._viewer,
+        )
+
+    def _declare_submenu(self, kind: str, own: tuple[str, str, Callable[[], None]]) -> None:
+        entries = [
+            ("open", "Open", self._open),
+            ("setup", "Setup…", lambda: self._set_up(self._workspace.selection[0])),
+            own,
+            ("expand", "Expand", self._expand),
+        ]
+        for id, title, run in entries:
+            self._workspace.actions.add(
+                Action(
+                    f"{kind}.{id}",
+                    title,
+                    run,
+                    _PLACES,
+                    _GROUP,
+                    kind.capitalize(),
+                    enabled=(lambda: True) if id == "open" else self._can_edit,
+                    applies=lambda: self._current_type() == kind,
+                )
+            )
+
+    def _current_type(self) -> str:
+        project, node_id = self._workspace.project, self._workspace.current
+        return project.node(node_id).type if node_id and project.has_node(node_id) else ""
+
+    def _ask_for_name(self) -> None:
+        dialog = QInputDialog(self._viewer.parentWidget())
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Create Component")
+        dialog.setLabelText("Name of the component:")
+        dialog.setOkButtonText("Create")
+        dialog.textValueSelected.connect(lambda name: self._fold(COMPONENT, name.strip()))
+        dialog.open()
+
+    def _fold(self, kind: str, title: str = "") -> None:
+        workspace = self._workspace
+
+        def change(session: Session) -> None:
+            project, node_id, moved = components.fold(
+                session.project, workspace.selection, kind, title
+            )
+            session.apply(f"Create {kind}", project, keep_results=moved)
+            workspace.select([node_id])
+
+        workspace.commit_requested.emit()
+        workspace.attempt(change)
+
+    def _expand(self) -> None:
+        workspace = self._workspace
+
+        def change(session: Session) -> None:
+            project, moved = components.expand(session.project, workspace.selection[0])
+            session.apply("Expand", project, keep_results=moved)
+            workspace.select(id for id in moved.values() if split_id(id)[0] == workspace.level)
+
+        workspace.commit_requested.emit()
+        workspace.attempt(change)
+
+    def _convert(self) -> None:
+        node_id = self._workspace.selection[0]
+        self._workspace.edit(
+            "Convert to component", lambda p: components.convert_to_component(p, node_id)
+        )
+
+    def _open(self) -> None:
+        self._workspace.open_level(self._workspace.selection[0])
+
+    def _leave(self) -> None:
+        self._workspace.select([self._workspace.level])
+
+    def _set_up(self, node_id: str) -> None:
+        self._workspace.commit_requested.emit()
+        ComponentSetup(self._workspace, node_id, self._viewer.parentWidget()).open()
+
+    def _ask_where_to_save(self) -> None:
+        workspace, folder = self._workspace, components.library_folder()
+        node_id = workspace.selection[0]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            folder = workspace.session.folder
+        name = re.sub(r'[\\/:*?"<>|]', " ", title_of(workspace.project, node_id))
+        kinds = f"Flowmill components (*{components.SUFFIX})"
+        dialog = QFileDialog(self._viewer.parentWidget(), "Save component", str(folder), kinds)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(components.SUFFIX)
+        dialog.selectFile(name + components.SUFFIX)
+        dialog.fileSelected.connect(lambda path: self._save(node_id, Path(path)))
+        dialog.open()
+
+    def _save(self, node_id: str, path: Path) -> None:
+        workspace, folder = self._workspace, self._workspace.session.folder
+        if workspace.edit(
+            "Save component", lambda p: components.save_component(p, node_id, path, folder)
+        ):
+            listed = " It is in the palette now." * (path.parent == components.library_folder())
+            workspace.notice.emit("info", f'Saved "{path.name}".{listed}')
+
+    def _name_path(self) -> None:
+        workspace, node_id = self._workspace, self._workspace.selection[0]
+        path = next(path for path in self._mirror.paths if node_id in path.nodes)
+
+        def keep(name: str) -> None:
+            if any(p.name == name and p.is_named and p != path for p in self._mirror.paths):
+                workspace.notice.emit(
+                    "error", f'Another path is named "{name}". Choose another name.'
+                )
+            else:
+                workspace.edit("Name path", lambda p: paths.name_path(p, node_id, name))
+
+        self._editing.ask_at(
+            self._mirror.nodes[node_id], "Name of the path", path.name * path.is_named, keep
+        )
+
+    def _toggle_order(self) -> None:
+        self._mirror.shows_order = not self._mirror.shows_order
+        self._mirror.show_project()

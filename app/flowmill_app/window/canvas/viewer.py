@@ -1,0 +1,185 @@
+"""The part of the scene that is on show, and how it is panned, zoomed and painted."""
+
+from __future__ import annotations
+
+import math
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import (
+    QFocusEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
+
+from flowmill_app.window import theme
+from flowmill_app.window.canvas.library import NodeViewer
+from flowmill_app.window.canvas.mirror import Mirror
+from flowmill_app.window.canvas.overview import Overview
+from flowmill_app.window.workspace import Workspace
+
+SMALLEST_ZOOM, LARGEST_ZOOM = 0.01, 3.0
+# With more nodes in view than this, they are too small to read and too many to paint in time.
+_CROWD = 120
+_FAR_ZOOM = 0.62
+_DOT_SPACING = 20
+
+
+class Viewer(NodeViewer):
+    """`Pointer` and `Keyboard` take the input that NodeGraphQt would use to edit the scene."""
+
+    view_changed = Signal()
+
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        self.zoom = 1.0
+        super().__init__(parent)
+        for unused in (self._search_widget, self._ctx_menu_bar):
+            unused.deleteLater()
+        self._ctx_menu_bar.hide()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setAccessibleName("Flowchart canvas")
+        self.setInteractive(False)
+        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.SmartViewportUpdate)
+        self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
+        self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
+        self.viewport().setMouseTracking(True)
+        self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        self.mirror = Mirror(workspace, self.scene())
+        self.overview = Overview(self.mirror)
+        self.is_crowded = False
+        self.mirror.changed.connect(self._on_mirror_changed)
+
+    # Where things are.
+
+    @property
+    def shown(self) -> QRectF:
+        return QRectF(self._scene_range.topLeft(), QSizeF(self.viewport().size()) / self.zoom)
+
+    def to_scene(self, point: QPointF | QPoint) -> QPointF:
+        return self.shown.topLeft() + QPointF(point) / self.zoom
+
+    def to_view(self, point: QPointF) -> QPoint:
+        return ((point - self.shown.topLeft()) * self.zoom).toPoint()
+
+    def to_global(self, point: QPointF) -> QPoint:
+        on_screen: QPoint = self.viewport().mapToGlobal(self.to_view(point))
+        return on_screen
+
+    # Panning and zooming.
+
+    def pan(self, pixels: QPointF) -> None:
+        self._set_viewer_pan(pixels.x() / self.zoom, pixels.y() / self.zoom)
+
+    def zoom_to(self, zoom: float, around: QPointF | None = None) -> None:
+        """The point `around`, in the viewport, stays where it is."""
+        pivot = QRectF(self.viewport().rect()).center() if around is None else around
+        anchor = self.to_scene(pivot)
+        self.zoom = min(max(zoom, SMALLEST_ZOOM), LARGEST_ZOOM)
+        self.mirror.show_far(self.zoom < _FAR_ZOOM)
+        self._scene_range.moveTopLeft(anchor - pivot / self.zoom)
+        self._update_scene()
+
+    def centre_on(self, point: QPointF) -> None:
+        self.pan((point - self.shown.center()) * self.zoom)
+
+    def fit(self, rect: QRectF) -> None:
+        """Show all of a rectangle, clear of the bars at the top and the bottom."""
+        room = QSizeF(self.viewport().size()) - QSizeF(30, 90)
+        rect = rect.adjusted(-36, -24, 36, 6)
+        self.zoom_to(min(room.width() / rect.width(), room.height() / rect.height(), 1.0))
+        self.centre_on(rect.center())
+
+    def reveal(self, rect: QRectF) -> None:
+        """Pan no further than it takes to show a rectangle."""
+        margin = 44 / self.zoom
+        rect, shown = rect.adjusted(-margin, -margin, margin, margin), self.shown
+        across = min(rect.left() - shown.left(), max(rect.right() - shown.right(), 0))
+        down = min(rect.top() - shown.top(), max(rect.bottom() - shown.bottom(), 0))
+        if not shown.intersects(rect.adjusted(-200, -160, 200, 160)):
+            self.centre_on(rect.center())
+        elif across or down:
+            self.pan(QPointF(across, down) * self.zoom)
+
+    def _update_scene(self) -> None:
+        # NodeGraphQt fits a range into the view, so that resizing a dock would zoom.
+        corner = self._scene_range.topLeft() * self.zoom
+        self._scene_range.moveTopLeft(QPointF(corner.toPoint()) / self.zoom)
+        self.setTransform(QTransform.fromScale(self.zoom, self.zoom))
+        self.setSceneRect(self.shown)
+        self.viewport().update()
+        self.view_changed.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        QGraphicsView.resizeEvent(self, event)
+        self._update_scene()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        keys, turn = event.modifiers(), event.angleDelta()
+        is_touchpad = event.phase() != Qt.ScrollPhase.NoScrollPhase or turn.x() != 0
+        if keys & Qt.KeyboardModifier.ShiftModifier:
+            self.pan(QPointF(-(turn.y() or turn.x()), 0))
+        elif is_touchpad and not keys & Qt.KeyboardModifier.ControlModifier:
+            self.pan(-QPointF(turn if event.pixelDelta().isNull() else event.pixelDelta()))
+        else:
+            self.zoom_to(self.zoom * 1.0012 ** turn.y(), event.position())
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        QWidget.focusInEvent(self, event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        QWidget.focusOutEvent(self, event)
+
+    def event(self, event: QEvent) -> bool:
+        # A graphics view would hand Tab to its scene; here it moves on to the next panel.
+        if event.type() == QEvent.Type.KeyPress:
+            return QWidget.event(self, event)
+        return bool(super().event(event))
+
+    # Painting.
+
+    def _on_mirror_changed(self) -> None:
+        self.overview = Overview(self.mirror)
+        if self.is_crowded:
+            self.viewport().update()
+        self.view_changed.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        crowded = self.zoom < _FAR_ZOOM and self.overview.count_within(self.shown) > _CROWD
+        if crowded != self.is_crowded:
+            self.is_crowded = crowded
+            self.viewport().update()
+        if not crowded:
+            QGraphicsView.paintEvent(self, event)
+            return
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), theme.colours().canvas)
+            painter.setTransform(self.viewportTransform())
+            self.overview.paint(painter)
+
+    def drawBackground(self, painter: QPainter, rect: QRectF) -> None:
+        painter.fillRect(rect.adjusted(-2, -2, 2, 2), theme.colours().canvas)
+        if self.zoom < 0.5:
+            return
+        area = painter.transform().mapRect(rect)
+        origin, step = painter.transform().map(QPointF()), _DOT_SPACING * self.zoom
+        ratio = self.devicePixelRatioF()
+        # One strip of dots is stamped for each row, since a call per dot is slow in Python.
+        strip = QPixmap(math.ceil((self.width() + 2) * ratio), math.ceil(ratio))
+        strip.setDevicePixelRatio(ratio)
+        strip.fill(theme.colours().canvas)
+        with QPainter(strip) as dots:
+            for column in range(math.ceil(self.width() / step) + 1):
+                dots.fillRect(
+                    round(origin.x() % step + column * step), 0, 1, 2, theme.colours().border
+                )
+        painter.save()
+        painter.resetTransform()
+        first = math.floor((area.top() - origin.y()) / step)
+        for row in range(first, first + math.ceil(area.height() / step) + 1):
+            painter.drawPixmap(0, round(origin.y() + row * step), strip)
+        painter.restore()
