@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flowmill.context import Context
-from flowmill.execution.plan import Ref
+from flowmill.execution.plan import Ref, Step
 from flowmill.execution.view import View
 from flowmill.lazy import pl
 from flowmill.messages import FlowmillError
@@ -21,39 +23,39 @@ class TracedRows:
     table: StoredTable
     # Counted from 0, in order. Show them with `table.take(rows)`.
     rows: pl.Series
-    # False if the node has inputs but makes its rows in a way that cannot be followed.
-    traceable: bool = True
+    # Why these rows cannot be followed further, though the node has inputs.
+    dead_end: str = ""
 
 
-def trace(view: View, end: str, row: int) -> list[TracedRows]:
-    """The row itself first, then what it came from, the sources last."""
-    start = view.origin(view.output_ref(end))
-    assert start
+def trace(view: View, end: str, row: int, stop: threading.Event | None = None) -> list[TracedRows]:
+    """The row itself first, and every step before those that it drew on."""
+    table, start = view.result(end), view.origin(view.output_ref(end))
+    if start is None or not isinstance(table, StoredTable) or not 0 <= row < table.rows:
+        raise FlowmillError(f'"{end}" has no row {row + 1:,}.')
+    context, traced = Context(stop=stop or threading.Event()), []
     found: dict[str, dict[str, list[pl.Series]]] = defaultdict(lambda: defaultdict(list))
     found[start.node][start.port].append(pl.Series([row], dtype=pl.UInt32))
-    traced = []
     for step in reversed(list(view.plan.steps.values())):
         for port, parts in found.pop(step.id, {}).items():
-            table = view.stored(Ref(step.id, port))
-            rows = pl.concat(parts).drop_nulls().unique().sort()
-            if not isinstance(table, StoredTable) or rows.is_empty():
-                continue
-            inputs = [view.stored(ref) for ref in step.refs]
-            known = bool(table.trails) or table.group_keys is not None or not step.refs
-            traced.append(TracedRows(Ref(step.id, port), table, rows, known))
-            for index, earlier in _input_rows(table, rows, inputs):
-                found[step.refs[index].node][step.refs[index].port].append(earlier)
+            context.check_stop()
+            ref, rows = Ref(step.id, port), pl.concat(parts).unique().sort()
+            output = view.stored(ref)
+            assert isinstance(output, StoredTable)
+            earlier, dead_end = _step_back(context, view, step, output, rows)
+            traced.append(TracedRows(ref, output, rows, dead_end))
+            for source, numbers in earlier:
+                found[source.node][source.port].append(numbers)
     return traced
 
 
-def place_in_source(view: View, node_id: str, row: int) -> str:
+def place_in_source(view: View, node_id: str, row: int, stop: threading.Event | None = None) -> str:
     """Such as "line 12 of orders.csv"; empty for a node that is no source. Reads the file."""
     found = view.states[node_id]
     if found.step.refs or not found.configured.settings:
         return ""
     if changed := view.changed_sources(node_id):
         return f"{changed[0]} has changed since, so the place in it is unknown"
-    context = Context(node_id, view.resolver.folder)
+    context = Context(node_id, view.resolver.folder, stop=stop or threading.Event())
     try:
         with context.cleanup:
             return found.step.node_type(context).locate(found.configured.settings, row)
@@ -61,29 +63,51 @@ def place_in_source(view: View, node_id: str, row: int) -> str:
         return ""
 
 
+def _step_back(
+    context: Context, view: View, step: Step, table: StoredTable, rows: pl.Series
+) -> tuple[list[tuple[Ref, pl.Series]], str]:
+    """The inputs' rows behind some rows of a step's output, or the reason why they are unknown."""
+    if step.inner:
+        # Its output's row numbers point into tables inside it, which are not kept.
+        return [], "a component that streams or repeats does not keep the rows inside it"
+    if not step.refs:
+        return [], ""
+    inputs = [view.stored(ref) for ref in step.refs]
+    if not any(isinstance(stored, StoredTable) for stored in inputs) and any(inputs):
+        return [], ""
+    earlier, dead_end = [], ""
+    for index, numbers in _input_rows(context, table, rows, inputs):
+        if not isinstance(inputs[index], StoredTable):
+            dead_end = "the rows of its input are no longer stored"
+        elif len(numbers):
+            earlier.append((step.refs[index], numbers))
+    if not earlier and not dead_end:
+        dead_end = "this node makes new rows, and does not record which input rows it used"
+    return earlier, dead_end
+
+
 def _input_rows(
-    table: StoredTable, rows: pl.Series, inputs: list[object]
-) -> list[tuple[int, pl.Series]]:
-    found = []
+    context: Context, table: StoredTable, rows: pl.Series, inputs: Sequence[object]
+) -> Iterator[tuple[int, pl.Series]]:
     for trail in table.trails:
-        own = rows.filter(rows.is_between(trail.start, trail.start + trail.rows - 1)) - trail.start
+        own = rows.filter((rows >= trail.start) & (rows < trail.start + trail.rows)) - trail.start
         if trail.selection and len(own):
             own = table.reader.take([trail.selection], pl.UInt32(), RowNumbers(own))
-        found.append((trail.input, own.cast(pl.UInt32)))
-    if table.group_keys is not None:
-        keys = table.group_keys
-        index = next((index for index, _ in keys.values()), 0)
-        source, number = inputs[index], hidden_field()
-        assert isinstance(source, StoredTable)
-        members = source.as_table(Context()).visible().with_row_index(number)
-        if keys:
-            groups = with_field_names(table.take(rows, list(keys))).lazy()
-            members = members.join(
-                groups,
-                left_on=[col(name) for _, name in keys.values()],
-                right_on=[col(name) for name in keys],
-                how="semi",
-                nulls_equal=True,
-            )
-        found.append((index, Context().collect(members.select(number)).to_series()))
-    return found
+        yield trail.input, own.drop_nulls().cast(pl.UInt32)
+    if (keys := table.group_keys) is None:
+        return
+    index = next((index for index, _ in keys.values()), 0)
+    source, number = inputs[index], hidden_field()
+    if not isinstance(source, StoredTable):
+        yield index, rows.clear()
+        return
+    members = source.as_table(context).visible().with_row_index(number)
+    if keys:
+        members = members.join(
+            with_field_names(table.take(rows, list(keys))).lazy(),
+            left_on=[col(name) for _, name in keys.values()],
+            right_on=[col(name) for name in keys],
+            how="semi",
+            nulls_equal=True,
+        )
+    yield index, context.collect(members.select(number)).to_series()

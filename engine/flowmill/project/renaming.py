@@ -59,7 +59,9 @@ def follow_renames(
         # A node that was put on a link: later ones were written for the table that enters it.
         old = _Columns(session, after.with_changes(node_id, disabled=True))
     entering = {name for columns in new.inspect(node_id).inputs.values() for name in columns or ()}
-    carried = {port: _renamed(old.at(port) or {}, new.at(port) or {}, entering) for port in ports}
+    carried: dict[Ref, Names] = {
+        port: _renamed(old.at(port) or {}, new.at(port) or {}, entering) for port in ports
+    }
     names = {was: now for found in carried.values() for was, now in found.items()}
     changed = []
     for step in _in_order(new.view.plan) if names else ():

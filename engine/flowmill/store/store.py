@@ -191,7 +191,10 @@ class Store:
 
     def alias(self, key: str, node: str, result: Result) -> None:
         """Let a result stand for another identity too, after an edit that changed no meaning."""
+        # The files that it read are named from the project's folder, which may be a new one.
+        record = json.dumps(result.to_json(self.project_folder), default=str)
         with self.database.writing() as db:
+            db.execute("UPDATE results SET record = ? WHERE id = ?", (record, result.id))
             db.execute("REPLACE INTO latest VALUES (?, ?, ?)", (key, node, result.id))
         self._latest[key] = result
 
