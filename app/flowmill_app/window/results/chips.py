@@ -1,0 +1,66 @@
+"""The line above the grid that tells how its rows are filtered and sorted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QSizePolicy, QWidget
+
+from flowmill_app.window import theme
+from flowmill_app.window.results.arrangement import Arrangement
+from flowmill_app.window.results.cells import one_line
+from flowmill_app.window.widgets import button, label, literal, row, tooltip
+
+_WIDEST_CHIP = 220
+
+
+class ChipBar(QFrame):
+    arrangement_chosen = Signal(object)
+    stop_requested = Signal()
+    nodes_requested = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.status = label(role="muted")
+        self.stop = button("Stop", self.stop_requested.emit)
+        self.clear = button("Clear", lambda: self.arrangement_chosen.emit(Arrangement()))
+        self.clear.setFlat(True)
+        self.to_nodes = button("Add as nodes", self.nodes_requested.emit, "primary")
+        self.to_nodes.setToolTip("Add the Filter Rows and Sort nodes that give these rows")
+        # However many chips there are, they must not widen the window.
+        holder = QWidget()
+        holder.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._chips = QHBoxLayout(holder)
+        self._chips.setContentsMargins(0, 0, 0, 0)
+        self._chips.addStretch()
+        layout = row(holder, self.status, self.stop, self.clear, self.to_nodes)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(6, 2, 6, 4)
+        self.setLayout(layout)
+        self.chips: list[QPushButton] = []
+
+    def show_arrangement(self, now: Arrangement) -> None:
+        for chip in self.chips:
+            chip.hide()
+            chip.deleteLater()
+        self.chips = []
+        for each in now.filters:
+            others = tuple(other for other in now.filters if other != each)
+            self._add(each.label, replace(now, filters=others))
+        if now.search:
+            self._add(f"any column contains {now.search}", replace(now, search=""))
+        for key in now.sort:
+            without = replace(now, sort=tuple(other for other in now.sort if other != key))
+            self._add(f"{key.column} {'↓' if key.descending else '↑'}", without)
+        self.setVisible(bool(now))
+
+    def _add(self, text: str, without: Arrangement) -> None:
+        line = one_line(text[:200])
+        shown = self.fontMetrics().elidedText(line, Qt.TextElideMode.ElideMiddle, _WIDEST_CHIP)
+        chip = button(literal(shown), lambda: self.arrangement_chosen.emit(without))
+        chip.setIcon(theme.icon("close", "muted"))
+        chip.setToolTip(tooltip(f"Remove: {line}"))
+        chip.setAccessibleName(f"Remove: {line}")
+        self._chips.insertWidget(len(self.chips), chip)
+        self.chips.append(chip)

@@ -1,0 +1,211 @@
+"""The page that shows one port: its result, a preview, or why there is neither."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+
+from flowmill import Artifact, FlowmillError, Message, pl
+from flowmill.execution.inspecting import PREVIEW_ROWS, Inspection
+from flowmill.execution.plan import Ref
+from flowmill.execution.view import Status, View
+from flowmill.exploring.changes import changed_in_preview
+from flowmill.exploring.rows import Rows
+from flowmill.project.kinds import title_of
+from flowmill.store.result import StoredArtifact
+from flowmill.store.stored_table import StoredTable
+from flowmill_app.window.background import Background
+from flowmill_app.window.results import ports
+from flowmill_app.window.results.artifacts import viewer_for
+from flowmill_app.window.results.notes import Banner, EmptyState
+from flowmill_app.window.results.ports import PortTab
+from flowmill_app.window.results.viewer import TableViewer
+from flowmill_app.window.workspace import Workspace
+
+_PREVIEWED = ("ready", "unconfigured", "blocked", "interrupted")
+_EXECUTABLE = ("ready", "failed", "interrupted")
+
+
+@dataclass(frozen=True)
+class _Shown:
+    ref: Ref
+    value: object
+    is_preview: bool
+
+
+class PortContent(QWidget):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.banner, self.empty, self.viewer = Banner(), EmptyState(), TableViewer()
+        self.artifact: QWidget | None = None
+        self._stack, self._work = QStackedWidget(), Background(self)
+        self._asked: tuple[View, PortTab] | None = None
+        self._shown: _Shown | None = None
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self.viewer)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._stack, 1)
+        self.viewer.grid.failed.connect(lambda text: self.explain("It cannot be shown", text))
+
+    @property
+    def table_ref(self) -> Ref | None:
+        """The port whose rows are in the grid."""
+        return (
+            self._shown.ref if self._shown and self._stack.currentWidget() is self.viewer else None
+        )
+
+    @property
+    def is_preview(self) -> bool:
+        return bool(self._shown and self._shown.is_preview)
+
+    @property
+    def is_settled(self) -> bool:
+        return not self._work.is_busy and self.viewer.is_settled
+
+    def show_nothing(self, heading: str, detail: str = "") -> None:
+        self._asked = None
+        self.explain(heading, detail)
+
+    def show_port(self, view: View, tab: PortTab) -> None:
+        if self._asked == (view, tab):
+            return
+        self._asked = view, tab
+        self._work.cancel()
+        ref = tab.ref and ports.giver(view, tab.ref)
+        if tab.ref is None or ref is None:
+            self.explain("Nothing is linked to this input", "Drag a link to it from an output.")
+            return
+        status, stored = view.status(ref.node), view.stored(ref)
+        messages = () if tab.is_input else status.messages
+        if status.state in ("queued", "running"):
+            messages = [Message("info", "This is the earlier result. The node is running again.")]
+        if isinstance(stored, StoredTable):
+            self._show_table(view, tab, stored)
+            self.banner.tell(messages)
+        elif isinstance(stored, StoredArtifact):
+            self._load(tab, stored, messages)
+        elif self._workspace.iteration is None and (
+            status.state in _PREVIEWED or (status.streamed and status.has_result)
+        ):
+            self._preview(view, tab, ref, status)
+        elif (
+            status.state in ("queued", "running") and self.table_ref == tab.ref and self.is_preview
+        ):
+            self.banner.tell([Message("info", ports.why_no_result(status, ref))], "Preview")
+        else:
+            self._explain_status(view, tab, ref, status, status.messages)
+
+    def explain(
+        self, heading: str, detail: str = "", state: str = "", can_execute: bool = False
+    ) -> None:
+        self._work.cancel()
+        self.empty.tell(heading, detail, state, can_execute)
+        self.banner.hide()
+        self._turn_to(self.empty, None)
+
+    def _explain_status(
+        self, view: View, tab: PortTab, ref: Ref, status: Status, messages: Sequence[Message]
+    ) -> None:
+        heading = ports.why_no_result(status, ref)
+        if tab.is_input:
+            heading = f'From "{title_of(view.project, ref.node)}": {heading}'
+        said = dict.fromkeys(m.text for m in messages if m.level != "info")
+        state = "" if status.has_result else status.state
+        self.explain(heading, "\n".join(said), state, self._can_execute(status))
+
+    def _can_execute(self, status: Status) -> bool:
+        return status.state in _EXECUTABLE and not self._workspace.read_only
+
+    def _turn_to(self, page: QWidget, shown: _Shown | None) -> None:
+        self._shown = shown
+        if page is not self.viewer:
+            self.viewer.clear()
+        if self._stack.indexOf(page) < 0:
+            self._stack.addWidget(page)
+        self._stack.setCurrentWidget(page)
+        if self.artifact and self.artifact is not page:
+            self.artifact.deleteLater()
+        self.artifact = None if page in (self.viewer, self.empty) else page
+        self.changed.emit()
+
+    def _show_table(self, view: View, tab: PortTab, table: StoredTable) -> None:
+        assert tab.ref
+        before, is_update = self._shown and self._shown.value, self.table_ref == tab.ref
+        if is_update and ports.is_same(before, table):
+            self.viewer.highlight(ports.changes_at(view, tab, table))
+            return
+        self.viewer.name = title_of(view.project, tab.ref.node)
+        self.viewer.folder = self._workspace.session.folder
+        self.viewer.show_rows(Rows(table), ports.changes_at(view, tab, table), is_update=is_update)
+        self._turn_to(self.viewer, _Shown(tab.ref, table, False))
+
+    def _load(self, tab: PortTab, stored: StoredArtifact, messages: Sequence[Message]) -> None:
+        def show(artifact: Artifact) -> None:
+            assert tab.ref
+            self._turn_to(viewer_for(tab.port.kind, artifact), _Shown(tab.ref, stored, False))
+            self.banner.tell(messages)
+
+        if self._shown and self._shown.value == stored:
+            self.banner.tell(messages)
+        else:
+            self._work.start(lambda _: stored.load(), show, self._on_failure)
+
+    def _on_failure(self, error: FlowmillError) -> None:
+        self.explain("It cannot be shown", str(error))
+
+    def _preview(self, view: View, tab: PortTab, ref: Ref, status: Status) -> None:
+        shown_ref, inspector = tab.ref, self._workspace.session.inspector
+        assert shown_ref
+        source = ports.previewed_port(view, ref)
+        is_update = bool(self._shown and self._shown.ref == shown_ref)
+
+        def show(found: Inspection) -> None:
+            assert source
+            value = found.outputs.get(source.port)
+            if value is None:
+                messages = found.messages or status.messages
+                errors = [m for m in messages if m.level == "error"]
+                if errors and is_update:
+                    # Half-typed settings leave the last rows in place.
+                    self.banner.tell(errors, "Out of date")
+                else:
+                    self._explain_status(view, tab, ref, status, messages)
+                return
+            if not (is_update and self._shown and self._shown.value is value):
+                self._show_preview(tab, found, value, is_update)
+            about = f"From the first {PREVIEW_ROWS:,} input rows at most, so counts and totals are partial."
+            if not found.inputs:
+                about = f"The first {PREVIEW_ROWS:,} rows at most."
+            if status.streamed:
+                about += " A component that streams or repeats keeps only its outputs."
+            said = " ".join([about, *(m.text for m in found.messages if m.level == "info")])
+            graver = [m for m in found.messages if m.level != "info"]
+            self.banner.tell([Message("info", said), *graver], "Preview", self._can_execute(status))
+
+        if not is_update or source is None:
+            self._explain_status(view, tab, ref, status, status.messages)
+        if source:
+            self._work.start(
+                lambda stop: inspector.preview(view, source.node, stop), show, self._on_failure
+            )
+
+    def _show_preview(
+        self, tab: PortTab, found: Inspection, value: pl.DataFrame | Artifact, is_update: bool
+    ) -> None:
+        assert tab.ref
+        page: QWidget = self.viewer
+        if isinstance(value, Artifact):
+            page = viewer_for(tab.port.kind, value)
+        else:
+            changes = {} if tab.is_input else changed_in_preview(value, found.inputs.values())
+            self.viewer.show_rows(Rows(value), changes, is_preview=True, is_update=is_update)
+        self._turn_to(page, _Shown(tab.ref, value, True))

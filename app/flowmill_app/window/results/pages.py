@@ -1,0 +1,95 @@
+"""The few rows and columns of a table that are in memory, and Qt's model of those in view."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+
+from flowmill import Stopped
+from flowmill.exploring.rows import Rows
+
+LONGEST_CELL = 300
+AnyIndex = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+
+
+@dataclass(frozen=True)
+class Page:
+    places: range = range(0)
+    # By the column's place. None is a missing value.
+    texts: Mapping[int, Sequence[str | None]] = field(default_factory=dict)
+
+    def holds(self, places: range, columns: range) -> bool:
+        within = self.places.start <= places.start and places.stop <= self.places.stop
+        return within and all(column in self.texts for column in columns)
+
+    def has_cell(self, place: int, column: int) -> bool:
+        return place in self.places and column in self.texts
+
+    def text(self, place: int, column: int) -> str | None:
+        return self.texts[column][place - self.places.start]
+
+
+def read_page(rows: Rows, places: range, columns: range, old: Page, stop: threading.Event) -> Page:
+    """Columns that the old page has for the same rows are not read again."""
+    known, texts = old.texts if old.places == places else {}, {}
+    for column in columns:
+        if stop.is_set():
+            raise Stopped
+        texts[column] = known.get(column) or rows.texts(places, rows.columns[column], LONGEST_CELL)
+    return Page(places, texts)
+
+
+class WindowModel(QAbstractTableModel):
+    """Holds only the rows in view, since Qt's views hang on tens of millions."""
+
+    rows: Rows | None = None
+    page = Page()
+    # The place of the first row in view.
+    top = 0
+    _height = _width = 0
+
+    def replace_rows(self, rows: Rows | None) -> None:
+        self.beginResetModel()
+        self.rows, self._height, self._width = rows, 0, len(rows.columns) if rows else 0
+        self.endResetModel()
+
+    def move(self, page: Page, places: range) -> None:
+        self.page, self.top = page, places.start
+        if len(places) > self._height:
+            self.beginInsertRows(_ROOT, self._height, len(places) - 1)
+            self._height = len(places)
+            self.endInsertRows()
+        elif len(places) < self._height:
+            self.beginRemoveRows(_ROOT, len(places), self._height - 1)
+            self._height = len(places)
+            self.endRemoveRows()
+        if places and self._width:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(places) - 1, self._width - 1))
+
+    def rowCount(self, parent: AnyIndex = _ROOT) -> int:
+        return self._height
+
+    def columnCount(self, parent: AnyIndex = _ROOT) -> int:
+        return self._width
+
+    def data(self, index: AnyIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        cell = self.top + index.row(), index.column()
+        if role != Qt.ItemDataRole.DisplayRole or not self.page.has_cell(*cell):
+            return None
+        text = self.page.text(*cell)
+        return "missing" if text is None else text
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole or self.rows is None:
+            return None
+        if orientation == Qt.Orientation.Horizontal:
+            return self.rows.columns[section] if section < self._width else None
+        place = self.top + section
+        return f"{self.rows.number_of(place) + 1:,}" if place < self.rows.count else None

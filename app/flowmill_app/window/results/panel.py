@@ -1,0 +1,229 @@
+"""The selected node's inputs, outputs and log, a tab for each."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QMenu, QPlainTextEdit, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from flowmill.execution.commands import Command
+from flowmill.execution.view import View
+from flowmill.project.kinds import title_of
+from flowmill.store.stored_table import StoredTable
+from flowmill_app.window import theme
+from flowmill_app.window.results import adding, ports
+from flowmill_app.window.results.arrangement import Arrangement, Filter
+from flowmill_app.window.results.content import PortContent
+from flowmill_app.window.results.dialogs import shortened
+from flowmill_app.window.results.grid import Cell
+from flowmill_app.window.results.notes import log_text
+from flowmill_app.window.results.ports import PortTab
+from flowmill_app.window.results.trace import TraceView
+from flowmill_app.window.widgets import literal, row, tooltip
+from flowmill_app.window.workspace import Workspace
+
+_LOG, _TRACE = "log", "trace"
+
+
+class ResultsPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setAccessibleName("Results")
+        self._workspace = workspace
+        self.tabs = QTabBar(expanding=False, drawBase=False, accessibleName="Inputs and outputs")
+        self.content, self.trace = PortContent(workspace), TraceView()
+        self.viewer = self.content.viewer
+        self.log = QPlainTextEdit(readOnly=True, accessibleName="Log", tabChangesFocus=True)
+        self._stack = QStackedWidget()
+        self._pages: list[PortTab | str] = []
+        self._chosen: PortTab | str | None = None
+        self._draft: View | None = None
+        # The row that is traced, and the table that it is in.
+        self._traced: tuple[int, StoredTable] | None = None
+        self._lay_out()
+        self._connect()
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        for page in (self.content, self.log, self.trace):
+            self._stack.addWidget(page)
+        top = row(self.tabs, None, self.viewer.tools, self.trace.viewer.tools)
+        top.addStrut(self.viewer.tools.sizeHint().height())
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(top)
+        layout.addWidget(self._stack, 1)
+
+    def _connect(self) -> None:
+        workspace, content, viewer = self._workspace, self.content, self.viewer
+        workspace.session_replaced.connect(self._start_afresh)
+        workspace.selection_changed.connect(self._start_afresh)
+        workspace.project_changed.connect(self._drop_draft)
+        workspace.run_started.connect(self._drop_draft)
+        workspace.states_changed.connect(self._refresh)
+        workspace.preview_requested.connect(self._on_draft)
+        workspace.results_requested.connect(self._show_output)
+        workspace.log_requested.connect(self._show_log)
+        self.tabs.currentChanged.connect(lambda index: self._choose(self._pages[index]))
+        content.changed.connect(self._show_tools)
+        content.banner.more_requested.connect(self._choose_log)
+        content.banner.execute_requested.connect(self._execute)
+        content.empty.execute_requested.connect(self._execute)
+        viewer.notice.connect(workspace.notice)
+        self.trace.notice.connect(workspace.notice)
+        viewer.chips.nodes_requested.connect(self._add_nodes)
+        viewer.column_menu_opening.connect(self._extend_column_menu)
+        viewer.cell_menu_opening.connect(self._extend_cell_menu)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that was asked for is on the screen."""
+        return self.content.is_settled
+
+    def stop(self) -> None:
+        """End all work in the background. A file that is being saved is not left half written."""
+        self.content.show_nothing("")
+        self.viewer.stop()
+        self.trace.clear()
+        self.trace.viewer.stop()
+
+    def _start_afresh(self) -> None:
+        self._draft = self._traced = None
+        self.trace.clear()
+        # Someone who reads logs goes on reading them.
+        self._choose(_LOG if self._chosen == _LOG else None)
+
+    def _drop_draft(self) -> None:
+        self._draft = None
+
+    def _on_draft(self, view: View | None, node_id: str) -> None:
+        if view is None or node_id == self._workspace.current:
+            self._draft = view
+            self._refresh()
+
+    def _show_output(self, node_id: str, port: str) -> None:
+        self._workspace.select([node_id])
+        outputs = (t for t in ports.tabs_of(self._workspace.view, node_id) if not t.is_input)
+        self._choose(next((tab for tab in outputs if tab.port.name == port), None))
+
+    def _show_log(self, node_id: str) -> None:
+        self._workspace.select([node_id])
+        self._choose_log()
+
+    def _choose_log(self) -> None:
+        self._choose(_LOG)
+
+    def _choose(self, page: PortTab | str | None) -> None:
+        self._chosen = page
+        self._refresh()
+
+    def _refresh(self) -> None:
+        node_id, view = self._workspace.current, self._draft or self._workspace.view
+        if node_id is None or not view.project.has_node(node_id):
+            self._set_tabs(view, [], None)
+            several = len(self._workspace.selection) > 1
+            self.content.show_nothing(
+                f"Select {'just one' if several else 'a'} node to see its data"
+            )
+            self._turn_to(self.content)
+            return
+        tabs = ports.tabs_of(view, node_id)
+        self._end_outdated_trace(view, tabs)
+        pages = [*tabs, _LOG, *([_TRACE] if self._traced else [])]
+        first = next((tab for tab in tabs if not tab.is_input), pages[0])
+        page = self._chosen if self._chosen in pages else first
+        self._set_tabs(view, pages, page)
+        if isinstance(page, PortTab):
+            self.content.show_port(view, page)
+        elif page == _LOG:
+            text = shortened(log_text(self._workspace.view.status(node_id)))
+            if text != self.log.toPlainText():
+                self.log.setPlainText(text)
+        self._turn_to(self.log if page == _LOG else self.trace if page == _TRACE else self.content)
+
+    def _end_outdated_trace(self, view: View, tabs: list[PortTab]) -> None:
+        tables = (view.stored(tab.ref) for tab in tabs if tab.ref)
+        if self._traced and not any(ports.is_same(self._traced[1], table) for table in tables):
+            self._traced = None
+            self.trace.clear()
+
+    def _turn_to(self, page: QWidget) -> None:
+        self._stack.setCurrentWidget(page)
+        self._show_tools()
+
+    def _show_tools(self) -> None:
+        page = self._stack.currentWidget()
+        self.viewer.tools.setVisible(page is self.content and self.content.table_ref is not None)
+        self.trace.viewer.tools.setVisible(page is self.trace)
+        self.setFocusProxy(self.viewer if self.viewer.tools.isVisibleTo(self) else self.tabs)
+        self.viewer.chips.to_nodes.setVisible(not self._workspace.read_only)
+
+    def _set_tabs(
+        self, view: View, pages: list[PortTab | str], shown: PortTab | str | None
+    ) -> None:
+        tabs, self._pages = self.tabs, pages
+        tabs.blockSignals(True)
+        while tabs.count() > len(pages):
+            tabs.removeTab(tabs.count() - 1)
+        for index, page in enumerate(pages):
+            text, icon, tip = self._describe(view, page)
+            if index == tabs.count():
+                tabs.addTab("")
+            if (tabs.tabText(index), tabs.tabToolTip(index)) != (literal(text), tooltip(tip)):
+                tabs.setTabText(index, literal(text))
+                tabs.setTabIcon(index, theme.icon(icon, "muted"))
+                tabs.setTabToolTip(index, tooltip(tip))
+            if page == shown:
+                tabs.setCurrentIndex(index)
+        tabs.blockSignals(False)
+
+    def _describe(self, view: View, page: PortTab | str) -> tuple[str, str, str]:
+        """A tab's text, icon and tooltip."""
+        if not isinstance(page, PortTab):
+            if page == _TRACE and self._traced:
+                return f"Trace of row {self._traced[0] + 1:,}", "source-branch", ""
+            return "Log", "text-box-outline", "Messages, times and log lines"
+        stored, tip = page.ref and view.stored(page.ref), ""
+        text = f"{page.title} ({stored.rows:,})" if isinstance(stored, StoredTable) else page.title
+        if page.ref:
+            tip = f'Output "{page.ref.port}" of {title_of(view.project, page.ref.node)}'
+        return text, "import" if page.is_input else "export", tip
+
+    def _execute(self) -> None:
+        page = self._pages[self.tabs.currentIndex()]
+        ref = isinstance(page, PortTab) and page.ref and ports.giver(self._workspace.view, page.ref)
+        if ref:
+            self._workspace.execute(Command("to_here", (ref.node,)))
+
+    def _add_nodes(self) -> None:
+        if (ref := self.content.table_ref) and (rows := self.viewer.grid.rows):
+            adding.add_after(self._workspace, ref, self.viewer.arrangement.recipes(rows.types))
+
+    def _extend_column_menu(self, menu: QMenu, column: str) -> None:
+        ref, rows = self.content.table_ref, self.viewer.grid.rows
+        if ref and rows and not self._workspace.read_only:
+            adding.fill_column_menu(menu, self, self._workspace, ref, column, rows.types)
+
+    def _extend_cell_menu(self, menu: QMenu, cell: Cell) -> None:
+        ref, rows, view = self.content.table_ref, self.viewer.grid.rows, self._workspace.view
+        if ref is None or rows is None:
+            return
+        stored, number = view.stored(ref), rows.number_of(cell.place)
+
+        def follow() -> None:
+            assert isinstance(stored, StoredTable)
+            self._traced = number, stored
+            self.trace.follow(view, ref, number)
+            self._choose(_TRACE)
+
+        def add_filter(found: Filter) -> None:
+            adding.add_after(self._workspace, ref, Arrangement((found,)).recipes(rows.types))
+
+        action = menu.addAction(theme.icon("source-branch"), "Trace this row", follow)
+        action.setEnabled(ports.is_same(rows.table, stored))
+        if not self._workspace.read_only:
+            adding.start_node_entries(menu)
+            menu.addAction(
+                theme.icon("filter-plus-outline"),
+                "Filter to this value",
+                lambda: self.viewer.filter_for(cell, True, add_filter),
+            )

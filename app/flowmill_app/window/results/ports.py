@@ -1,0 +1,94 @@
+"""What there is to see of a node: its ports, and why one of them has no result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from flowmill import Port
+from flowmill.execution.plan import Ref
+from flowmill.execution.view import Status, View
+from flowmill.exploring.changes import Changes, changed_columns
+from flowmill.project.kinds import title_of, type_of_node
+from flowmill.project.model import INPUTS, split_id
+from flowmill.store.stored_table import StoredTable
+
+_NO_RESULT = {
+    "unconfigured": "Its settings are not complete",
+    "ready": "Not executed yet",
+    "queued": "Waiting for its turn",
+    "running": "Running…",
+    "failed": "It failed",
+    "blocked": "It is blocked",
+    "interrupted": "It was interrupted",
+    "skipped": "Skipped, on a branch that was not taken",
+    "disabled": "It is disabled",
+}
+
+
+@dataclass(frozen=True)
+class PortTab:
+    port: Port
+    is_input: bool
+    # The output that gives its data. None for an input without a link.
+    ref: Ref | None
+    title: str
+
+
+def tabs_of(view: View, node_id: str) -> list[PortTab]:
+    node_type, tabs = type_of_node(view.project, node_id), []
+    for port in node_type.inputs:
+        refs = view.input_refs(node_id, port.name)
+        title = "Input" if len(node_type.inputs) == 1 else f"{port.title} input"
+        if not refs and not port.optional:
+            tabs.append(PortTab(port, True, None, title))
+        for ref in refs:
+            name = f"{title}: {title_of(view.project, ref.node)}" if len(refs) > 1 else title
+            tabs.append(PortTab(port, True, ref, name))
+    for port in node_type.outputs:
+        is_plain = len(node_type.outputs) == 1 and port.kind == "table"
+        tabs.append(
+            PortTab(port, False, Ref(node_id, port.name), "Output" if is_plain else port.title)
+        )
+    return tabs
+
+
+def is_same(one: object, other: object) -> bool:
+    """Whether both are one kept table, which the store may have loaded twice."""
+    are_kept = isinstance(one, StoredTable) and isinstance(other, StoredTable)
+    return are_kept and vars(one) == vars(other)
+
+
+def giver(view: View, ref: Ref) -> Ref | None:
+    """The real node's port for one that may be a component's inner edge."""
+    level, name = split_id(ref.node)
+    if name != INPUTS:
+        return ref
+    return next((giver(view, outer) for outer in view.input_refs(level, ref.port)), None)
+
+
+def why_no_result(status: Status, ref: Ref) -> str:
+    if status.state in _NO_RESULT:
+        return _NO_RESULT[status.state]
+    if status.streamed:
+        return "Not kept: a component that streams or repeats keeps only its outputs"
+    if status.result and ref.port in status.result.outputs:
+        return "This branch was not taken"
+    return "This output is no longer stored"
+
+
+def changes_at(view: View, tab: PortTab, table: StoredTable) -> Changes:
+    if tab.is_input or tab.ref is None:
+        return {}
+    inputs = (other.ref for other in tabs_of(view, tab.ref.node) if other.is_input)
+    stored = (view.stored(ref) for ref in inputs if ref)
+    return changed_columns(table, (found for found in stored if isinstance(found, StoredTable)))
+
+
+def previewed_port(view: View, ref: Ref) -> Ref | None:
+    """The port of the node that computes an output, also inside a component that streams."""
+    origin = view.origin(ref)
+    found = view.everything.get(origin.node) if origin else None
+    if origin and found and found.step.inner:
+        inside = found.step.inner.outputs[origin.port]
+        return previewed_port(view, inside) if inside else None
+    return origin

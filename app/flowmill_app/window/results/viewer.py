@@ -1,0 +1,390 @@
+"""A table to look through: the grid, with sorting, filtering, search, profiles, copy and save."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QToolButton, QVBoxLayout, QWidget
+
+from flowmill import FlowmillError, counted, pl
+from flowmill.exploring.changes import Changes
+from flowmill.exploring.copying import Copied, copy_cells
+from flowmill.exploring.rows import Rows
+from flowmill.exploring.trying import rows_after
+from flowmill.store.stored_table import StoredTable
+from flowmill_app.window import theme
+from flowmill_app.window.actions import Action, Actions
+from flowmill_app.window.background import Background
+from flowmill_app.window.results import dialogs
+from flowmill_app.window.results.arrangement import Arrangement, Filter, SortKey, value_filter
+from flowmill_app.window.results.chips import ChipBar
+from flowmill_app.window.results.grid import Cell, Grid
+from flowmill_app.window.results.profiling import Profiler
+from flowmill_app.window.results.saving import Saver
+from flowmill_app.window.widgets import button, label, row
+
+_TYPING_PAUSE_MS = 250
+
+
+class TableViewer(QWidget):
+    notice = Signal(str, str)
+    # For the owner to add entries to: a menu, and a column's name or a Cell.
+    column_menu_opening = Signal(QMenu, str)
+    cell_menu_opening = Signal(QMenu, object)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.grid, self.chips, self.saver = Grid(), ChipBar(), Saver(self)
+        self.arrangement = Arrangement()
+        # What Save suggests.
+        self.name, self.folder = "Table", Path.cwd()
+        self._whole: Rows | None = None
+        self._applied = Arrangement()
+        self._changes: Changes = {}
+        self._is_preview = self._shows_profiles = False
+        self._arranger, self._fetcher = Background(self), Background(self)
+        self._profiler = Profiler(self.grid)
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        self.commands = self._declare_actions()
+        self._lay_out()
+        self._connect()
+        self.clear()
+
+    def _declare_actions(self) -> Actions:
+        grid, keys = self.grid, QKeySequence.StandardKey
+
+        def action(
+            id: str,
+            title: str,
+            run: Callable[[], object],
+            shortcut: QKeySequence.StandardKey | str,
+            icon: str = "",
+        ) -> Action:
+            return Action(id, title, run, (), icon=icon, shortcut=shortcut)
+
+        def in_cells(declared: Action) -> Action:
+            return replace(declared, enabled=lambda: grid.has_cells)
+
+        save = action("save", "Save to a file…", self._save, "", "content-save-move-outline")
+        profiles = action("profiles", "Column profiles", self._toggle_profiles, "", "chart-bar")
+        needing_cells = [
+            action("copy", "Copy", lambda: self._copy(False), keys.Copy, "content-copy"),
+            action("copy_headers", "Copy with headers", lambda: self._copy(True), "Ctrl+Shift+C"),
+            action("select_all", "Select all", grid.selectAll, keys.SelectAll),
+            action("select_column", "Select column", self._select_column, "Ctrl+Space"),
+            action("value", "Show whole value", lambda: self._show_value(grid.current), "Return"),
+            action("go_to", "Go to row…", self._ask_row, "Ctrl+G", "arrow-collapse-down"),
+        ]
+        actions = Actions(self)
+        actions.add(
+            *map(in_cells, needing_cells),
+            action("search", "Search", lambda: self.search.setFocus(), keys.Find),
+            action("column_menu", "Column menu", self._open_current_column_menu, "Alt+Down"),
+            replace(save, enabled=self._can_save),
+            replace(profiles, checked=lambda: self._shows_profiles),
+            within=grid,
+        )
+        return actions
+
+    def _lay_out(self) -> None:
+        self.size_label = label(role="muted")
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True, maximumWidth=170)
+        self.search.setAccessibleName("Search the table")
+        self.search.addAction(
+            theme.icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition
+        )
+        self.stop_saving = button("Stop saving", self.saver.stop)
+        bar = row(None, self.size_label, self.stop_saving, self.search)
+        bar.setContentsMargins(6, 2, 6, 2)
+        for id in ("profiles", "go_to", "save"):
+            tool = QToolButton(autoRaise=True, iconSize=QSize(18, 18))
+            tool.setDefaultAction(self.commands[id])
+            tool.setAccessibleName(self.commands[id].text())
+            bar.addWidget(tool)
+        # An owner may take this into a line of its own.
+        self.tools = QWidget()
+        self.tools.setLayout(bar)
+        cells = row(self.grid, self.grid.row_bar)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.tools)
+        layout.addWidget(self.chips)
+        layout.addLayout(cells, 1)
+        self.setFocusProxy(self.grid)
+        self.chips.to_nodes.hide()
+
+    def _connect(self) -> None:
+        grid = self.grid
+        self.search.textChanged.connect(lambda: self._typing.start())
+        self.search.returnPressed.connect(self._search)
+        self._typing.timeout.connect(self._search)
+        self.chips.arrangement_chosen.connect(self.arrange)
+        self.chips.stop_requested.connect(lambda: self.arrange(self._applied))
+        self.saver.notice.connect(self.notice)
+        self.saver.changed.connect(self._update_status)
+        grid.header.clicked_with.connect(self._on_header_click)
+        grid.header.menu_requested.connect(self._open_column_menu)
+        grid.menu_requested.connect(self._open_cell_menu)
+        grid.cell_opened.connect(lambda: self._show_value(grid.current))
+        grid.rows_replaced.connect(self._update_status)
+        grid.failed.connect(lambda text: self.notice.emit("error", text))
+
+    @property
+    def is_settled(self) -> bool:
+        return self.grid.is_settled and not (self._arranger.is_busy or self._typing.isActive())
+
+    def show_table(self, table: StoredTable | pl.DataFrame) -> None:
+        self.show_rows(Rows(table))
+
+    def show_rows(
+        self,
+        whole: Rows,
+        changes: Changes | None = None,
+        *,
+        is_preview: bool = False,
+        is_update: bool = False,
+    ) -> None:
+        """An update is a later version of the table on show, so order, filters and place stay."""
+        before, kept = self._whole, Arrangement()
+        if is_update and before:
+            kept = self.arrangement.fitted(before.types, whole.types)
+        self._whole, self._is_preview, self._changes = whole, is_preview, dict(changes or {})
+        self._arranger.cancel()
+        self._applied = Arrangement()
+        self._set_arrangement(kept)
+        if not kept or not is_preview:
+            self._show(whole, Arrangement(), same_columns=is_update, same_rows=is_update)
+        if kept:
+            self._compute(whole, kept, is_new_table=True)
+
+    def highlight(self, changes: Changes) -> None:
+        self._changes = changes
+        self._update_status()
+        self.grid.viewport().update()
+
+    def clear(self) -> None:
+        self._arranger.cancel()
+        self._profiler.follow(None)
+        self._whole, self._applied = None, Arrangement()
+        self._set_arrangement(Arrangement())
+        self.grid.clear()
+
+    def stop(self) -> None:
+        """End all work in the background."""
+        self.saver.stop()
+        self._fetcher.cancel()
+        self.clear()
+
+    # Sorting, filtering and searching.
+
+    def arrange(self, arrangement: Arrangement) -> None:
+        if self._whole is None:
+            return
+        self._arranger.cancel()
+        self._set_arrangement(arrangement)
+        if not arrangement:
+            self._show(self._whole, arrangement, same_columns=True)
+        elif arrangement != self._applied:
+            self._compute(self._whole, arrangement)
+
+    def filter_for(self, cell: Cell, keep: bool, take: Callable[[Filter], None]) -> None:
+        """Hand over the filter that keeps, or drops, the rows with a cell's value."""
+        if rows := self.grid.rows:
+            name = rows.columns[cell.column]
+            self._fetch_value(
+                rows, cell, lambda text: take(value_filter(name, rows.types[name], text, keep))
+            )
+
+    def _add_filter(self, added: Filter) -> None:
+        self.arrange(self.arrangement.with_filter(added))
+
+    def _compute(self, whole: Rows, arrangement: Arrangement, is_new_table: bool = False) -> None:
+        def take(rows: Rows) -> None:
+            same = replace(arrangement, sort=()) == replace(self._applied, sort=())
+            self._show(rows, arrangement, same_columns=True, same_set=same and not is_new_table)
+
+        def refuse(error: FlowmillError) -> None:
+            self.arrange(self._applied)
+            self.notice.emit("error", str(error))
+
+        recipes = arrangement.recipes(whole.types)
+        self._arranger.start(lambda stop: rows_after(whole, recipes, stop), take, refuse)
+        self._update_status()
+
+    def _show(self, rows: Rows, applied: Arrangement, same_set: bool = False, **same: bool) -> None:
+        self._applied = applied
+        if not same_set:
+            self._profiler.follow(rows)
+        self.grid.show_rows(rows, **same)
+
+    def _set_arrangement(self, arrangement: Arrangement) -> None:
+        if arrangement.search != self.arrangement.search or not arrangement:
+            self.search.setText(arrangement.search)
+            self._typing.stop()
+        self.arrangement = arrangement
+        self.chips.show_arrangement(arrangement)
+        self._update_status()
+
+    def _search(self) -> None:
+        self._typing.stop()
+        if self.search.text() != self.arrangement.search:
+            self.arrange(replace(self.arrangement, search=self.search.text()))
+
+    def _on_header_click(self, column: int, modifiers: Qt.KeyboardModifier) -> None:
+        assert self.grid.rows
+        with_shift = bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
+        self.grid.setFocus()
+        if modifiers & Qt.KeyboardModifier.ControlModifier:
+            self.grid.select_column(column, extend=with_shift)
+        else:
+            self.arrange(
+                self.arrangement.sorted_further(self.grid.rows.columns[column], with_shift)
+            )
+
+    def _update_status(self) -> None:
+        rows, header, is_busy = self.grid.rows, self.grid.header, self._arranger.is_busy
+        header.sort = self.arrangement.sort
+        header.filtered = {each.column for each in self.arrangement.filters}
+        if rows and self._whole and rows.table is self._whole.table:
+            header.changes = self._changes
+        header.viewport().update()
+        size = matches = ""
+        if rows and self._whole:
+            size = counted(len(rows.columns), "column")
+            matches = f"{rows.count:,} of {counted(self._whole.count, 'row')}"
+        self.size_label.setText(f"Saving {self.saver.path.name}…" if self.saver.path else size)
+        self.stop_saving.setVisible(self.saver.path is not None)
+        self.chips.status.setText("Working…" if is_busy else matches)
+        self.chips.stop.setVisible(is_busy)
+        self.commands.update()
+
+    # Menus.
+
+    def _menu(self) -> QMenu:
+        menu = QMenu(self)
+        # Its entries are about the rows that it was opened on.
+        self.grid.rows_replaced.connect(menu.close)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        return menu
+
+    def _open_current_column_menu(self) -> None:
+        if self.grid.cells.columnCount():
+            column = self.grid.current.column
+            self._open_column_menu(column, self.grid.header.point_below(column))
+
+    def _open_column_menu(self, column: int, at: QPoint) -> None:
+        assert self.grid.rows
+        name, menu = self.grid.rows.columns[column], self._menu()
+        kind = self.grid.rows.types[name]
+
+        def sort(descending: bool) -> None:
+            self.arrange(replace(self.arrangement, sort=(SortKey(name, descending),)))
+
+        def ask_filter() -> None:
+            dialogs.ask_filter(self, name, kind, self._add_filter)
+
+        menu.addAction(theme.icon("arrow-up"), "Sort ascending", lambda: sort(False))
+        menu.addAction(theme.icon("arrow-down"), "Sort descending", lambda: sort(True))
+        menu.addAction(theme.icon("filter-outline"), "Filter…", ask_filter)
+        menu.addSeparator()
+        menu.addAction("Select column", lambda: self.grid.select_column(column))
+        menu.addAction("Copy name", lambda: QApplication.clipboard().setText(name))
+        menu.addAction(self.commands["profiles"])
+        self.column_menu_opening.emit(menu, name)
+        menu.popup(at)
+
+    def _open_cell_menu(self, cell: Cell, at: QPoint) -> None:
+        def filter_by(keep: bool) -> None:
+            self.filter_for(cell, keep, self._add_filter)
+
+        menu = self._menu()
+        menu.addActions([self.commands[id] for id in ("copy", "copy_headers", "select_all")])
+        menu.addAction("Show whole value", lambda: self._show_value(cell))
+        menu.addActions([self.commands["go_to"], self.commands["save"]])
+        menu.addSeparator()
+        menu.addAction(
+            theme.icon("filter-outline"), "Show only this value", lambda: filter_by(True)
+        )
+        menu.addAction("Hide this value", lambda: filter_by(False))
+        self.cell_menu_opening.emit(menu, cell)
+        menu.popup(at)
+
+    # Actions.
+
+    def _fetch_value(self, rows: Rows, cell: Cell, take: Callable[[str | None], None]) -> None:
+        """The page holds only the start of a long text."""
+        place, name = range(cell.place, cell.place + 1), rows.columns[cell.column]
+        self._fetcher.start(
+            lambda _: rows.texts(place, name)[0],
+            lambda text: take(text) if self._whole and self._whole.table is rows.table else None,
+            self._complain,
+        )
+
+    def _show_value(self, cell: Cell) -> None:
+        def show(text: str | None) -> None:
+            assert rows
+            size = "missing" if text is None else counted(len(text), "character")
+            title = f"{rows.columns[cell.column]}, row {rows.number_of(cell.place) + 1:,} ({size})"
+            dialogs.show_value(self, title, text or "")
+
+        if rows := self.grid.rows:
+            self._fetch_value(rows, cell, show)
+
+    def _select_column(self) -> None:
+        self.grid.select_column(self.grid.current.column)
+
+    def _copy(self, headers: bool) -> None:
+        rows, (places, columns) = self.grid.rows, self.grid.selected
+        assert rows
+        names = rows.columns[columns.start : columns.stop]
+
+        def take(copied: Copied) -> None:
+            data = QMimeData()
+            data.setText(copied.text)
+            data.setHtml(copied.html)
+            QApplication.clipboard().setMimeData(data)
+            said = f"Copied {counted(len(places) * len(names), 'cell')}."
+            if copied.guarded:
+                texts = counted(copied.guarded, "text")
+                said += f" An apostrophe was put before {texts} that a spreadsheet would run."
+            self.notice.emit("warning" if copied.guarded else "info", said)
+
+        self._fetcher.start(
+            lambda stop: copy_cells(rows, places, names, headers, stop), take, self._complain
+        )
+
+    def _complain(self, error: FlowmillError) -> None:
+        self.notice.emit("error", str(error))
+
+    def _ask_row(self) -> None:
+        def go(text: str) -> None:
+            rows, digits = self.grid.rows, re.sub(r"[,.'_\s](?=\d{3})", "", text.strip())
+            if rows is None:
+                return
+            if not re.fullmatch(r"\d{1,12}", digits) or not 1 <= int(digits) <= rows.total:
+                raise FlowmillError(f"Type a whole number from 1 to {rows.total:,}.")
+            if (place := rows.place_of(int(digits) - 1)) is None:
+                raise FlowmillError(f"Row {int(digits):,} is not among those shown.")
+            self.grid.scroll_to_row(place - self.grid.whole_rows // 3)
+            self.grid.go_to(Cell(place, self.grid.current.column))
+            self.grid.setFocus()
+
+        dialogs.ask_text(self, "Go to row", "Row number", "", go)
+
+    def _can_save(self) -> bool:
+        is_final = not (self._is_preview or self._arranger.is_busy)
+        return self.grid.rows is not None and is_final and self.saver.path is None
+
+    def _save(self) -> None:
+        assert self.grid.rows
+        self.saver.ask(self.grid.rows, self.name, self.folder)
+
+    def _toggle_profiles(self) -> None:
+        self._shows_profiles = not self._shows_profiles
+        self._profiler.show(self._shows_profiles)

@@ -1,0 +1,1 @@
+"""Looking at results: pages, profiles and copies, with the flowchart left as it is."""

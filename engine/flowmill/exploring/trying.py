@@ -1,0 +1,69 @@
+"""Puts nodes to work on the rows on show, outside any flowchart.
+
+The grid sorts, filters and saves through the nodes themselves, so it cannot disagree with them.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from flowmill import registry
+from flowmill.context import Context
+from flowmill.execution.building import as_node_error
+from flowmill.exploring.rows import Rows
+from flowmill.messages import FlowmillError, Message
+from flowmill.table.names import hidden_field
+from flowmill.table.table import Origin, Table
+
+
+class NodeRecipe(NamedTuple):
+    type: str
+    settings: Mapping[str, Any]
+
+
+def rows_after(rows: Rows, recipes: Sequence[NodeRecipe], stop: threading.Event) -> Rows:
+    """The rows at the first output of a chain of nodes that only drop or reorder rows."""
+    number = hidden_field()
+    with working(stop) as context:
+        table = rows.as_table(context)
+        numbered = table.frame.with_row_index(number)
+        table = replace(table, frame=numbered, origins={number: Origin(0)})
+        for recipe in recipes:
+            outputs = _call(recipe, "build", table)
+            table = outputs[0] if isinstance(outputs, tuple) else outputs
+        numbers = context.collect(table.frame.select(number)).to_series()
+        context.finish()
+    return Rows(rows.table, numbers if rows.numbers is None else rows.numbers.gather(numbers))
+
+
+def export(rows: Rows, recipe: NodeRecipe, stop: threading.Event) -> list[Message]:
+    """Run a node that writes its input, and give what it has to say."""
+    with working(stop) as context:
+        _call(recipe, "run", rows.as_table(context))
+        context.finish()
+    return context.messages
+
+
+@contextmanager
+def working(stop: threading.Event) -> Iterator[Context]:
+    """A context in which any failure becomes a message for the user."""
+    context = Context(stop=stop)
+    try:
+        with context.cleanup:
+            yield context
+    except Exception as error:
+        context.check_stop()
+        raise as_node_error(error, context) from error
+
+
+def _call(recipe: NodeRecipe, method: str, table: Table) -> Any:
+    node_type = registry.find(recipe.type)
+    if node_type is None:
+        raise FlowmillError(f'The node type "{recipe.type}" is not installed.')
+    settings = node_type.settings_model.model_validate(recipe.settings)
+    given = [table] if node_type.inputs[0].many else table
+    return getattr(node_type(table.context), method)(settings, given)
