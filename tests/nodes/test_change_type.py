@@ -139,3 +139,9 @@ def test_a_conversion_that_makes_no_sense_is_refused(convert, type, entry, probl
 
 def test_a_format_that_reads_nothing_is_refused(convert):
     assert "without its year" in convert(["3 May"], "date", format="d mmm").errors[0]
+
+
+def test_a_failure_in_the_last_batch_reaches_the_second_output(convert):
+    outcome = convert(["1"] * 500_000 + ["x"], "number")
+
+    assert outcome["failures"].rows() == [("x", "v: not number")]

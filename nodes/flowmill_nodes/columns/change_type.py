@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -47,20 +49,34 @@ class ChangeType(Node[ChangeTypeSettings]):
 
     def build(self, settings: ChangeTypeSettings, table: Table) -> tuple[Table, Table]:
         refuse_repeats([entry.column for entry in settings.columns], "columns")
-        results, failed, problems = {}, [], []
+        results, failed, problems, tallies = {}, [], [], []
         for n, entry in enumerate(settings.columns):
             table, value = converted(table, entry, ("columns", n))
             table = table.with_hidden({(name := hidden_field()): value})
             results[entry.column] = pl.col(name)
             failed.append(_has_text(table, entry.column, where=pl.col(name).is_null()))
             problems.append(pl.when(failed[-1]).then(pl.lit(f"{entry.column}: not {entry.type}")))
-            table = _reported(table, failed[-1], entry, settings)
+            table, tally = table.tally(failed[-1], example=col(entry.column))
+            self.context.afterwards(partial(self._report, tally, entry, settings))
+            tallies.append(tally)
         any_failed = pl.any_horizontal(failed)
         problem = pl.concat_str(problems, separator="; ", ignore_nulls=True)
-        failures = table.filter(any_failed)
+        failures = table.pick_rows(lambda rows: _failed_rows(rows, any_failed, table, tallies))
         failures = failures.with_columns({unused_name("Problem", table.schema): problem})
         kept = table.filter(~any_failed) if settings.if_unreadable == "remove_row" else table
         return kept.with_columns(results), failures
+
+    def _report(self, failed: Tally, entry: Conversion, settings: ChangeTypeSettings) -> None:
+        if not failed.count:
+            return
+        problem = (
+            f'{counted(failed.count, "value")} of "{entry.column}" could not be converted to '
+            f'{entry.type}, first in row {failed.first_row:,}: "{str(failed.first_value)[:80]}".'
+        )
+        if settings.if_unreadable == "fail":
+            raise NodeError(problem, "Correct the values or the format, or let such values pass.")
+        outcome = "removed" if settings.if_unreadable == "remove_row" else "left with a gap"
+        self.context.warn(f"{problem} Such rows are {outcome}, and listed on the second output.")
 
 
 def _has_text(table: Table, column: str, where: pl.Expr) -> pl.Expr:
@@ -69,20 +85,21 @@ def _has_text(table: Table, column: str, where: pl.Expr) -> pl.Expr:
     return pl.when(where).then(col(column)).str.contains(r"\S").fill_null(False)
 
 
-def _reported(
-    table: Table, failed: pl.Expr, entry: Conversion, settings: ChangeTypeSettings
-) -> Table:
-    def problem(found: Tally) -> str:
-        return (
-            f'{counted(found.count, "value")} of "{entry.column}" could not be converted to '
-            f'{entry.type}, first in row {found.first_row:,}: "{str(found.first_value)[:80]}".'
-        )
+def _failed_rows(
+    rows: pl.LazyFrame, failed: pl.Expr, table: Table, tallies: list[Tally]
+) -> pl.LazyFrame:
+    """Spares a second conversion where the first output has met every row and no failure."""
 
-    given = col(entry.column)
-    if settings.if_unreadable == "fail":
-        remedy = "Correct the values or the format, or choose what to do with unreadable values."
-        return table.fail_if(failed, lambda found: NodeError(problem(found), remedy), given)
-    outcome = "removed" if settings.if_unreadable == "remove_row" else "left with a missing value"
-    return table.warn_if(
-        failed, lambda found: f"{problem(found)} Such rows are {outcome}; see Failures.", given
-    )
+    def scan(
+        fields: list[str] | None, condition: pl.Expr | None, limit: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        if any(tally.count or tally.rows_seen != table.rows.value for tally in tallies):
+            found = rows.filter(failed).slice(0, limit)
+            found = found if condition is None else found.filter(condition)
+            yield table.context.collect(found.select(fields) if fields else found)
+
+    from polars.io.plugins import register_io_source
+
+    if table.context.streamed:
+        return rows.filter(failed)
+    return register_io_source(scan, schema=rows.collect_schema())
