@@ -31,6 +31,7 @@ def no_leaked_widgets(qapp):
 def open_window(qtbot, own_user_folders, no_leaked_widgets, tmp_path, monkeypatch):
     """Opens a MainWindow on a session, or on a new project whose folder is `tmp_path`."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("flowmill_app.window.files.documents.documents_folder", lambda: tmp_path)
     windows = []
 
     def open_one(session=None):

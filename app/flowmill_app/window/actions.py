@@ -58,13 +58,15 @@ class Actions:
             made = QAction(action.title, self._window)
             made.setObjectName(action.id)
             made.setCheckable(action.checked is not None)
-            made.setStatusTip(action.tip)
             if action.icon:
                 made.setIcon(theme.icon(action.icon))
             if isinstance(action.shortcut, str):
                 made.setShortcut(QKeySequence(action.shortcut))
             else:
                 made.setShortcuts(action.shortcut)
+            keys = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            heading = made.iconText() + (f" ({keys})" if keys else "")
+            made.setToolTip(f"{heading}\n{action.tip}".strip())
             if within:
                 made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             made.triggered.connect(lambda _=False, action=action: self._run(action))

@@ -88,7 +88,16 @@ class Editor(QMainWindow):
         tasks.hide()
 
     def bring_forward(self, page: QWidget) -> None:
-        next(dock for dock in self.docks if dock.holds(page)).bring_forward(page)
+        self._dock_of(page).bring_forward(page)
+
+    def toggle(self, page: QWidget) -> None:
+        if page.isVisible():
+            self._dock_of(page).close()
+        else:
+            self.bring_forward(page)
+
+    def _dock_of(self, page: QWidget) -> Dock:
+        return next(dock for dock in self.docks if dock.holds(page))
 
 
 def to_text(state: QByteArray) -> str:

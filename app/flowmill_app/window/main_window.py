@@ -2,56 +2,151 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QMainWindow, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QStackedWidget, QToolButton, QWidget
 
 from flowmill.session import Session
 from flowmill_app.window import theme
 from flowmill_app.window.actions import Place
+from flowmill_app.window.banners import Banners
 from flowmill_app.window.canvas import Canvas
-from flowmill_app.window.docks import Dock, Editor
+from flowmill_app.window.docks import Dock, Editor, from_text, to_text
+from flowmill_app.window.files.documents import Documents, project_name
+from flowmill_app.window.forms import PropertiesPanel
+from flowmill_app.window.history.look_back import LookBack
 from flowmill_app.window.notices import Notices
 from flowmill_app.window.palette import Palette
-from flowmill_app.window.preferences import window_preferences
+from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.project_tree import ProjectTree
+from flowmill_app.window.results import ResultsPanel
+from flowmill_app.window.running.execution_actions import add_execution_actions
+from flowmill_app.window.running.runner import Runner
+from flowmill_app.window.running.task_list import TaskCount, TaskList
+from flowmill_app.window.running.trigger_actions import add_trigger_actions
+from flowmill_app.window.welcome import Welcome
+from flowmill_app.window.window_actions import add_window_actions
 from flowmill_app.window.workspace import Workspace
-
-try:
-    from flowmill_app.window.forms import PropertiesPanel
-except ImportError:
-    PropertiesPanel = lambda _: QWidget()
-try:
-    from flowmill_app.window.results import ResultsPanel
-except ImportError:
-    ResultsPanel = lambda _: QWidget()
 
 
 class MainWindow(QMainWindow):
     def __init__(self, session: Session | None = None) -> None:
         super().__init__()
-        theme.apply(window_preferences().theme)
+        preferences = window_preferences()
+        theme.apply(preferences.theme)
+        self.setWindowIcon(theme.application_icon())
+        self._is_shut_down = False
         self.workspace = workspace = Workspace(self, session)
+        self.documents = Documents(self, workspace)
+        self._runner = Runner(self, workspace)
+        add_execution_actions(self, workspace)
+        add_trigger_actions(workspace)
+
         self.canvas = Canvas(workspace)
+        self.palette_panel = Palette(workspace)
+        self.tree = ProjectTree(workspace)
         self.properties = PropertiesPanel(workspace)
         self.results = ResultsPanel(workspace)
+        self.tasks = TaskList(workspace)
+        self.task_count = TaskCount(self.tasks)
+        self.look_back = LookBack(self, workspace, self.canvas)
+        self.banners = Banners(workspace, self.canvas)
         self.editor = Editor(
-            self.canvas,
-            nodes=Dock({"Nodes": Palette(workspace)}),
-            tree=Dock({"Project": ProjectTree(workspace)}),
+            self.banners,
+            nodes=Dock({"Nodes": self.palette_panel}),
+            tree=Dock({"Project": self.tree}),
             form=Dock({"Properties": self.properties}),
-            tasks=Dock({"Tasks": QWidget()}),
-            bottom=Dock({"Results": self.results}),
+            tasks=Dock({"Tasks": self.tasks}),
+            bottom=Dock({"Results": self.results, "Run Iterations": self.look_back.panel}),
         )
-        self.setCentralWidget(self.editor)
+        self.welcome = Welcome(self.documents)
+        self._views = QStackedWidget()
+        self._views.addWidget(self.editor)
+        self._views.addWidget(self.welcome)
+        self.setCentralWidget(self._views)
         self.notices = Notices(self)
-        workspace.notice.connect(self.notices.show)
-        workspace.command_requested.connect(lambda command: workspace.session.submit(command))
-        for place in Place:
-            if place.value.startswith("&"):
-                workspace.actions.fill(self.menuBar().addMenu(place.value), place)
-        workspace.actions.fill(self.editor.addToolBar("Toolbar"), Place.TOOLBAR)
-        self.resize(1366, 768)
+
+        add_window_actions(self)
+        self._build_menus()
+        self._build_toolbar()
+        self._connect()
+        self.resize(QSize(1500, 900).boundedTo(self.screen().availableSize()))
+        self.restoreGeometry(from_text(preferences.geometry))
+        self.editor.restoreState(from_text(preferences.layout))
+        self._show_editor()
+        workspace.actions.update()
+        self.canvas.setFocus()
+
+    def show_welcome(self) -> None:
+        self._views.setCurrentWidget(self.welcome)
+        self.setWindowTitle("Flowmill[*]")
+
+    def close_project(self) -> None:
+        self.documents.new(then=self.show_welcome)
+
+    def go_to(self, panel: QWidget) -> None:
+        """Bring a panel forward and give it the keyboard."""
+        self._show_editor()
+        if panel is not self.canvas:
+            self.editor.bring_forward(panel)
+        panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     def shut_down(self) -> None:
         """Close without asking."""
-        self.workspace.close()
-        self.close()
+        if not self._is_shut_down:
+            self._is_shut_down = True
+            remember(geometry=to_text(self.saveGeometry()), layout=to_text(self.editor.saveState()))
+            self.documents.autosave.discard()
+            self.workspace.close()
+            self.close()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._is_shut_down:
+            self.documents.leave(self.shut_down)
+        event.setAccepted(self._is_shut_down)
+
+    def _build_menus(self) -> None:
+        actions = self.workspace.actions
+        menus = {p: self.menuBar().addMenu(p.value) for p in Place if p.value.startswith("&")}
+        for place, menu in menus.items():
+            actions.fill(menu, place)
+            menu.aboutToShow.connect(actions.update)
+        self.recent_menu = recent = QMenu("Open recent", self)
+        recent.aboutToShow.connect(lambda: self.documents.fill_recent(recent))
+        menus[Place.FILE_MENU].insertMenu(actions["file.save"], recent)
+
+    def _build_toolbar(self) -> None:
+        self.toolbar = toolbar = self.editor.addToolBar("Toolbar")
+        toolbar.setObjectName("Toolbar")
+        toolbar.setMovable(False)
+        toolbar.setIconSize(QSize(20, 20))
+        actions = self.workspace.actions
+        actions.fill(toolbar, Place.TOOLBAR)
+        actions["run.run"].setIcon(theme.icon("play", "on_accent"))
+        for id, role in (("run.run", "primary"), ("run.stop", "labelled")):
+            button = toolbar.widgetForAction(actions[id])
+            assert isinstance(button, QToolButton)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            button.setProperty("role", role)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        toolbar.addWidget(gap)
+        toolbar.addWidget(self.task_count)
+
+    def _connect(self) -> None:
+        workspace, forward = self.workspace, self.editor.bring_forward
+        workspace.notice.connect(self.notices.show)
+        workspace.project_changed.connect(self._show_editor)
+        workspace.results_requested.connect(lambda: forward(self.results))
+        workspace.log_requested.connect(lambda: forward(self.results))
+        workspace.settings_requested.connect(lambda: forward(self.properties))
+        self.documents.opened.connect(lambda: self.go_to(self.canvas))
+        self.palette_panel.component_requested.connect(self.canvas.add_component)
+        self.task_count.clicked.connect(lambda: self.editor.toggle(self.tasks))
+        self.look_back.dropdown.all_requested.connect(lambda: self.go_to(self.look_back.panel))
+
+    def _show_editor(self) -> None:
+        self._views.setCurrentWidget(self.editor)
+        session = self.workspace.session
+        self.setWindowTitle(f"{project_name(session.path)}[*] – Flowmill")
+        self.setWindowModified(session.is_modified)

@@ -101,7 +101,7 @@ class Banner(QFrame):
             layout.addWidget(button(way_out, leave))
         self.hide()
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, when: bool = True) -> None:
         """An empty text hides it."""
         self.words.setText(text)
-        self.setVisible(bool(text))
+        self.setVisible(when and bool(text))

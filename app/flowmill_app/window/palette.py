@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QKeyEvent, QPainter
+from PySide6.QtCore import QMimeData, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QKeyEvent
 from PySide6.QtWidgets import (
     QMenu,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
     QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
@@ -25,33 +23,11 @@ from flowmill_app.window import theme
 from flowmill_app.window.actions import Action, Place
 from flowmill_app.window.node_search import first_sentence, search
 from flowmill_app.window.preferences import remember, window_preferences
-from flowmill_app.window.widgets import SearchField, row, tooltip
+from flowmill_app.window.widgets import SECOND_LINE, SearchField, TwoLines, row, tooltip
 from flowmill_app.window.workspace import Workspace
 
 NODE_MIME, COMPONENT_MIME = "application/x-flowmill-node", "application/x-flowmill-component"
-_MIME, _PAYLOAD, _INFO = (Qt.ItemDataRole.UserRole + offset for offset in range(3))
-_Index = QModelIndex | QPersistentModelIndex
-
-
-class _WithInfo(QStyledItemDelegate):
-    """Draws an entry's additional info as a second, quieter line."""
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
-        lines = 2 if index.data(_INFO) else 1
-        return QSize(100, option.fontMetrics.height() * lines + 7)
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
-        super().initStyleOption(option, index)
-        if index.data(_INFO):
-            option.displayAlignment = Qt.AlignmentFlag.AlignTop
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        super().paint(painter, option, index)
-        if info := index.data(_INFO):
-            area = option.rect.adjusted(option.decorationSize.width() + 11, 0, -2, -3)
-            text = option.fontMetrics.elidedText(info, Qt.TextElideMode.ElideRight, area.width())
-            painter.setPen(theme.colours().muted)
-            painter.drawText(area, Qt.AlignmentFlag.AlignBottom, text)
+_MIME, _PAYLOAD = SECOND_LINE + 1, SECOND_LINE + 2
 
 
 class _Entries(QTreeWidget):
@@ -82,7 +58,7 @@ class Palette(QWidget):
         self._shown = window_preferences()
         self.list = _Entries(headerHidden=True, indentation=10, dragEnabled=True)
         self.list.setAccessibleName("Nodes")
-        self.list.setItemDelegate(_WithInfo(self.list))
+        self.list.setItemDelegate(TwoLines(self.list))
         self.list.setRootIsDecorated(False)
         self.list.setExpandsOnDoubleClick(False)
         self.list.setIconSize(QSize(18, 18))
@@ -178,7 +154,7 @@ class Palette(QWidget):
         about = first_sentence(node_type)
         if self._shown.additional_info:
             about = f"{'Streamable' if node_type.streamable else 'Not streamable'} · {about}"
-            entry.setData(0, _INFO, about)
+            entry.setData(0, SECOND_LINE, about)
         entry.setToolTip(0, tooltip(about))
         return entry
 

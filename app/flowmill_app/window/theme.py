@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import importlib.resources
 from dataclasses import dataclass
 from string import Template
 from typing import Literal
@@ -13,6 +12,8 @@ import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
+
+from flowmill_resources import FOLDER
 
 Choice = Literal["system", "light", "dark"]
 
@@ -163,6 +164,10 @@ def _icon(name: str, colour: str) -> QIcon:
     return made
 
 
+def application_icon() -> QIcon:
+    return QIcon(str(FOLDER / "flowmill.svg"))
+
+
 def section_icon(name: str, section: str) -> QIcon:
     return icon(name, section if section in SECTIONS else "Flow")
 
@@ -192,7 +197,7 @@ def apply(choice: Choice) -> None:
     for name, pair in (_COLOURS | SECTIONS).items():
         _ICON_COLOURS[name].setRgba(QColor(pair[dark]).rgba())
     application.setPalette(_palette())
-    sheet = importlib.resources.files("flowmill_resources").joinpath("theme.qss").read_text("utf-8")
+    sheet = (FOLDER / "theme.qss").read_text("utf-8")
     names = {f.name: getattr(colours(), f.name).name() for f in dataclasses.fields(Colours)}
     application.setStyleSheet(Template(sheet).substitute(names))
     notifier().changed.emit()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import html
 from collections.abc import Callable
+from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QApplication,
@@ -14,11 +16,16 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QPushButton,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QWidget,
 )
 
 from flowmill_app.window import theme
 
+SECOND_LINE = Qt.ItemDataRole.UserRole
+Index = QModelIndex | QPersistentModelIndex
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -37,6 +44,10 @@ def tooltip(text: str) -> str:
 def literal(text: str) -> str:
     """For menus and buttons, where a single ampersand marks a shortcut."""
     return text.replace("&", "&&")
+
+
+def duration_text(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else str(dt.timedelta(seconds=round(seconds)))
 
 
 def button(title: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
@@ -71,3 +82,34 @@ class SearchField(QLineEdit):
             QApplication.sendEvent(self._matches, event)
         else:
             super().keyPressEvent(event)
+
+
+class TwoLines(QStyledItemDelegate):
+    """Draws an item's SECOND_LINE, if it has one, quietly under its text."""
+
+    def __init__(self, view: QAbstractItemView, padding: int = 3) -> None:
+        super().__init__(view)
+        self._view, self._padding = view, padding
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        lines = 2 if index.data(SECOND_LINE) else 1
+        return QSize(100, self._view.fontMetrics().height() * lines + 2 * self._padding + 1)
+
+    def paint(self, painter: QPainter, option: Any, index: Index) -> None:
+        if not index.data(SECOND_LINE):
+            super().paint(painter, option, index)
+            return
+        self.initStyleOption(option, index)
+        option.text = ""
+        self._view.style().drawControl(
+            QStyle.ControlElement.CE_ItemViewItem, option, painter, self._view
+        )
+        edge = self._padding
+        area = option.rect.adjusted(option.decorationSize.width() + 8 + edge, edge, -edge, -edge)
+        for text, colour, place in (
+            (index.data(), theme.colours().text, Qt.AlignmentFlag.AlignTop),
+            (index.data(SECOND_LINE), theme.colours().muted, Qt.AlignmentFlag.AlignBottom),
+        ):
+            fitting = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+            painter.setPen(colour)
+            painter.drawText(area, place, fitting)

@@ -1,0 +1,51 @@
+"""Says, above the canvas, why the project is read-only or will not write anything."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from flowmill_app.window.history.iterations_model import started_text
+from flowmill_app.window.notices import Banner
+from flowmill_app.window.workspace import Workspace
+
+
+class Banners(QWidget):
+    def __init__(self, workspace: Workspace, below: QWidget) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.past = Banner("info", "Back to current", lambda: workspace.show_iteration(None))
+        self.elsewhere = Banner("info")
+        switch = workspace.actions["run.disable_outputs"]
+        self.outputs = Banner("warning", "Enable outputs", switch.trigger)
+        self.armed = Banner("info", "Stop Workflow", workspace.actions["triggers.stop"].trigger)
+        self.damage = Banner("error")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        for banner in (self.past, self.elsewhere, self.armed, self.outputs, self.damage):
+            layout.addWidget(banner)
+        layout.addWidget(below, 1)
+        workspace.states_changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        workspace, past = self._workspace, ""
+        if shown := workspace.iteration:
+            archive = f' of the archive "{shown.archive}"' if shown.archive else ""
+            past = f"Iteration {shown.number}{archive}, from {started_text(shown)}. Read-only."
+        self.past.say(past)
+        self.elsewhere.say(
+            "Read-only: another Flowmill process is running this project. "
+            "Its iterations appear here as they happen.",
+            when=workspace.is_written_elsewhere,
+        )
+        triggers = workspace.session.triggers
+        started = "The workflow is started: its triggers begin runs."
+        self.armed.say("\n".join([started, *dict(triggers.problems).values()]), triggers.armed)
+        self.outputs.say(
+            "All outputs are disabled: runs write and send nothing.",
+            when=workspace.project.settings.disable_outputs and not shown,
+        )
+        # Known only once the states have been read.
+        problem = workspace.view and workspace.session.store.database.problem
+        self.damage.say(str(problem or ""))

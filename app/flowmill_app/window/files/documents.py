@@ -1,0 +1,195 @@
+"""New, Open, Save and Close. Work is never dropped without asking."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QStandardPaths, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QWidget
+
+from flowmill import FlowmillError
+from flowmill.session import Session
+from flowmill.watched import Watched
+from flowmill_app.window import dialogs
+from flowmill_app.window.files.recovery import Autosave, lost_work
+from flowmill_app.window.preferences import remember, window_preferences
+from flowmill_app.window.widgets import literal
+from flowmill_app.window.workspace import Workspace
+from flowmill_resources import Example, copy_examples, examples_folder
+
+_MOST_RECENT = 10
+Then = Callable[[], object]
+
+
+def documents_folder() -> Path:
+    location = QStandardPaths.StandardLocation.DocumentsLocation
+    return Path(QStandardPaths.writableLocation(location))
+
+
+def recent_projects() -> list[Path]:
+    return [Path(name) for name in window_preferences().recent_files]
+
+
+def project_name(path: Path | None) -> str:
+    return path.stem if path else "Untitled"
+
+
+class Documents(QObject):
+    opened = Signal()
+
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, workspace
+        self.autosave = Autosave(workspace)
+        # The project's file as this window last read or wrote it.
+        self._on_disk: Watched | None = None
+        self._note_file()
+
+    def new(self, then: Then = bool) -> None:
+        def switch() -> None:
+            self._switch_to(Session())
+            then()
+
+        self.leave(switch)
+
+    def choose_and_open(self) -> None:
+        dialogs.choose_project_file(self._window, self._usual_folder(), self.open)
+
+    def open(self, path: Path) -> None:
+        def switch() -> None:
+            # Read again, since saving may just have changed this very file.
+            if session := self._read(path):
+                self._switch_to(session)
+
+        if not self._would_lose_work():
+            switch()
+        elif readable := self._read(path):
+            readable.close()
+            self.leave(switch)
+
+    def open_example(self, example: Example) -> None:
+        folder = documents_folder() / "Flowmill examples"
+        try:
+            copy_examples(folder)
+        except OSError as error:
+            text = f'The examples cannot be copied into "{folder}": {error.strerror}.'
+            dialogs.tell(self._window, "Open example", text)
+        else:
+            self.open(folder / example.project.relative_to(examples_folder()))
+
+    def save(self, then: Then = bool) -> None:
+        path = self._workspace.session.path
+        if path is None:
+            self.save_as(then)
+        elif self._on_disk and self._on_disk.has_changed() and path.exists():
+            dialogs.ask(
+                self._window,
+                "Save",
+                f'"{path.name}" has been changed outside this window since it was opened.',
+                {
+                    "Save As…": lambda: self.save_as(then),
+                    "Overwrite": lambda: self._write(path, then),
+                },
+            )
+        else:
+            self._write(path, then)
+
+    def save_as(self, then: Then = bool) -> None:
+        start = self._workspace.session.path or self._usual_folder() / "Untitled.flowmill"
+        dialogs.choose_project_file(
+            self._window, start, lambda path: self._write(path, then), saving=True
+        )
+
+    def leave(self, then: Then) -> None:
+        """Go on once the user has agreed to whatever leaving this project would lose."""
+        self._workspace.commit_requested.emit()
+        session = self._workspace.session
+        name = project_name(session.path)
+        if session.is_running or session.triggers.armed:
+            doing = "is still running" if session.is_running else "is waiting for its triggers"
+            text = f'"{name}" {doing}. If you stop it, the results that have finished are kept.'
+            dialogs.ask(self._window, "Still running", text, {"Stop": lambda: self._stop(then)})
+        elif session.is_modified:
+            answers = {"Save": lambda: self.save(then), "Don't save": then}
+            dialogs.ask(self._window, "Unsaved changes", f'Save the changes to "{name}"?', answers)
+        else:
+            then()
+
+    def offer_recovery(self) -> None:
+        if not (work := next(lost_work(), None)):
+            return
+
+        def switch() -> None:
+            self._switch_to(work.session())
+            self.autosave.take_over(work)
+
+        def discard() -> None:
+            work.copy.delete()
+            self.offer_recovery()
+
+        text = (
+            f'Flowmill ended before the changes to "{project_name(work.path)}" were saved. '
+            f"A copy from {work.written:%Y-%m-%d %H:%M} has been kept."
+        )
+        answers = {"Recover": lambda: self.leave(switch), "Discard": discard}
+        box = dialogs.ask(self._window, "Recover unsaved work", text, answers, "Decide later")
+        box.escapeButton().clicked.connect(lambda: work.copy.lock.release())
+
+    def fill_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for path in recent_projects():
+            menu.addAction(literal(str(path)), lambda path=path: self.open(path))
+        if menu.isEmpty():
+            menu.addAction("No recent projects").setEnabled(False)
+
+    def _would_lose_work(self) -> bool:
+        self._workspace.commit_requested.emit()
+        session = self._workspace.session
+        return session.is_running or session.triggers.armed or session.is_modified
+
+    def _stop(self, then: Then) -> None:
+        self._workspace.session.triggers.disarm()
+        if self._workspace.session.is_running:
+            self._workspace.session.stop()
+            QTimer.singleShot(30, self, lambda: self._stop(then))
+        else:
+            self.leave(then)
+
+    def _read(self, path: Path) -> Session | None:
+        try:
+            return Session.open(path)
+        except FlowmillError as error:
+            dialogs.tell(self._window, "The project cannot be opened", str(error))
+            return None
+
+    def _switch_to(self, session: Session) -> None:
+        self.autosave.discard()
+        self._workspace.replace_session(session)
+        self._note_file()
+        self.opened.emit()
+
+    def _write(self, path: Path, then: Then) -> None:
+        self._workspace.commit_requested.emit()
+        session = self._workspace.session
+        try:
+            if path != session.path:
+                # Its results are in the folder that is about to be left.
+                self._workspace.show_iteration(None)
+            session.save(path)
+        except FlowmillError as error:
+            dialogs.tell(self._window, "The project was not saved", str(error))
+        else:
+            self._note_file()
+            then()
+
+    def _note_file(self) -> None:
+        path = self._workspace.session.path
+        self._on_disk = Watched.now(path) if path else None
+        if path:
+            others = [str(other) for other in recent_projects() if other != path]
+            remember(recent_files=[str(path), *others][:_MOST_RECENT])
+
+    def _usual_folder(self) -> Path:
+        folders = (path.parent for path in recent_projects()[:1])
+        return next(filter(Path.is_dir, (*folders, documents_folder())), Path.home())

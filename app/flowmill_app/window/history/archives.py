@@ -1,0 +1,84 @@
+"""Reset Workflow, and the archives that it can leave."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QListWidget, QRadioButton, QWidget
+
+from flowmill import FlowmillError
+from flowmill_app.window import dialogs
+from flowmill_app.window.history.iterations_model import look_back
+from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window.workspace import Workspace
+
+
+class ResetDialog(dialogs.Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, "Reset Workflow", "Reset")
+        self._workspace = workspace
+        self.archive = QRadioButton("Archive the iterations with their outputs, as")
+        self.clear = QRadioButton("Clear the iterations for good")
+        self.name = QLineEdit(f"{dt.datetime.now():%Y-%m-%d %H:%M:%S}")
+        self.name.setAccessibleName("The archive's name")
+        self.archive.setChecked(True)
+        self.archive.toggled.connect(self.name.setEnabled)
+        text = "Every node loses its result. The flowchart and exported files stay as they are."
+        self.body.addWidget(label(text, wrap=True))
+        self.body.addLayout(row(self.archive, self.name))
+        self.body.addWidget(self.clear)
+        self.setMinimumWidth(540)
+
+    def apply(self) -> None:
+        name = self.name.text().strip() if self.archive.isChecked() else ""
+        if self.archive.isChecked() and not name:
+            raise FlowmillError("Give the archive a name.")
+        self._workspace.show_iteration(None)
+        self._workspace.session.iterations.reset(name)
+
+
+class ArchivesDialog(dialogs.Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, "Archived executions", "Open")
+        self._workspace = workspace
+        self.list = QListWidget()
+        self.list.setAccessibleName("Archives")
+        self.list.itemDoubleClicked.connect(self.accept)
+        self._hint = label(role="muted", wrap=True)
+        self.body.addWidget(self._hint)
+        self.body.addWidget(self.list)
+        self.buttons.addButton(
+            button("Delete…", self._ask_to_delete), QDialogButtonBox.ButtonRole.ResetRole
+        )
+        self._fill()
+
+    def apply(self) -> None:
+        newest = self._workspace.session.iterations.list(self.list.currentItem().text(), limit=1)
+        look_back(self._workspace, next(iter(newest), None))
+
+    def _fill(self) -> None:
+        names = self._workspace.session.iterations.archives()
+        self.list.clear()
+        self.list.addItems(names)
+        self.list.setCurrentRow(0)
+        self._hint.setText(
+            "An archive opens read-only, with its iterations and their outputs."
+            if names
+            else "There are no archives. Reset Workflow makes one."
+        )
+        for each in self.buttons.buttons():
+            closes = self.buttons.buttonRole(each) == QDialogButtonBox.ButtonRole.RejectRole
+            each.setEnabled(closes or bool(names))
+
+    def _ask_to_delete(self) -> None:
+        name = self.list.currentItem().text()
+        text = f'Delete the archive "{name}" with its outputs? This cannot be undone.'
+        dialogs.ask(self, "Delete archive", text, {"Delete": lambda: self._delete(name)})
+
+    def _delete(self, name: str) -> None:
+        try:
+            self._workspace.show_iteration(None)
+            self._workspace.session.iterations.delete_archive(name)
+        except FlowmillError as error:
+            self.show_problem(error)
+        self._fill()

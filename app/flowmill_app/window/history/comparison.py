@@ -1,0 +1,95 @@
+"""What differs at one node between two iterations. No Qt, so that it can run in the background."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from flowmill import Context, FlowmillError, pl
+from flowmill.execution.view import View
+from flowmill.project.kinds import type_of_node
+from flowmill.schema import schema_of
+from flowmill.store.stored_table import StoredTable
+from flowmill.table.compare import compare
+from flowmill.variables import as_json
+
+MOST_ROWS_SHOWN = 100_000
+
+
+@dataclass
+class Differences:
+    # Each is a setting's title, and its value before and after.
+    settings: list[tuple[str, str, str]]
+    summary: str = ""
+    # The columns that both results have.
+    columns: list[str] = field(default_factory=list)
+    # For "Added", "Removed" and "Changed": the number of rows, and the first of them.
+    rows: dict[str, tuple[int, pl.DataFrame]] = field(default_factory=dict)
+
+
+def differences(
+    before: View, after: View, node_id: str, port: str, keys: Sequence[str], stop: threading.Event
+) -> Differences:
+    if not (before.project.has_node(node_id) and after.project.has_node(node_id)):
+        return Differences([], "Only one of the two iterations has this node.")
+    found = Differences(_changed_settings(before, after, node_id))
+    try:
+        old, new = (view.result(f"{node_id}.{port}") for view in (before, after))
+        if not (isinstance(old, StoredTable) and isinstance(new, StoredTable)):
+            found.summary = "The results are the same." if old == new else "The results differ."
+            return found
+        found.columns = [name for name in new.columns if name in old.stored]
+        context = Context(stop=stop)
+        shared_keys = [key for key in keys if key in found.columns]
+        rows = compare(old.as_table(context), new.as_table(context), shared_keys)
+    except FlowmillError as error:
+        found.summary = f"The rows cannot be compared. {error}"
+        return found
+    found.summary = rows.describe()
+    if rows.keys_repeat and shared_keys:
+        found.summary += " Some rows share their key."
+    for title, count, table in (
+        ("Added", rows.rows_added, rows.added),
+        ("Removed", rows.rows_removed, rows.removed),
+        ("Changed", rows.rows_changed, rows.changed),
+    ):
+        first = context.collect(table.visible().head(MOST_ROWS_SHOWN + 1))
+        found.rows[title] = count, first.head(MOST_ROWS_SHOWN)
+        if first.height > MOST_ROWS_SHOWN:
+            found.summary += f' "{title}" shows the first {MOST_ROWS_SHOWN:,}.'
+    return found
+
+
+def _changed_settings(before: View, after: View, node_id: str) -> list[tuple[str, str, str]]:
+    old, new = _settings(before, node_id), _settings(after, node_id)
+    declared = schema_of(type_of_node(after.project, node_id).settings_model).get("properties", {})
+    return [
+        (declared.get(name, {}).get("title", name), _text(old.get(name)), _text(new.get(name)))
+        for name in old | new
+        if old.get(name) != new.get(name)
+    ]
+
+
+def _settings(view: View, node_id: str) -> dict[str, Any]:
+    """As the node saw them, with defaults and with the values of its variables."""
+    found, written = view.everything.get(node_id), view.project.node(node_id).settings
+    if not (found and found.configured.settings):
+        return written
+    text = json.dumps(written, ensure_ascii=False)
+    variables = {
+        f"Variable {name}": as_json(variable.value)
+        for name, variable in found.configured.variables.items()
+        if name in text
+    }
+    return found.configured.settings.model_dump(mode="json", by_alias=True) | variables
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_text(inner)}" for name, inner in value.items())
+    if isinstance(value, list):
+        return "; ".join(map(_text, value))
+    return "" if value is None else str(value)

@@ -1,0 +1,107 @@
+"""What the window's process needs besides the window: a log, a safety net, and a warm start."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import logging
+import logging.handlers
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QApplication
+
+from flowmill.preferences import user_data_folder
+from flowmill_app.window import dialogs
+from flowmill_app.window.main_window import MainWindow
+
+_WARM_UP_AFTER_MS = 300
+_HEAVY_MODULES = ("polars", "pyarrow", "numpy")
+_log = logging.getLogger(__name__)
+
+
+def open_window(application: QApplication, project: Path | None) -> MainWindow:
+    application.setApplicationName("Flowmill")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Each call from Qt into Python waits this long for a worker that is running Python code.
+    sys.setswitchinterval(0.0005)
+    _start_log()
+    window = MainWindow()
+    sys.excepthook = SafetyNet(window).report
+    _collect_garbage_on_this_thread(window)
+    window.show_welcome()
+    if project:
+        window.documents.open(project)
+    window.show()
+    QTimer.singleShot(0, window, window.documents.offer_recovery)
+    QTimer.singleShot(_WARM_UP_AFTER_MS, window, threading.Thread(target=_warm_up).start)
+    return window
+
+
+def log_file() -> Path:
+    return user_data_folder() / "flowmill.log"
+
+
+def _start_log() -> None:
+    handlers: list[logging.Handler] = [logging.StreamHandler()]
+    with contextlib.suppress(OSError):
+        log_file().parent.mkdir(parents=True, exist_ok=True)
+        handlers.append(
+            logging.handlers.RotatingFileHandler(log_file(), "a", 2**20, 1, "utf-8", delay=True)
+        )
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+
+
+def _warm_up() -> None:
+    for name in _HEAVY_MODULES:
+        importlib.import_module(name)
+
+
+def _collect_garbage_on_this_thread(owner: QObject) -> None:
+    """Python collects on any thread, and Qt crashes if another thread destroys a widget."""
+
+    def collect() -> None:
+        counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
+        due = [age for age, (count, threshold) in enumerate(counts) if count > threshold]
+        if due:
+            gc.collect(max(due))
+
+    gc.disable()
+    # What has been loaded so far stays, so no collection need look at it.
+    gc.freeze()
+    timer = QTimer(owner, interval=500)
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+class SafetyNet(QObject):
+    """Logs an unexpected exception and shows it, while the window and its project live on."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._seen: set[str] = set()
+
+    def report(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        place = "".join(traceback.format_tb(trace))
+        # A fault in painting comes again with every frame.
+        if place in self._seen:
+            return
+        self._seen.add(place)
+        _log.error("An unexpected error", exc_info=error)
+        text = (
+            "Flowmill met an unexpected error. Your project is still open, and you can save it.\n\n"
+            f"Please report the error, with the log in {log_file()}."
+        )
+        details = "".join(traceback.format_exception(error))
+        QTimer.singleShot(
+            0, self, lambda: dialogs.tell(self._window, "Unexpected error", text, details=details)
+        )

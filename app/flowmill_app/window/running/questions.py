@@ -1,0 +1,85 @@
+"""What the user is asked before a run. Each question may change the command, or drop it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from flowmill.execution.commands import TITLES, Command
+from flowmill.execution.view import View
+from flowmill.messages import counted
+from flowmill_app.window import dialogs
+from flowmill_app.window.preferences import remember, window_preferences
+from flowmill_app.window.running.input_form import InputFormDialog
+
+
+@dataclass(frozen=True)
+class Request:
+    command: Command
+    view: View
+    # The steps that the command would run.
+    steps: Sequence[str]
+
+
+# Calls its last argument, at once or after a dialog, unless the user declines.
+Question = Callable[[QWidget, Request, Callable[[Request], None]], None]
+
+
+def confirm_replacing(parent: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
+    view = request.view
+    lost = [view.states[id] for id in view.plan.downstream(request.steps)]
+    finished = [found.step.title for found in lost if found.is_usable]
+    if not (finished and window_preferences().ask_before_replacing_results):
+        go_on(request)
+        return
+
+    def agreed() -> None:
+        if never_again.isChecked():
+            remember(ask_before_replacing_results=False)
+        go_on(request)
+
+    whose = f'"{finished[0]}"' if len(finished) == 1 else counted(len(finished), "node")
+    text = f"This replaces the finished results of {whose}. Go on?"
+    box = dialogs.ask(parent, "Replace results", text, {TITLES[request.command.kind]: agreed})
+    box.setCheckBox(never_again := QCheckBox("Don't ask again", box))
+
+
+def fill_in_forms(parent: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
+    view, steps = request.view, set(request.steps)
+    asking = [
+        found
+        for id, found in view.everything.items()
+        if found.configured.settings
+        and found.step.node_type.questions(found.configured.settings)
+        and not found.step.disabled
+        and id not in request.command.given
+        and any(outer.id in steps for outer in view.plan.steps_of(id))
+    ]
+    if not asking:
+        go_on(request)
+        return
+    dialog = InputFormDialog(parent, asking)
+
+    def answered() -> None:
+        given = {**request.command.given, **dialog.answers}
+        go_on(replace(request, command=replace(request.command, given=given, cause="form")))
+
+    dialog.accepted.connect(answered)
+    dialog.open()
+
+
+QUESTIONS: tuple[Question, ...] = (confirm_replacing, fill_in_forms)
+
+
+def ask_in_turn(
+    parent: QWidget,
+    request: Request,
+    questions: Sequence[Question],
+    start: Callable[[Command], None],
+) -> None:
+    if questions:
+        questions[0](parent, request, lambda new: ask_in_turn(parent, new, questions[1:], start))
+    else:
+        start(request.command)

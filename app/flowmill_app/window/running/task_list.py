@@ -1,0 +1,162 @@
+"""The nodes that are running, and those that ended with a warning or an error."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QProgressBar,
+    QTabWidget,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from flowmill.execution.run import Task
+from flowmill.messages import counted
+from flowmill_app.window import dialogs, theme
+from flowmill_app.window.running.all_projects import AllProjects
+from flowmill_app.window.widgets import button, duration_text, row, tooltip
+from flowmill_app.window.workspace import Workspace
+
+_REFRESH_MS = 100
+_NODE, _PROGRESS, _ELAPSED = range(3)
+_LISTED = ("running", "warning", "failed")
+
+
+class TaskList(QTabWidget):
+    # How many are running, and how many have stayed after a warning or an error.
+    count_changed = Signal(int, int)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._tasks: dict[str, Task] = {}
+        self._rows: dict[Task, QTreeWidgetItem] = {}
+        self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.list.setAccessibleName("Tasks")
+        self.list.setHeaderLabels(["Node", "Progress", "Elapsed"])
+        header = self.list.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(_NODE, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(_PROGRESS, 90)
+        header.resizeSection(_ELAPSED, 66)
+        self.details = button("Details", self._show_details)
+        self.stop_task = button("Stop task", self._stop_task)
+        self.stop_all = button("Stop all", lambda: workspace.session.stop())
+        self.clear = QToolButton(autoRaise=True, icon=theme.icon("broom"))
+        self.clear.setToolTip("Clear finished tasks")
+        self.clear.setAccessibleName(self.clear.toolTip())
+        self.clear.clicked.connect(self._clear_finished)
+        self.all_projects = AllProjects()
+        self.addTab(own := QWidget(), "This project")
+        self.addTab(self.all_projects, "All projects")
+        layout = QVBoxLayout(own)
+        layout.setContentsMargins(0, 0, 4, 4)
+        layout.addWidget(self.list)
+        layout.addLayout(row(self.details, self.clear, None, self.stop_task, self.stop_all))
+
+        # A timer, so that a thousand quick nodes do not each get a row.
+        self._timer = QTimer(self, interval=_REFRESH_MS, singleShot=True)
+        self._timer.timeout.connect(self._refresh)
+        self.list.itemSelectionChanged.connect(self._enable_buttons)
+        self.list.itemActivated.connect(self._show_details)
+        workspace.task_changed.connect(self._note)
+        workspace.run_finished.connect(self._refresh)
+        workspace.session_replaced.connect(self._forget)
+        self.setFocusProxy(self.list)
+        self._enable_buttons()
+
+    @property
+    def _chosen(self) -> Task | None:
+        return next((task for task, item in self._rows.items() if item.isSelected()), None)
+
+    def _note(self, task: Task) -> None:
+        self._tasks[task.node] = task
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _forget(self) -> None:
+        self._tasks = {}
+        self._refresh()
+
+    def _clear_finished(self) -> None:
+        self._tasks = {id: task for id, task in self._tasks.items() if task.state == "running"}
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._tasks = {id: task for id, task in self._tasks.items() if task.state in _LISTED}
+        for task in self._rows.keys() - self._tasks.values():
+            self.list.takeTopLevelItem(self.list.indexOfTopLevelItem(self._rows.pop(task)))
+        for task in self._tasks.values():
+            if task not in self._rows:
+                self._rows[task] = QTreeWidgetItem(self.list, [task.title])
+            self._show(task, self._rows[task])
+        if self._rows and not self._chosen:
+            self.list.setCurrentItem(next(iter(self._rows.values())))
+        running = sum(task.state == "running" for task in self._rows)
+        if running or self._workspace.session.is_running:
+            self._timer.start()
+        self._enable_buttons()
+        self.count_changed.emit(running, len(self._rows) - running)
+
+    def _show(self, task: Task, item: QTreeWidgetItem) -> None:
+        item.setIcon(_NODE, theme.state_icon(task.state))
+        item.setText(_ELAPSED, duration_text(task.seconds))
+        if task.state != "running":
+            self.list.removeItemWidget(item, _PROGRESS)
+            item.setText(_PROGRESS, task.state.capitalize())
+            item.setToolTip(_NODE, tooltip("\n".join(message.text for message in task.messages)))
+            return
+        bar = self.list.itemWidget(item, _PROGRESS)
+        if not isinstance(bar, QProgressBar):
+            bar = QProgressBar()
+            bar.setAccessibleName(f"Progress of {task.title}")
+            self.list.setItemWidget(item, _PROGRESS, bar)
+        bar.setMaximum(0 if task.progress is None else 100)
+        bar.setValue(round(100 * (task.progress or 0)))
+
+    def _enable_buttons(self) -> None:
+        task = self._chosen
+        self.details.setEnabled(task is not None)
+        self.stop_task.setEnabled(task is not None and task.state == "running")
+        self.stop_all.setEnabled(self._workspace.session.is_running)
+        self.clear.setEnabled(any(task.state != "running" for task in self._rows))
+
+    def _stop_task(self) -> None:
+        if task := self._chosen:
+            self._workspace.session.stop(task.node)
+
+    def _show_details(self) -> None:
+        if not (task := self._chosen):
+            return
+        if self._workspace.project.has_node(task.node):
+            self._workspace.select([task.node])
+            self._workspace.reveal_requested.emit(task.node)
+        started = dt.datetime.fromtimestamp(task.started)
+        facts = [task.state.capitalize(), f"started at {started:%X}", duration_text(task.seconds)]
+        if task.rows is not None:
+            facts.append(counted(task.rows, "row"))
+        text = "\n\n".join([", ".join(facts), *(message.text for message in task.messages)])
+        level = {"failed": "error", "warning": "warning"}.get(task.state, "info")
+        dialogs.tell(self, task.title, text, level)
+
+
+class TaskCount(QToolButton):
+    def __init__(self, tasks: TaskList) -> None:
+        super().__init__()
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.setProperty("role", "labelled")
+        self.setToolTip("Show the task list")
+        tasks.count_changed.connect(self._show)
+        self._show(0, 0)
+
+    def _show(self, running: int, stayed: int) -> None:
+        text = f"{counted(running, 'task')} running"
+        self.setText(f"{text}, {stayed:,} to look at" if stayed else text)
+        idle = theme.level_icon("warning") if stayed else theme.icon("format-list-checks", "muted")
+        self.setIcon(theme.state_icon("running") if running else idle)

@@ -1,0 +1,1 @@
+"""The dialogs for the user's preferences and the project's settings."""

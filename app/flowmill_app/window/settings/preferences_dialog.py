@@ -1,0 +1,68 @@
+"""The user's choices, which hold for every project."""
+
+from __future__ import annotations
+
+import typing
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+
+from flowmill import FlowmillError
+from flowmill.preferences import Preferences
+from flowmill_app.window import theme
+from flowmill_app.window.dialogs import Dialog
+from flowmill_app.window.preferences import remember, window_preferences
+from flowmill_app.window.widgets import button, label, row
+
+_THEMES: tuple[theme.Choice, ...] = typing.get_args(theme.Choice)
+_SWITCHES = {
+    "double_click_executes": "Double-click executes a node",
+    "ask_before_replacing_results": "Ask before replacing finished results",
+}
+
+
+class PreferencesDialog(Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, "Preferences")
+        chosen = window_preferences()
+        self.theme = QComboBox()
+        self.theme.addItems(["As the system", "Light", "Dark"])
+        self.theme.setCurrentIndex(_THEMES.index(chosen.theme))
+        self.switches = {name: QCheckBox(title) for name, title in _SWITCHES.items()}
+        self.results_folder = QLineEdit(Preferences.load().results_folder)
+        self.results_folder.setPlaceholderText("Beside each project")
+        self.results_folder.setAccessibleName("Results folder")
+
+        form = QFormLayout()
+        form.addRow("&Theme", self.theme)
+        for name, switch in self.switches.items():
+            switch.setChecked(getattr(chosen, name))
+            form.addRow("", switch)
+        form.addRow("Results folder", row(self.results_folder, button("Choose…", self._browse)))
+        hint = (
+            "Keeps results out of synced and network folders. It holds for projects that you open "
+            "from now on; results that exist already are not moved."
+        )
+        form.addRow("", label(hint, "muted", wrap=True))
+        self.body.addLayout(form)
+        self.setMinimumWidth(520)
+
+    def apply(self) -> None:
+        folder = self.results_folder.text().strip()
+        if folder and not Path(folder).expanduser().is_absolute():
+            raise FlowmillError("Give the results folder's whole path, or leave it empty.")
+        try:
+            Preferences.load().model_copy(update={"results_folder": folder}).save()
+        except OSError as error:
+            raise FlowmillError(f"The preferences cannot be saved: {error.strerror}.") from error
+        choice = _THEMES[self.theme.currentIndex()]
+        remember(theme=choice, **{name: box.isChecked() for name, box in self.switches.items()})
+        theme.apply(choice)
+
+    def _browse(self) -> None:
+        dialog = QFileDialog(self, "Results folder", self.results_folder.text())
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(self.results_folder.setText)
+        dialog.open()

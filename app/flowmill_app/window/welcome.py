@@ -1,0 +1,108 @@
+"""What the window shows before a project is open: recent projects and examples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon, QKeyEvent, QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+
+from flowmill_app.window import theme
+from flowmill_app.window.files.documents import Documents, recent_projects
+from flowmill_app.window.widgets import SECOND_LINE, TwoLines, button, label, row, tooltip
+from flowmill_resources import examples
+
+
+class Projects(QListWidget):
+    """One click, or Enter, opens an entry."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._openers: list[Callable[[], object]] = []
+        self.setAccessibleName(title)
+        self.setProperty("role", "card")
+        self.setItemDelegate(TwoLines(self, padding=9))
+        self.setIconSize(QSize(26, 26))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.itemClicked.connect(self._open)
+
+    def offer(self, icon: QIcon, title: str, about: str, opener: Callable[[], object]) -> None:
+        item = QListWidgetItem(icon, title, self)
+        item.setData(SECOND_LINE, about)
+        item.setToolTip(tooltip(about))
+        self._openers.append(opener)
+
+    def empty(self) -> None:
+        self.clear()
+        self._openers = []
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._open()
+        else:
+            super().keyPressEvent(event)
+
+    def _open(self) -> None:
+        if 0 <= self.currentRow() < len(self._openers):
+            self._openers[self.currentRow()]()
+
+
+class Welcome(QWidget):
+    def __init__(self, documents: Documents) -> None:
+        super().__init__()
+        self._documents = documents
+        self.recent, self.examples = Projects("Recent projects"), Projects("Examples")
+        self.new = button("New project", documents.new, "primary")
+        self.new.setIcon(theme.icon("plus", "on_accent"))
+        self.new.setAutoDefault(True)
+        opener = button("Open…", documents.choose_and_open)
+        opener.setIcon(theme.icon("folder-open-outline"))
+        logo = label()
+        logo.setPixmap(theme.application_icon().pixmap(64, 64))
+
+        name = QVBoxLayout()
+        name.setSpacing(0)
+        name.addWidget(label("Flowmill", "title"))
+        name.addWidget(label("Link nodes, run them, and open every step's result.", "muted"))
+        top = row(logo, None, opener, self.new)
+        top.insertLayout(1, name)
+        top.setSpacing(12)
+        lists = QHBoxLayout()
+        lists.setSpacing(24)
+        for projects, share in ((self.recent, 2), (self.examples, 3)):
+            lists.addLayout(column := QVBoxLayout(), share)
+            column.setSpacing(8)
+            column.addWidget(label(projects.accessibleName(), "heading"))
+            column.addWidget(projects)
+        page = QWidget()
+        page.setMaximumSize(1100, 720)
+        layout = QVBoxLayout(page)
+        layout.setContentsMargins(32, 40, 32, 40)
+        layout.setSpacing(32)
+        layout.addLayout(top)
+        layout.addLayout(lists, 1)
+        self.setLayout(row(page))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if not event.spontaneous():
+            self._fill()
+            self.new.setFocus()
+
+    def _fill(self) -> None:
+        documents = self._documents
+        self.recent.empty()
+        for path in recent_projects():
+            icon = theme.icon("sitemap-outline", "accent")
+            self.recent.offer(icon, path.stem, str(path.parent), partial(documents.open, path))
+        if not self.recent.count():
+            hint = QListWidgetItem("Projects that you open or save appear here.", self.recent)
+            hint.setFlags(Qt.ItemFlag.NoItemFlags)
+        self.examples.empty()
+        for example in examples():
+            icon = theme.icon("school-outline", "Sources")
+            opener = partial(documents.open_example, example)
+            self.examples.offer(icon, example.title, example.about, opener)
