@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+import functools
 import io
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
@@ -92,7 +94,7 @@ class _Cells(QAbstractTableModel):
             self.beginInsertColumns(_TOP, self._width, width - 1)
             self._width = width
             self.endInsertColumns()
-        self.dataChanged.emit(self.index(0, 0), self.index(height - 1, width - 1))
+        self.dataChanged.emit(self.index(0, 0), self.index(height - 1, width - 1), [])
         self.edited.emit()
 
     def _wanted_size(self) -> tuple[int, int]:
@@ -146,7 +148,7 @@ class _Grid(QTableView):
         if not rows or not self.is_editable:
             return
         top, left = rows[0], columns[0]
-        changes = {
+        changes: dict[str, Callable[[], Rows]] = {
             "Insert row above": lambda: [*old[:top], [], *old[top:]],
             "Insert column before": lambda: [[*row[:left], "", *row[left:]] for row in old],
             "Delete rows": lambda: [row for n, row in enumerate(old) if n not in rows],
@@ -160,8 +162,11 @@ class _Grid(QTableView):
         menu.addAction("Paste", self.paste)
         menu.addSeparator()
         for title, change in changes.items():
-            menu.addAction(title, lambda change=change: self.replace(change()))
+            menu.addAction(title, functools.partial(self._change, change))
         menu.popup(self.viewport().mapToGlobal(point))
+
+    def _change(self, change: Callable[[], Rows]) -> None:
+        self.replace(change())
 
     def replace(self, rows: Rows) -> None:
         self.cells.load(rows)

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from flowmill.execution.view import View
-from flowmill.messages import Fix, Location
+from flowmill.messages import Fix
 from flowmill_app.window.forms.form import SettingsForm
 from flowmill_app.window.workspace import Workspace
 
@@ -27,7 +27,7 @@ class Draft(QObject):
         self._node_id, self._form = node_id, form
         # The node's settings when they were last seen, and the form's values at that time.
         self._stored = self._applied = form.values()
-        self._field: Location = ()
+        self._field: object = None
         self._merge_key = ""
         self._view: View | None = None
         self._is_applying = False
@@ -72,7 +72,7 @@ class Draft(QObject):
         is_there = self._workspace.session is self._session and project.has_node(self._node_id)
         return project.node(self._node_id).settings if is_there else None
 
-    def _on_edit(self, field: Location) -> None:
+    def _on_edit(self, field: object) -> None:
         if field != self._field or not self._merge_key:
             self._field, self._merge_key = field, uuid.uuid4().hex
         self._pause_timer.start()

@@ -93,7 +93,7 @@ class SettingsForm(QWidget):
         box.addLayout(self._plain)
         box.addWidget(self.more)
         box.addLayout(self._advanced)
-        box.addStretch()
+        box.addStretch(1)
         self.state.edited.connect(self._on_edit)
         self.state.settled.connect(self.refresh)
         self.state.refresh_requested.connect(self.refresh)

@@ -148,7 +148,8 @@ class FormulaEditor(LongTextEditor):
             self._show_fault(None)
 
     def problem(self) -> Message | None:
-        return self.fault and Message("error", f"{self.fault.what} {self.fault.remedy}".strip())
+        fault = self.fault
+        return Message("error", f"{fault.what} {fault.remedy}".strip()) if fault else None
 
     def is_choosing(self) -> bool:
         return self.suggestions.is_open

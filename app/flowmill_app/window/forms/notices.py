@@ -32,7 +32,7 @@ class Notice(QFrame):
 
 
 class Notices(QWidget):
-    fix_chosen = Signal(object)  # The Fix.
+    fix_chosen = Signal(Fix)
 
     def __init__(self) -> None:
         super().__init__()

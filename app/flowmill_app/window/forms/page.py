@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from flowmill import FlowmillError, Message
+from flowmill import Fix, FlowmillError, Message
 from flowmill.execution.inspecting import Inspection, leaves_folder
 from flowmill.project.kinds import type_of_node
 from flowmill.project.model import split_id
@@ -23,8 +23,7 @@ from flowmill_app.window.workspace import Workspace
 
 
 class NodePage(QWidget):
-    # The messages that no field shows or that have a fix, and the node's offers.
-    notices_changed = Signal(object, object)
+    notices_changed = Signal()
 
     def __init__(self, workspace: Workspace, node_id: str) -> None:
         super().__init__()
@@ -38,6 +37,9 @@ class NodePage(QWidget):
         self.draft.changed.connect(self.refresh)
         self._inspection, self._inspector = Inspection(), Background(self)
         self._inspected: object = None
+        # The messages that no field shows or that have a fix.
+        self.notices: Sequence[Message] = ()
+        self.offers: Sequence[Fix] = ()
         box = stack(self)
         box.setContentsMargins(10, 8, 10, 8)
         if not self.schema.get("properties"):
@@ -78,8 +80,9 @@ class NodePage(QWidget):
         state.offers_variables = bool(status.variables or split_id(self.node_id)[0])
         state.folder, state.read_only = workspace.session.folder, workspace.read_only
         self.form.refresh()
-        apart = [m for m in messages if m.fix or not self.form.shows(m.setting)]
-        self.notices_changed.emit(apart, list(source.offers))
+        self.notices = [m for m in messages if m.fix or not self.form.shows(m.setting)]
+        self.offers = source.offers
+        self.notices_changed.emit()
 
     def _choices(self, values: Mapping[str, Any], setting: str) -> Sequence[str]:
         session = self._workspace.session

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QApplication,
@@ -15,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from flowmill import Fix, Message
+from flowmill import Fix
 from flowmill.execution.commands import Command
 from flowmill.project.kinds import title_of, type_of_node
 from flowmill.schema import schema_of
@@ -45,18 +43,22 @@ class PropertiesPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.setAccessibleName("Properties")
+        self.setMinimumWidth(320)
         self._workspace = workspace
         self._page: NodePage | None = None
         self.rename_offer = RenameOffer(workspace)
         self.placeholder = label(role="muted", wrap=True)
         self.placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.placeholder.setMargin(24)
-        self._body = QWidget()
+        self._body, self._foot = QWidget(), QWidget()
         box = stack(self, 0)
-        box.addWidget(self.rename_offer)
         box.addWidget(self.placeholder, 1)
         box.addWidget(self._body, 1)
+        # Below the form, so that a message which comes or goes moves no field.
+        box.addWidget(self.rename_offer)
+        box.addWidget(self._foot)
         self._build_body()
+        self._build_foot()
         workspace.selection_changed.connect(self._follow)
         workspace.project_changed.connect(self._follow)
         workspace.session_replaced.connect(self._close_page)
@@ -100,8 +102,11 @@ class PropertiesPanel(QWidget):
         self.tabs.addTab(self._scroller, "Settings")
         self.tabs.addTab(self.variables, "Variables")
         self.tabs.addTab(self.help, "Help")
+        box = stack(self._body, 2)
+        box.addLayout(head)
+        box.addWidget(self.tabs, 1)
 
-        # Below the form, so that a message which comes or goes moves no field.
+    def _build_foot(self) -> None:
         self.notices, self._notice_scroller = Notices(), _Scroller()
         self.notices.fix_chosen.connect(self._apply_fix)
         self._notice_scroller.setWidget(self.notices)
@@ -116,9 +121,7 @@ class PropertiesPanel(QWidget):
         foot.addWidget(self.hint, 1)
         foot.addWidget(self.execute_button, 0, Qt.AlignmentFlag.AlignBottom)
 
-        box = stack(self._body, 2)
-        box.addLayout(head)
-        box.addWidget(self.tabs, 1)
+        box = stack(self._foot, 2)
         box.addWidget(self._notice_scroller)
         box.addLayout(foot)
 
@@ -145,6 +148,7 @@ class PropertiesPanel(QWidget):
         )
         self.placeholder.setVisible(not node_id)
         self._body.setVisible(bool(node_id))
+        self._foot.setVisible(bool(node_id))
 
     def _open_page(self, node_id: str) -> None:
         page = self._page = NodePage(self._workspace, node_id)
@@ -188,7 +192,8 @@ class PropertiesPanel(QWidget):
             self.hint.clear()
         page.refresh()
 
-    def _show_notices(self, messages: Sequence[Message], offers: Sequence[Fix]) -> None:
+    def _show_notices(self) -> None:
+        messages, offers = (self._page.notices, self._page.offers) if self._page else ((), ())
         self.notices.tell(messages, offers, self._workspace.read_only)
         self._notice_scroller.setVisible(bool(messages or offers))
         height = self.notices.heightForWidth(self.width())

@@ -27,7 +27,7 @@ class RenameOffer(QWidget):
         self.accept_button = button("Update them", self._accept, "primary")
         self.notice = Notice(Message("info", ""), self.accept_button, button("Leave", self.forget))
         box = stack(self)
-        box.setContentsMargins(10, 6, 10, 0)
+        box.setContentsMargins(10, 4, 10, 4)
         box.addWidget(self.notice)
         self.hide()
         workspace.project_changed.connect(self._look)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QPushButton, QSizePolicy
 
 from flowmill.messages import Location, Message
@@ -28,6 +30,13 @@ def _needs_caption(field: Field, place: int) -> bool:
         return False
     is_filled = field.schema.get("default") not in (None, "")
     return place >= 3 or (is_filled and not isinstance(field.editor, ChoiceEditor))
+
+
+def _entry(menu: QMenu, title: str, run: Callable[[], object], enabled: bool) -> QAction:
+    action = menu.addAction(literal(title))
+    action.triggered.connect(lambda: run())
+    action.setEnabled(enabled)
+    return action
 
 
 class Row(QFrame):
@@ -115,18 +124,18 @@ class Row(QFrame):
         rows, place = self._rows, self.place
         menu = QMenu(rows)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Move up", lambda: rows.move_row(place, -1)).setEnabled(place > 0)
+        _entry(menu, "Move up", lambda: rows.move_row(place, -1), place > 0)
         is_last = place >= len(rows.items) - 1
-        menu.addAction("Move down", lambda: rows.move_row(place, 1)).setEnabled(not is_last)
-        menu.addAction("Duplicate", lambda: rows.duplicate(place)).setEnabled(bool(rows.items))
+        _entry(menu, "Move down", lambda: rows.move_row(place, 1), not is_last)
+        _entry(menu, "Duplicate", lambda: rows.duplicate(place), bool(rows.items))
         if not self._shows_advanced and any(f.schema.get("x-advanced") for f in self.fields):
             menu.addAction("More settings", self._unfold)
         variables = menu.addMenu("Take from a variable")
         for field in filter(self._is_shown, self.fields):
-            action = variables.addAction(literal(field.title), field.switch_variable)
+            can_switch = self._state.offers_variables or field.uses_variable
+            action = _entry(variables, field.title, field.switch_variable, can_switch)
             action.setCheckable(True)
             action.setChecked(field.uses_variable)
-            action.setEnabled(self._state.offers_variables or field.uses_variable)
         menu.popup(self.menu_button.mapToGlobal(self.menu_button.rect().bottomLeft()))
 
     def _unfold(self) -> None:
@@ -141,6 +150,7 @@ class RowsEditor(Editor):
         self.rows: list[Row] = []
         self.pair_buttons: list[QPushButton] = []
         self._first, self._pairs, self._paired_from = 0, list[tuple[str, str]](), object()
+        self._offered: list[tuple[str, str]] = []
         self._rows_box, self._pairs_box = stack(), stack(spacing=0)
         self.add_button = self._flat("Add", "plus", self.add)
         self.add_button.setAccessibleName(f"Add to {self.title}")

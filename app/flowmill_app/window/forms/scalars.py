@@ -90,7 +90,7 @@ class RawEditor(TextEditor):
 class SwitchEditor(Editor):
     def build(self) -> None:
         self.switch = QCheckBox(literal(self.title))
-        self.switch.clicked.connect(self.enter)
+        self.switch.clicked.connect(lambda: self.enter(self.switch.isChecked()))
         self.box.addWidget(self.switch)
         self.take_focus_in(self.switch)
 

@@ -108,7 +108,7 @@ class DetailDelegate(QStyledItemDelegate):
 
 
 class Suggestions(QObject):
-    taken = Signal(object)  # The Suggestion.
+    taken = Signal(Suggestion)
 
     def __init__(self, field: QWidget) -> None:
         super().__init__(field)
@@ -132,7 +132,7 @@ class Suggestions(QObject):
             self._completer.setWidget(self._field)
             self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
             self._completer.setMaxVisibleItems(12)
-            self._completer.activated[QModelIndex].connect(self._take)  # type: ignore[index]
+            self._completer.activated[QModelIndex].connect(self._take)
             view = QListView(uniformItemSizes=True, iconSize=QSize(16, 16))
             view.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
             view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
