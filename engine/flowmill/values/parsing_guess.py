@@ -53,7 +53,7 @@ class Reading:
         if self.lenient:
             return self.read(texts).is_not_null()
         shaped = texts.str.contains(f"^(?:{self._shape()})$")
-        if self.type == "integer" and self.mark == ",":
+        if self.type in NUMERIC and self.mark == ",":
             shaped &= ~texts.str.contains(_IP_ADDRESS)
         if self.type in NUMERIC or not shaped.any():
             return shaped

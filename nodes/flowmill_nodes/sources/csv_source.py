@@ -5,15 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from flowmill import Editor, Node, NodeSettings, ProjectPath, Table
-from flowmill_nodes.sources._delimited.batches import DelimitedFile, all_texts
+from flowmill_nodes.sources._delimited.batches import ENDINGS, DelimitedFile, all_texts
 from flowmill_nodes.sources._reading.settings import Encoding, ReadingSettings, Separator
 from flowmill_nodes.sources._reading.table import OUTPUTS, locate
 
-_ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
-
 
 class _FileSettings(NodeSettings):
-    path: Annotated[ProjectPath, Editor("input_file", only=_ENDINGS)] = Field(
+    path: Annotated[ProjectPath, Editor("input_file", only=ENDINGS)] = Field(
         title="File", description="The file to read. It may be packed as .gz or .zip."
     )
     separator: Separator = ""
@@ -40,7 +38,7 @@ class CsvSource(Node[CsvSourceSettings]):
     keywords = ("CSV Reader", "File Reader", "Input Data", "From Text", "tsv", "open", "import")
     outputs = OUTPUTS
     streamable = True
-    opens = _ENDINGS
+    opens = ENDINGS
 
     @classmethod
     def summary(cls, settings: CsvSourceSettings) -> str:

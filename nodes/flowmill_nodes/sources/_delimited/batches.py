@@ -17,6 +17,7 @@ from flowmill_nodes.sources._reading.settings import ReadingSettings
 from flowmill_nodes.sources._reading.table import Batch, Problem, Reader, without_blank_rows
 from flowmill_nodes.sources._reading.text import open_text
 
+ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
 HEAD_BYTES = 2**20
 BLOCK_BYTES = 30 * 2**20
 # The exact way is slow, so it takes only this much at once.
@@ -30,7 +31,7 @@ class Splitter:
     def __init__(
         self, layout: Layout, settings: ReadingSettings, wanted: Mapping[str, pl.DataType]
     ) -> None:
-        self._layout, self._settings, self._wanted = layout, settings, wanted
+        self.layout, self._settings, self._wanted = layout, settings, wanted
         self._line = layout.first_line
         # The start of a row whose quoted cell goes on in the next block.
         self._open = b""
@@ -48,11 +49,12 @@ class Splitter:
             yield self._exactly(b"", True)
 
     def quickly(self, block: bytes) -> Batch | None:
-        data = self._open + block
+        if not (data := self._open + block):
+            return None
         data = data if data.endswith((b"\n", b"\r")) else data + b"\n"
         find_codes = any(dtype != pl.String for dtype in self._wanted.values())
-        surveyed = survey(data, self._layout, find_codes)
-        frame = split(surveyed[0], self._layout, self._wanted) if surveyed else None
+        surveyed = survey(data, self.layout, find_codes)
+        frame = split(surveyed[0], self.layout, self._wanted) if surveyed else None
         if surveyed is None or frame is None:
             return None
         found: Survey = surveyed[0]
@@ -61,11 +63,11 @@ class Splitter:
         return self._tidy(Batch(frame, lambda: found.row_starts() + first))
 
     def _exactly(self, block: bytes, is_last: bool) -> Batch:
-        layout, width = self._layout, len(self._layout.names)
+        layout, width = self.layout, len(self.layout.names)
         lines = split_lines((self._open + block).decode())
         rows, numbers, end = [], [], 0
         problems: list[Problem] = []
-        for start, end, cells, is_malformed in records(  # noqa: B007
+        for start, end, cells, is_malformed in records(
             lines, layout.separator, layout.padded, is_last
         ):
             if is_malformed or len(cells) != width:
@@ -83,7 +85,7 @@ class Splitter:
         return self._tidy(batch)
 
     def _fault(self, cells: list[str], is_malformed: bool) -> str:
-        width = len(self._layout.names)
+        width = len(self.layout.names)
         if is_malformed:
             return "has a quote that is not closed, which is kept as text"
         count = f"has {counted(len(cells), 'cell')} instead of {width:,}"
@@ -94,7 +96,7 @@ class Splitter:
         return ""
 
     def _tidy(self, batch: Batch) -> Batch:
-        if self._layout.padded:
+        if self.layout.padded:
             texts = pl.col(pl.String)
             batch.frame = batch.frame.with_columns(texts.str.strip_chars(" ").replace("", None))
         return without_blank_rows(batch, self._settings)
@@ -123,8 +125,24 @@ def all_texts(layout: Layout) -> dict[str, pl.DataType]:
 
 def first_batch(layout: Layout, settings: ReadingSettings, head: bytes, is_whole: bool) -> Batch:
     splitter = Splitter(layout, settings, all_texts(layout))
-    batches = list(splitter.batches([head[len(layout.top) :] or b"\n"], is_whole))
+    batches = list(splitter.batches([head[len(layout.top) :]], is_whole))
     return Batch(pl.concat([batch.frame for batch in batches]), batches[0].lines)
+
+
+def file_batches(
+    path: Path, encoding: str, splitter: Splitter, size: int
+) -> Generator[Batch, None, None]:
+    """At least one batch, though it may be empty."""
+    with open_text(path, encoding) as file:
+
+        def blocks() -> Iterator[bytes]:
+            yield file.read(HEAD_BYTES)[len(splitter.layout.top) :]
+            while block := file.read(size):
+                yield block
+
+        for batch in splitter.batches(blocks()):
+            batch.progress = file.progress
+            yield batch
 
 
 class DelimitedFile:
@@ -153,16 +171,18 @@ class DelimitedFile:
         return ahead(self.batches(wanted))
 
     def batches(self, wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
-        size = BLOCK_BYTES if self._context.sample_rows is None else HEAD_BYTES // 2
-        with open_text(self._path, self._encoding) as file:
+        size = BLOCK_BYTES if self._context.sample_rows is None else HEAD_BYTES
+        splitter = Splitter(self.layout, self._settings, wanted)
+        return file_batches(self._path, self._encoding, splitter, size)
 
-            def blocks() -> Iterator[bytes]:
-                skip = len(self.layout.top)
-                while block := file.read(HEAD_BYTES // 2 if skip else size):
-                    if rest := block[skip:]:
-                        yield rest
-                    skip = max(0, skip - len(block))
 
-            for batch in Splitter(self.layout, self._settings, wanted).batches(blocks()):
-                batch.progress = file.progress
-                yield batch
+def read_typed_text(context: Context, settings: ReadingSettings, text: str) -> tuple[Table, Table]:
+    """Read rows that were typed or pasted: their cells stand between tabs."""
+    data = text.encode()
+    layout = find_layout(context, settings, "\t", data, True)
+
+    def batches(wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
+        yield from Splitter(layout, settings, wanted).batches([data[len(layout.top) :]])
+
+    first = first_batch(layout, settings, data, True)
+    return Reader(context, settings, first, batches, separator=layout.separator).tables()

@@ -19,6 +19,10 @@ _STATED_SEPARATOR = re.compile(r'"?sep=([\t -~])"?[,;\t]*\s*', re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?[0-9][0-9.]*(,[0-9.]+)*\s*")
 
 
+class EmptyFile(NodeError):
+    pass
+
+
 @dataclass(frozen=True)
 class Layout:
     separator: str
@@ -43,7 +47,7 @@ def find_layout(
     skipped = 1 if stated else 0
     body = lines[skipped:]
     if not any(map(str.strip, body)):
-        raise NodeError("There is nothing to read: it is empty.", "Choose a file with a table.")
+        raise EmptyFile("The file is empty.", "Choose a file that holds a table.")
     separator = separator or (stated[1] if stated else _find_separator(body))
     if separator != NO_SEPARATOR:
         context.detected["separator"] = "tab" if separator == "\t" else separator

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from flowmill import Context, Fix, NodeError, counted
 from flowmill_nodes.sources._reading.limits import check_width
@@ -95,8 +96,13 @@ def _reach(row: Row) -> int:
     return next((n for n in range(len(row), 0, -1) if row[n - 1].strip()), 0)
 
 
+def _has_values(row: Row) -> bool:
+    cells = map(str.strip, row)
+    return any(_VALUE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in cells)
+
+
 def _first_table_row(rows: Sequence[Row]) -> int:
-    """The first row that is neither blank nor a title, which is much narrower than the table."""
+    """The first row that is neither blank nor a title."""
     counts = [_filled(row) for row in rows]
     used = [at for at, count in enumerate(counts) if count]
     if not used:
@@ -104,24 +110,26 @@ def _first_table_row(rows: Sequence[Row]) -> int:
     later = used[len(used) // 2 :]
     usual = sorted(counts[at] for at in later)[len(later) // 2]
     length = Counter(len(rows[at]) for at in later).most_common(1)[0][0]
-    for place, at in enumerate(used[:-1]):
-        row, below = rows[at], rows[used[place + 1]]
-        apart = used[place + 1] > at + 1
-        if counts[at] >= usual or (
-            counts[at] > 1 and len(row) >= length and counts[at] * 2 > usual
-        ):
-            return at
-        # A narrow row is the header if values follow it: its other names are blank.
-        names_follow = not any(
-            _VALUE.fullmatch(c.strip()) and not _YEAR.fullmatch(c) for c in below
-        )
-        titles_follow = counts[used[place + 1]] * 2 <= usual or counts[used[place + 1]] <= 2 < usual
-        is_lone_title = counts[at] == 1 and (len(row) < length or (usual > 2 and row[0].strip()))
-        if not (apart or names_follow or titles_follow or is_lone_title):
-            return at
-        if not apart and counts[at] > 2 and counts[at] >= usual - 1 and len(row) < length:
-            return at
-    return used[-1] if len(used) == 1 or counts[used[-1]] >= usual else used[0]
+
+    def is_title(at: int, below: int) -> bool:
+        count, row, is_apart = counts[at], rows[at], below > at + 1
+        no_values = not _has_values(rows[below])
+        names_follow = no_values and counts[below] >= max(usual, count)
+        values_follow = any(map(_has_values, rows[below + 1 : below + 4]))
+        if count >= usual and len(row) * 2 > length:
+            return is_apart and names_follow and values_follow and _has_values(row)
+        if is_apart:
+            return count * 2 <= max(usual, length) or (names_follow and values_follow)
+        if count == usual - 1 and not row[0].strip():
+            return False
+        if count * 2 > max(usual, 2):
+            return names_follow and values_follow and len(row) >= length and count <= 2
+        # A narrow row is still the header if values follow it: its other names are blank.
+        is_lone = count == 1 and (len(row) < length or usual > 2)
+        return is_lone or no_values or counts[below] * 2 <= usual
+
+    tops = (at for at, below in pairwise(used) if not is_title(at, below))
+    return next(tops, used[-1] if counts[used[-1]] > 2 * counts[used[0]] else used[0])
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:

@@ -46,6 +46,10 @@ class Batch:
 Batches = Callable[[Mapping[str, "pl.DataType"]], Generator[Batch, None, None]]
 
 
+def problem_schema() -> dict[str, pl.DataType]:
+    return {"line": pl.Int64(), **dict.fromkeys(("column", "text", "problem"), pl.String())}
+
+
 def without_blank_rows(batch: Batch, settings: ReadingSettings) -> Batch:
     if settings.keep_every_row or batch.frame.is_empty():
         return batch
@@ -137,11 +141,9 @@ class Reader:
         self._types.observe(texts)
         self._readings = self._types.decide()
         self._schema = dict(first.frame.schema) | {n: r.dtype for n, r in self._readings.items()}
-        self._problem_schema = {
-            **({} if first.files is None else {"file": pl.String()}),
-            "line": pl.Int64(),
-            **dict.fromkeys(("column", "text", "problem"), pl.String()),
-        }
+        self._problem_schema = (
+            {} if first.files is None else {"file": pl.String()}
+        ) | problem_schema()
         self._findings: _Findings | None = None
         self._verified: set[str] = set()
         # A fused plan may read for several branches at once.

@@ -1,0 +1,155 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Generator
+from contextlib import closing
+from itertools import accumulate, pairwise
+
+from pydantic import Field, PositiveInt
+
+from flowmill import Context, InputFile, Node, NodeError, NodeSettings, Table, pl
+from flowmill_nodes.sources._reading.header import ROWS_TO_LOOK_AT, find_header
+from flowmill_nodes.sources._reading.limits import check_width
+from flowmill_nodes.sources._reading.settings import Encoding, ReadingSettings
+from flowmill_nodes.sources._reading.table import (
+    OUTPUTS,
+    Batch,
+    Problem,
+    Reader,
+    locate,
+    without_blank_rows,
+)
+from flowmill_nodes.sources._reading.text import open_text
+
+_BLOCK_BYTES = 4 * 2**20
+# A line that only underlines the names.
+_RULE = r"^[ +|]*(?:[-=_]{2,}[ +|]*)+$"
+
+
+class _FileSettings(NodeSettings):
+    path: InputFile = Field(title="File", description="The file to read.")
+    widths: list[PositiveInt] = Field(
+        default_factory=list,
+        description="The characters in each column. If empty, they are found from the gaps.",
+    )
+    encoding: Encoding = ""
+
+
+class FixedWidthSourceSettings(ReadingSettings, _FileSettings):
+    pass
+
+
+class FixedWidthSource(Node[FixedWidthSourceSettings]):
+    """Read a text file whose columns stand at fixed positions.
+
+    Spaces around the values and lines of dashes are removed. Text beyond the last of your
+    widths, or across a gap that was found, is listed as a problem. Types follow as in CSV Source.
+    """
+
+    type = "fixed_width_source"
+    title = "Fixed Width Source"
+    section = "Sources"
+    icon = "view-column-outline"
+    keywords = ("Fixed Width File Reader", "flat file", "Text Import Wizard", "mainframe", "prn")
+    outputs = OUTPUTS
+    streamable = True
+    opens = (".fwf", ".prn")
+
+    @classmethod
+    def summary(cls, settings: FixedWidthSourceSettings) -> str:
+        return settings.path.name
+
+    def locate(self, settings: FixedWidthSourceSettings, row: int) -> str:
+        return locate(_File(self.context, settings).batches(), row, settings.path.name)
+
+    def build(self, settings: FixedWidthSourceSettings) -> tuple[Table, Table]:
+        self.context.watch(settings.path)
+        file = _File(self.context, settings)
+        with closing(file.batches()) as batches:
+            first = next(batches)
+        return Reader(self.context, settings, first, file.batches).tables()
+
+
+class _File:
+    def __init__(self, context: Context, settings: FixedWidthSourceSettings) -> None:
+        self._settings = settings
+        with closing(self._blocks()) as blocks:
+            lines = next(blocks, (pl.DataFrame({"line": [], "text": []}), 0))[0]
+        top = lines.head(ROWS_TO_LOOK_AT + (settings.header_row or 0))
+        if not any(map(str.strip, top["text"])):
+            raise NodeError("The file is empty.", "Choose a file that holds a table.")
+        self._widths = settings.widths or _find_widths(lines["text"].head(2000).to_list())
+        check_width(len(self._widths))
+        context.detected["widths"] = self._widths
+        self._starts = [0, *accumulate(self._widths)]
+        rows = pl.DataFrame([c.alias(str(n)) for n, c in enumerate(self._cells(top["text"]))])
+        # A title may run across several columns, but it counts as one cell.
+        is_apart = (top["text"].shift(-1) == "") & ~top["text"].str.contains(r"\S {2,}\S")
+        is_title = (self._crosses_gap(top["text"]) | is_apart) & (settings.header_row is None)
+        texts = [
+            [text] if title else list(row)
+            for row, text, title in zip(
+                rows.fill_null("").rows(), top["text"], is_title, strict=True
+            )
+        ]
+        header = find_header(context, settings, texts, top["line"].to_list())
+        numbered = (f"Column {n}" for n in range(len(header.names) + 1, len(self._widths) + 1))
+        self._names = [*header.names, *numbered]
+        self._header_line = top["line"][header.start - 1] if header.start else 0
+
+    def _blocks(self) -> Generator[tuple[pl.DataFrame, float], None, None]:
+        line = 1
+        with open_text(self._settings.path, self._settings.encoding) as file:
+            while block := file.read(_BLOCK_BYTES):
+                text = block.decode().replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+                texts = pl.Series("text", [text]).str.split("\n")[0]
+                lines = pl.DataFrame(
+                    {"line": pl.int_range(len(texts), eager=True) + line, "text": texts}
+                )
+                line += len(texts)
+                if not self._settings.keep_every_row:
+                    lines = lines.filter(~texts.str.contains(_RULE))
+                yield lines, file.progress
+
+    def _cells(self, texts: pl.Series) -> list[pl.Series]:
+        widths = self._widths if self._settings.widths else [*self._widths[:-1], None]
+        return [
+            texts.str.slice(start, width).str.strip_chars().replace("", None)
+            for start, width in zip(self._starts, widths, strict=False)
+        ]
+
+    def _crosses_gap(self, texts: pl.Series) -> pl.Series:
+        crosses = pl.repeat(False, len(texts), eager=True)
+        for start in () if self._settings.widths else self._starts[1:-1]:
+            crosses |= texts.str.slice(start - 1, 2).str.contains(r"^\S\S")
+        return crosses
+
+    def batches(self, _wanted: object = None) -> Generator[Batch, None, None]:
+        for block, progress in self._blocks():
+            rows = block.filter(pl.col("line") > self._header_line)
+            texts = rows["text"]
+            odd, why = self._crosses_gap(texts), 'runs across a gap between columns; set "Widths"'
+            if self._settings.widths:
+                odd = texts.str.slice(self._starts[-1]).str.strip_chars() != ""
+                why = "goes on beyond the last column; the rest is left out"
+            problems: list[Problem] = [(n, None, text, why) for n, text in rows.filter(odd).rows()]
+            frame = pl.DataFrame(dict(zip(self._names, self._cells(texts), strict=True)))
+            batch = Batch(frame, rows["line"].clone, problems, progress=progress)
+            yield without_blank_rows(batch, self._settings)
+
+
+def _find_widths(lines: list[str]) -> list[int]:
+    """A column starts after each gap that runs through all lines below the titles."""
+    lines = [line for line in lines if line.strip()]
+
+    def starts(lines: list[str]) -> list[int]:
+        used = bytearray(b" " * max(map(len, lines)))
+        for line in lines:
+            for word in re.finditer(r"\S+", line):
+                used[word.start() : word.end()] = b"x" * len(word[0])
+        return [0, *[word.start() for word in re.finditer(rb"x+", used)][1:], len(used)]
+
+    # Titles cover gaps. A header covers only those within values, such as first and last names.
+    titles = next((n for n, line in enumerate(lines[:10]) if re.search(r"\S {2,}\S", line)), 0)
+    edges = starts(lines[titles:])
+    return [end - start for start, end in pairwise(edges)]

@@ -1,0 +1,174 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from flowmill import Advanced, Folder, Node, NodeError, NodeSettings, Table, pl, registry
+from flowmill_nodes.sources._delimited.batches import ENDINGS
+from flowmill_nodes.sources._delimited.many_files import ManyFiles, naming, pass_on
+from flowmill_nodes.sources._reading.columns import listed
+from flowmill_nodes.sources._reading.settings import Encoding, ReadingSettings, Separator
+from flowmill_nodes.sources._reading.table import OUTPUTS, locate, problem_schema, read_frame
+from flowmill_nodes.tables.merge import Merge, MergeSettings
+
+
+class _FolderSettings(NodeSettings):
+    path: Folder = Field(title="Folder", description="The folder that holds the files.")
+    pattern: str = Field("*", min_length=1, description="Which files, such as sales-*.csv.")
+    subfolders: bool = Field(False, description="Also read the folders inside it.")
+    name_column: str = Field(
+        "File", description="The new first column with each row's file. If empty, there is none."
+    )
+    sheet: Annotated[str, Advanced()] = Field(
+        "", description="The sheet to read in workbooks. If empty, as in Excel Source."
+    )
+    separator: Annotated[Separator, Advanced()] = ""
+    encoding: Encoding = ""
+
+
+class FolderSourceSettings(ReadingSettings, _FolderSettings):
+    pass
+
+
+class FolderSource(Node[FolderSourceSettings]):
+    """Read all matching files of a folder, and stack them by column name.
+
+    Files come in the order of their names, text files first. Hidden files and Excel's lock files
+    are passed over. The types of text files are decided on all of them together; where other
+    kinds of file differ in a column's type, they meet as in Merge.
+    """
+
+    type = "folder_source"
+    title = "Folder Source"
+    section = "Sources"
+    icon = "folder-table-outline"
+    keywords = ("Files in folder", "From Folder", "Combine Files", "Directory", "wildcard", "glob")
+    outputs = OUTPUTS
+    streamable = True
+
+    @classmethod
+    def summary(cls, settings: FolderSourceSettings) -> str:
+        return f"{settings.path.name}/{settings.pattern}"
+
+    def locate(self, settings: FolderSourceSettings, row: int) -> str:
+        files = self._texts(settings, self._find(settings))
+        return (
+            locate(files.batches(dict.fromkeys(files.names, pl.String())), row, "") if files else ""
+        )
+
+    def build(self, settings: FolderSourceSettings) -> tuple[Table, Table]:
+        paths = self._find(settings)
+        texts = self._texts(settings, paths)
+        parts = [texts.tables()] if texts else []
+        others = {name: path for name, path in paths.items() if not _is_text(path)}
+        sources = {path.suffix: path for path in others.values()}
+        kinds = {suffix: registry.source_for(path) for suffix, path in sources.items()}
+        if unknown := [name for name, path in others.items() if not kinds[path.suffix]]:
+            self.context.warn(f'Skipped files of unknown kinds: {listed(unknown)}. Set "Pattern".')
+        for name, path in others.items():
+            if kind := kinds[path.suffix]:
+                with naming(name):
+                    parts.append(self._other(settings, kind, name, path))
+        if not parts:
+            problem = f"None of these files is a table: {listed(unknown)}."
+            raise NodeError(problem, "Choose other files.", setting="pattern")
+        if len(parts) == 1:
+            return parts[0]
+        tables, problems = zip(*parts, strict=True)
+        return Merge(self.context).build(MergeSettings(), list(tables)), Table.stack(problems)
+
+    def _find(self, settings: FolderSourceSettings) -> dict[str, Path]:
+        folder = settings.path
+        if not folder.is_dir():
+            raise NodeError(f'There is no folder "{folder}".', "Choose it again.", setting="path")
+        pattern = "**/" * settings.subfolders + _in_any_case(settings.pattern)
+        self.context.watch(folder, pattern)
+        try:
+            found = {path.relative_to(folder).as_posix(): path for path in folder.glob(pattern)}
+        except (ValueError, NotImplementedError):
+            found = {}
+        paths = {
+            name: found[name]
+            for name in sorted(found, key=lambda name: (name.casefold(), name))
+            if not any(part.startswith((".", "~$")) for part in name.split("/"))
+            and found[name].is_file()
+        }
+        if not paths:
+            problem = f'No file in "{folder}" matches "{settings.pattern}".'
+            raise NodeError(problem, "Use a pattern such as *.csv.", setting="pattern")
+        for path in paths.values():
+            self.context.watch(path)
+        return paths
+
+    def _texts(self, settings: FolderSourceSettings, paths: dict[str, Path]) -> ManyFiles | None:
+        texts = {name: path for name, path in paths.items() if _is_text(path)}
+        if not texts:
+            return None
+        files = ManyFiles(
+            self.context,
+            settings,
+            texts,
+            settings.encoding,
+            settings.separator,
+            settings.name_column,
+        )
+        _check_free(settings.name_column, files.names)
+        return files
+
+    def _other(
+        self, settings: FolderSourceSettings, kind: registry.NodeType, name: str, path: Path
+    ) -> tuple[Table, Table]:
+        context = self.context
+        context.check_stop()
+        memo = context.memo.setdefault(f"file {name}", {})
+        own = replace(context, memo=memo, notes={}, on_progress=lambda _: None)
+        given: dict[str, Any] = settings.model_dump(exclude_defaults=True) | {"path": path}
+        taken = {key: given[key] for key in given.keys() & kind.settings_model.model_fields.keys()}
+        built = kind(own).build(kind.settings_model.model_validate(taken))
+        table, *rest = built if isinstance(built, tuple) else (built,)
+        if settings.types and "types" not in taken:
+            frame = table.collect()
+            table, *rest = read_frame(
+                own,
+                settings,
+                frame,
+                pl.int_range(1, len(frame) + 1, eager=True),
+                text_stays_text=True,
+            )
+        problems = rest[0] if rest else Table.from_frame(own, pl.DataFrame(schema=problem_schema()))
+
+        def finish() -> None:
+            own.finish()
+            context.pinned.update(own.pinned)
+            pass_on(own, name, context)
+
+        context.afterwards(finish)
+        _check_free(settings.name_column, table.columns)
+        return self._named(table, settings.name_column, name), self._named(problems, "file", name)
+
+    def _named(self, table: Table, column: str, name: str) -> Table:
+        table = replace(table, context=self.context)
+        if not column:
+            return table
+        return table.with_columns({column: pl.lit(name)}).select([column, *table.columns])
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() in ENDINGS
+
+
+def _in_any_case(pattern: str) -> str:
+    if "[" in pattern:
+        return pattern
+    return "".join(
+        f"[{c.lower()}{c.upper()}]" if c.isascii() and c.isalpha() else c for c in pattern
+    )
+
+
+def _check_free(name_column: str, names: list[str]) -> None:
+    if name_column in names:
+        problem = f'The files have a column "{name_column}" already.'
+        raise NodeError(problem, "Choose another name.", setting="name_column")

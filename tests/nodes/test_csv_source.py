@@ -1,0 +1,223 @@
+import csv
+import gzip
+import io
+import zipfile
+from datetime import UTC, date, datetime, time
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flowmill import Context, StartOver
+from flowmill_nodes.sources._delimited import batches
+from flowmill_nodes.sources.csv_source import CsvSource, CsvSourceSettings
+
+
+@pytest.fixture
+def read(execute_node, tmp_path):
+    def read(content, name="data.csv", **settings):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return execute_node("csv_source", {"path": name, **settings})
+
+    return read
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(batches, "HEAD_BYTES", 200)
+    monkeypatch.setattr(batches, "BLOCK_BYTES", 150)
+
+
+def read_directly(path, columns=None):
+    """The table and the messages, as a fused plan that needs only some columns gets them."""
+    memo = {}
+    for _ in range(2):
+        context = Context(memo=memo)
+        table, _ = CsvSource(context).build(CsvSourceSettings(path=path))
+        try:
+            frame = table.select(columns or table.columns).collect()
+        except StartOver:
+            continue
+        context.finish()
+        return frame, " ".join(message.text for message in context.messages)
+    raise AssertionError("The file was read more than twice.")
+
+
+CLEAN = [("Ada", 1200.5, date(2024, 1, 31)), ("Bo", -3.0, date(2024, 2, 1))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,paid,day\nAda,1200.5,2024-01-31\nBo,-3,2024-02-01",
+        "name;paid;day\r\nAda;1.200,5;31.01.2024\r\nBo;-3;01.02.2024\r\n",
+        'name,paid,day\rAda,"1,200.50",1/31/24\rBo,-3,2/1/24\r',
+        "sep=|\nname|paid|day\nAda|1200.5|31 JAN 2024\nBo|-3|Feb 1, 2024\n",
+        'Payments, "2024\n\nname,paid,day,\nAda,1200.5,2024-01-31,\n,,,\nBo,-3,2024-02-01,\n\n',
+        "Payments,,\nMade by:,Ada,\n,,\nname,paid,day\nAda,1200.5,2024-01-31\nBo,-3,2024-02-01\n",
+        'name, paid, day\n"Ada", 1200.5, "2024-01-31"\nBo , -3, 2024-02-01\n',
+        "name\tpaid\tday\nAda\t1200.5\t2024-01-31\nBo\t-3\t2024-02-01\n".encode("utf-16"),
+    ],
+)
+def test_every_usual_way_to_save_a_table_gives_the_same_table(read, content):
+    outcome = read(content)
+    assert outcome["table"].columns == ["name", "paid", "day"]
+    assert outcome["table"].rows() == CLEAN
+    assert not outcome.warnings
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["1", "NA", "1,200"], [1, None, 1200]),
+        (["NA", "None", "x"], None),
+        (["007", "8"], None),
+        (["+4930123456", "+4930123457"], None),
+        (["1234567890123456", "1"], None),
+        (["12E3", "7E10"], None),
+        (["1.5", "inf"], None),
+        (["1.2.10", "1.3.11"], None),
+        (["192.168.100.200", "10.100.100.100"], None),
+        (["$5", "€6"], None),
+        (["2024-02-30", "2024-01-01"], None),
+        (["1e-05", "2"], [0.00001, 2.0]),
+        (["TRUE", "false"], [True, False]),
+        (["9:30", "1:05 PM"], [time(9, 30), time(13, 5)]),
+        (["2024-01-05", "2024-01-05 10:00"], [datetime(2024, 1, 5), datetime(2024, 1, 5, 10)]),
+        (["2024-01-05T10:00:00+02:00"], [datetime(2024, 1, 5, 8, tzinfo=UTC)]),
+    ],
+)
+def test_a_column_gets_a_type_only_if_nothing_is_lost(read, texts, values):
+    content = "id,value\n" + "".join(f'a,"{text}"\n' for text in texts)
+    assert read(content)["table"]["value"].to_list() == (values or texts)
+
+
+@pytest.mark.parametrize("first", ["7", "7.5", "2024-01-31"])
+@pytest.mark.parametrize(
+    "late", ["007", "-01", "+1", " 01", '"01"', "1234567890123456", "inf", "x", "05-01-24x"]
+)
+def test_a_late_code_turns_the_whole_column_into_text(tmp_path, small_blocks, first, late):
+    path = tmp_path / "late.csv"
+    path.write_text("id,value\n" + f"a,{first}\n" * 100 + f"a,{late}\n" + f"a,{first}\n" * 40)
+    frame, _ = read_directly(path)
+    assert frame["value"].to_list() == [first] * 100 + [late.strip('"')] + [first] * 40
+
+
+def test_late_values_decide_fractions_and_the_order_of_dates(read, small_blocks):
+    outcome = read("n,day,late\n" + "1,01/02/2024,\n" * 100 + "1.5,01/13/2024,4\n")
+    assert outcome["table"].row(0) == (1.0, date(2024, 1, 2), None)
+    assert outcome["table"].row(-1) == (1.5, date(2024, 1, 13), 4)
+    assert not outcome.warnings
+
+
+def test_the_locale_orders_ambiguous_dates_and_a_warning_says_so(read, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "en_US.UTF-8")
+    outcome = read("id,day\na,01/02/2024\n")
+    assert outcome["table"]["day"][0] == date(2024, 1, 2)
+    assert "month first" in outcome.warnings[0]
+    outcome = read("id,day\na,01/02/2024\n", date_order="day_first")
+    assert outcome["table"]["day"][0] == date(2024, 2, 1)
+    assert not outcome.warnings
+
+
+def test_an_ambiguous_decimal_mark_brings_a_warning(read):
+    assert "Decimal mark" in read("id;n\na;1.234\n").warnings[0]
+    assert read("id;n\na;1.234\n", decimal_mark="comma")["table"]["n"][0] == 1234
+
+
+def test_misfits_and_ragged_rows_are_listed_with_their_lines(read):
+    outcome = read(
+        'note,n\n"two\nlines",$1\nb,many\n\nc\nd,4,extra\n"open,5\n',
+        types=[{"column": "n", "type": "integer"}],
+    )
+    assert outcome["table"]["n"].to_list() == [1, None, None, 4, 5]
+    assert outcome["problems"].drop("problem").rows() == [
+        (4, "n", "many"),
+        (6, None, "c"),
+        (7, None, "d,4,extra"),
+        (8, None, '"open,5'),
+    ]
+    assert "4 problems" in outcome.warnings[0]
+
+
+def test_ragged_rows_are_found_when_only_one_column_is_read(tmp_path, small_blocks):
+    path = tmp_path / "ragged.csv"
+    path.write_text("a,b,c\n" + "1,2,\n" * 100 + "1,2\n1,2,3,4\n" + "1,2,\n" * 40 + ",2,\n")
+    frame, said = read_directly(path, ["a"])
+    assert frame.height == 143
+    assert "2 problems, the first on line 102" in said
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(st.lists(st.text('ab,"\n\r é', max_size=8), min_size=2, max_size=2), max_size=60),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_any_text_survives_wherever_the_blocks_are_cut(tmp_path_factory, rows, ending):
+    rows = [["x^", *row] for row in rows]
+    lines = []
+    for row in [["k", "a", "b"], *rows]:
+        csv.writer(line := io.StringIO()).writerow(row)
+        lines.append(line.getvalue().removesuffix("\r\n") + ending)
+    path = tmp_path_factory.mktemp("cut") / "any.csv"
+    path.write_bytes("".join(lines).encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batches, "HEAD_BYTES", 60)
+        patch.setattr(batches, "BLOCK_BYTES", 40)
+        frame, said = read_directly(path)
+    assert [list(row) for row in frame.fill_null("").rows()] == rows
+    assert not said
+
+
+def test_blank_and_repeated_names_get_stable_names(read):
+    assert read("a,,a,a (2)\n1,2,3,4\n")["table"].columns == ["a", "Column 2", "a (3)", "a (2)"]
+
+
+def test_a_first_row_of_values_is_not_lost_as_a_header(read):
+    outcome = read("Ada,12,3.5\nBo,14,4.5\n")
+    assert outcome["table"].rows() == [("Ada", 12, 3.5), ("Bo", 14, 4.5)]
+    assert outcome.warnings
+    assert read("land,2023,2024\nPeru,1,2\n")["table"].columns == ["land", "2023", "2024"]
+
+
+def test_keep_every_row_keeps_titles_and_blank_rows(read):
+    table = read("Title\n\na,b\n1,2\n", keep_every_row=True)["table"]
+    assert table.rows() == [("Title", None), (None, None), ("a", "b"), ("1", "2")]
+
+
+def test_a_changed_type_is_reported_and_types_can_be_locked(read, tmp_path):
+    read("id,n\na,1\n")
+    node = CsvSource(context := Context())
+    node.build(CsvSourceSettings(path=tmp_path / "data.csv"))
+    assert '"n" was integer and is now text' in read("id,n\na,x\n").warnings[0]
+    assert read("id,n\na,x\n", **context.offers[0].settings)["table"]["n"].dtype == pl.Int64
+
+
+def test_another_encoding_is_refused_with_a_fix_however_late_it_shows(read, small_blocks):
+    content = ("id,name\n" + "1,a\n" * 200 + "2,café\n").encode("cp1252")
+    outcome = read(content)
+    assert "encoding" in outcome.errors[0]
+    assert read(content, **outcome.messages[0].fix.settings)["table"]["name"][-1] == "café"
+
+
+def test_packed_files_are_read_and_damaged_ones_refused(read):
+    packed = gzip.compress(b"a,b\n1,2\n")
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
+        writer.writestr("inner/data.csv", "a,b\n1,2\n")
+    assert read(packed, "a.csv.gz")["table"].rows() == [(1, 2)]
+    assert read(archive.getvalue(), "a.zip")["table"].rows() == [(1, 2)]
+    assert "damaged" in read(packed[:-9], "a.csv.gz").errors[0]
+    assert "damaged" in read(b"nonsense", "a.zip").errors[0]
+
+
+def test_empty_absent_and_oversized_files_are_refused(read, execute_node):
+    assert "empty" in read("\n").errors[0]
+    assert "no file" in execute_node("csv_source", {"path": "absent.csv"}).errors[0]
+    assert "limit" in read("a," * 20_001 + "\n").errors[0]
+    assert "limit" in read("a\n" + "x" * 2**25 + "xx" * 2**20).errors[0]
+
+
+def test_a_row_can_be_traced_to_its_line(tmp_path):
+    (path := tmp_path / "a.csv").write_text('Title\n\na,b\n1,"x\ny"\n2,z\n')
+    assert CsvSource(Context()).locate(CsvSourceSettings(path=path), 1) == "line 6 of a.csv"

@@ -1,0 +1,102 @@
+from datetime import date
+
+import polars as pl
+
+from flowmill import Context
+from flowmill_nodes.sources.folder_source import FolderSource, FolderSourceSettings
+
+
+def fill(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_a_pasted_table_gets_types(run_node):
+    table = run_node("table_input", {"cells": 'code\tn\tnote\n007\t1.5\t"a\nb"\n008\t2\tc, d'})
+    assert table.rows() == [("007", 1.5, "a\nb"), ("008", 2.0, "c, d")]
+
+
+def test_a_new_table_input_is_an_empty_table(run_node):
+    assert run_node("table_input", {}).shape == (0, 2)
+
+
+def test_fixed_widths_are_found_below_a_title(run_node, tmp_path):
+    lines = [
+        "Stock report of the north depot",
+        "",
+        "Item name    Count  Counted",
+        "-----------  -----  ----------",
+        "Brass hinge     40  2024-01-31",
+        "Washers       1500  2024-02-01",
+    ]
+    fill(tmp_path, {"a.txt": "\n".join(lines)})
+    table = run_node("fixed_width_source", {"path": "a.txt"})
+    assert table.columns == ["Item name", "Count", "Counted"]
+    assert table.rows() == [
+        ("Brass hinge", 40, date(2024, 1, 31)),
+        ("Washers", 1500, date(2024, 2, 1)),
+    ]
+
+
+def test_text_beyond_the_given_widths_is_a_problem(execute_node, tmp_path):
+    fill(tmp_path, {"a.txt": "001Ada\n002Bodil\n"})
+    outcome = execute_node(
+        "fixed_width_source", {"path": "a.txt", "widths": [3, 3], "header_row": 0}
+    )
+    assert outcome["table"].rows() == [("001", "Ada"), ("002", "Bod")]
+    assert outcome["problems"].select("line", "text").rows() == [(2, "002Bodil")]
+
+
+def test_a_folder_is_stacked_by_name_with_types_from_all_files(execute_node, tmp_path):
+    files = {
+        "a.csv": "id,n\n1,5",
+        "b.CSV": "id,n\n2,6\n",
+        "c.csv": "n;id;x\n7,5;03;y\n",
+        "d.csv": "",
+    }
+    fill(tmp_path / "in", files | {".hidden.csv": "q\n1\n", "sub/e.csv": "id,n\n9,9\n"})
+    outcome = execute_node("folder_source", {"path": "in", "pattern": "*.csv"})
+    assert outcome["table"].columns == ["File", "id", "n", "x"]
+    assert outcome["table"].rows() == [
+        ("a.csv", "1", 5.0, None),
+        ("b.CSV", "2", 6.0, None),
+        ("c.csv", "03", 7.5, "y"),
+    ]
+    assert 'empty files: "d.csv"' in outcome.text
+
+
+def test_problems_and_rows_name_their_file_and_line(execute_node, tmp_path):
+    fill(
+        tmp_path / "in",
+        {"a.csv": "id,n\n1,5\n2,6\n", "b.csv": "id,n\n", "c.csv": "id,n\n3,7\n4,x\n"},
+    )
+    types = [{"column": "n", "type": "integer"}]
+    problems = execute_node("folder_source", {"path": "in", "types": types})["problems"]
+    assert problems.drop("problem").rows() == [("c.csv", 3, "n", "x")]
+    where = FolderSource(Context()).locate(FolderSourceSettings(path=tmp_path / "in"), 2)
+    assert where == "line 2 of c.csv"
+
+
+def test_an_open_quote_does_not_swallow_the_next_file(execute_node, tmp_path):
+    fill(tmp_path / "in", {"a.csv": 'id,t\n1,"x\n', "b.csv": 'id,t\n2,y"\n'})
+    outcome = execute_node("folder_source", {"path": "in"})
+    assert outcome["table"]["id"].to_list() == [1, 2]
+    assert "a.csv" in outcome.warnings[0]
+
+
+def test_files_of_other_kinds_are_stacked_too(execute_node, tmp_path):
+    fill(tmp_path / "in", {"a.csv": "n\n1\n", "c.jsonl": '{"n": 3}\n', "notes.pdf": "x"})
+    pl.DataFrame({"n": [2.5]}).write_parquet(tmp_path / "in/b.parquet")
+    outcome = execute_node("folder_source", {"path": "in"})
+    assert outcome["table"].rows() == [("a.csv", 1.0), ("b.parquet", 2.5), ("c.jsonl", 3.0)]
+    assert "notes.pdf" in outcome.warnings[0]
+    types = [{"column": "n", "type": "integer"}]
+    outcome = execute_node("folder_source", {"path": "in", "types": types})
+    assert outcome["table"]["n"].to_list() == [1, None, 3]
+    assert outcome["problems"]["file"].to_list() == ["b.parquet"]
+
+
+def test_a_folder_without_matching_files_is_refused(execute_node, tmp_path):
+    (tmp_path / "in").mkdir()
+    assert "No file" in execute_node("folder_source", {"path": "in"}).errors[0]
