@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QMainWindow,
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from flowmill_app.window import theme
+from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.widgets import label, row
 
 _Area = Qt.DockWidgetArea
@@ -68,7 +70,20 @@ class Editor(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
         self.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        self._has_been_shown = False
         self.reset_layout()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        # Before this, the editor has no size to share out.
+        if not self._has_been_shown:
+            self._has_been_shown = True
+            self._share_out_room()
+            self.restoreState(from_text(window_preferences().layout))
+
+    def remember_layout(self) -> None:
+        if self._has_been_shown:
+            remember(layout=to_text(self.saveState()))
 
     def reset_layout(self) -> None:
         nodes, tree, form, tasks, bottom = self.docks
@@ -80,12 +95,14 @@ class Editor(QMainWindow):
             for dock in docks:
                 dock.setFloating(False)
                 self.addDockWidget(area, dock)
-                dock.show()
-        self.resizeDocks([nodes, form], [220, 340], Qt.Orientation.Horizontal)
-        self.resizeDocks(
-            [nodes, tree, tasks, form, bottom], [440, 220, 200, 460, 280], Qt.Orientation.Vertical
-        )
-        tasks.hide()
+                dock.setVisible(dock is not tasks)
+        self._share_out_room()
+
+    def _share_out_room(self) -> None:
+        nodes, tree, form, _, bottom = self.docks
+        self.resizeDocks([nodes, form], [210, 340], Qt.Orientation.Horizontal)
+        heights = [round(self.height() * share) for share in (0.62, 0.31, 0.38)]
+        self.resizeDocks([nodes, tree, bottom], heights, Qt.Orientation.Vertical)
 
     def bring_forward(self, page: QWidget) -> None:
         self._dock_of(page).bring_forward(page)

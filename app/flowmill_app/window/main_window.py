@@ -28,6 +28,8 @@ from flowmill_app.window.welcome import Welcome
 from flowmill_app.window.window_actions import add_window_actions
 from flowmill_app.window.workspace import Workspace
 
+_WINDOW_FRAME = QSize(8, 32)
+
 
 class MainWindow(QMainWindow):
     def __init__(self, session: Session | None = None) -> None:
@@ -70,9 +72,8 @@ class MainWindow(QMainWindow):
         self._build_menus()
         self._build_toolbar()
         self._connect()
-        self.resize(QSize(1500, 900).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(1600, 950).boundedTo(self.screen().availableSize() - _WINDOW_FRAME))
         self.restoreGeometry(from_text(preferences.geometry))
-        self.editor.restoreState(from_text(preferences.layout))
         self._show_editor()
         workspace.actions.update()
         self.canvas.setFocus()
@@ -95,7 +96,8 @@ class MainWindow(QMainWindow):
         """Close without asking."""
         if not self._is_shut_down:
             self._is_shut_down = True
-            remember(geometry=to_text(self.saveGeometry()), layout=to_text(self.editor.saveState()))
+            remember(geometry=to_text(self.saveGeometry()))
+            self.editor.remember_layout()
             self.documents.autosave.discard()
             self.workspace.close()
             self.close()

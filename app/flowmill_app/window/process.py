@@ -39,8 +39,8 @@ def open_window(application: QApplication, project: Path | None) -> MainWindow:
     if project:
         window.documents.open(project)
     window.show()
-    QTimer.singleShot(0, window, window.documents.offer_recovery)
-    QTimer.singleShot(_WARM_UP_AFTER_MS, window, threading.Thread(target=_warm_up).start)
+    QTimer.singleShot(0, window.documents.offer_recovery)
+    QTimer.singleShot(_WARM_UP_AFTER_MS, lambda: threading.Thread(target=_warm_up).start())
     return window
 
 

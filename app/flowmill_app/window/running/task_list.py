@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import (
     QHeaderView,
     QProgressBar,
@@ -70,6 +70,9 @@ class TaskList(QTabWidget):
         workspace.session_replaced.connect(self._forget)
         self.setFocusProxy(self.list)
         self._enable_buttons()
+
+    def sizeHint(self) -> QSize:
+        return QSize(340, 190)
 
     @property
     def _chosen(self) -> Task | None:
