@@ -57,7 +57,7 @@ def main() -> None:
         book = folder / "orders.xlsx"
         made_up(folder / "long.flowmill", options.rows)[1].write_excel(book)
 
-        reading = Session.open(folder / "read.flowmill")
+        reading = new_project(folder / "read.flowmill")
         reading.add("excel_source", {"path": book.name}, id="source")
         compare(
             "Source, warm process",
@@ -90,8 +90,14 @@ def main() -> None:
         writing.close()
 
 
+def new_project(path: Path) -> Session:
+    session = Session()
+    session.save(path)
+    return session
+
+
 def made_up(project: Path, rows: int) -> tuple[Session, pl.DataFrame]:
-    session = Session.open(project)
+    session = new_project(project)
     session.add("data_generator", {"rows": rows, "columns": COLUMNS}, id="rows")
     execute(session, "rows")
     return session, session.result("rows").to_polars()

@@ -73,7 +73,7 @@ def in_one_type(typed: pl.DataFrame) -> pl.Series | None:
 
 
 def is_exact_as_number(integers: pl.Series) -> bool:
-    return integers.is_between(-_EXACT_UP_TO, _EXACT_UP_TO).all()
+    return integers.alias("").is_between(-_EXACT_UP_TO, _EXACT_UP_TO).all()
 
 
 def all_as_text(typed: pl.DataFrame) -> pl.Series:
@@ -92,5 +92,7 @@ def whole_if_possible(numbers: pl.Series) -> pl.Series:
     """For workbooks, which do not tell 2 from 2.0."""
     if numbers.dtype != pl.Float64:
         return numbers
-    whole = (numbers == numbers.floor()) & (numbers.abs() <= _EXACT_UP_TO)
-    return numbers.cast(pl.Int64) if whole.all() else numbers
+    value = pl.col("number")
+    whole = (value == value.floor()) & (value.abs() <= _EXACT_UP_TO)
+    is_whole = numbers.to_frame("number").select(whole.all()).item()
+    return numbers.cast(pl.Int64) if is_whole else numbers

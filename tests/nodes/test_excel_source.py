@@ -137,6 +137,62 @@ def test_the_first_visible_sheet_with_cells_is_read_and_the_others_named(save, r
     assert "Stock" in read(sheet="March").errors[0]
 
 
+def test_a_row_of_totals_and_a_cover_sheet_bring_warnings(save, read):
+    save(Cover=[["Stock report"]], Stock=[*STOCK, ["Total", 8]])
+
+    assert '"Stock"' in read().warnings[0]
+    assert "Row 4" in read(sheet="Stock").warnings[0]
+
+
+def test_every_row_can_be_kept_for_headers_of_several_rows(save, read):
+    save([["Sales 2022"], [], [None, "Jan"], ["Store", "Profit"], ["Leith", 762]])
+
+    assert read(keep_every_row=True)["table"].rows() == [
+        ("Sales 2022", None),
+        (None, None),
+        (None, "Jan"),
+        ("Store", "Profit"),
+        ("Leith", "762"),
+    ]
+    assert as_lists(read(header_row=4)) == [["Store", "Profit"], ["Leith", 762]]
+
+
+def test_values_that_do_not_fit_a_fixed_type_are_listed_with_their_sheet(save, read):
+    save(Jan=STOCK, Feb=[STOCK[0], ["Oats", "many"], ["Salt", 1.234]])
+
+    outcome = read(stack_sheets=True, types=[{"column": "count", "type": "number"}])
+
+    assert outcome["table"]["count"].to_list() == [3, 5, None, 1.234]
+    assert outcome["problems"].drop("problem").rows() == [("Feb", 2, "count", "many")]
+
+
+def test_locking_the_types_changes_no_value(save, book):
+    save([["n", "day", "took"], [1.234, date(2024, 1, 2), timedelta(2)], [1e-300, None, None]])
+    context = Context()
+    free = ExcelSource(context).build(ExcelSourceSettings(path=book))[0].collect()
+
+    locked = ExcelSourceSettings(path=book, **context.offers[0].settings)
+
+    assert ExcelSource(Context()).build(locked)[0].collect().equals(free)
+
+
+def test_an_open_document_sheet_keeps_durations_past_a_day(execute_node, tmp_path):
+    cells = (
+        'office:value-type="string" office:string-value="took"',
+        'office:value-type="time" office:time-value="PT30H15M00S"',
+        'office:value-type="time" office:time-value="PT01H00M00S"',
+    )
+    rows = "".join(f"<table:table-row><table:table-cell {c}/></table:table-row>" for c in cells)
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
+
+    table = execute_node("excel_source", {"path": "book.ods"})["table"]
+
+    assert table["took"].to_list() == [timedelta(hours=30.25), timedelta(hours=1)]
+
+
 def test_a_range_reads_nothing_around_it(save, read):
     save([[9, 9, 9, 9], *([9, *row, 9] for row in STOCK), [9, 9, 9, 9]])
 

@@ -23,21 +23,28 @@ def settle_types(
     """The columns are as `by_type` gives them. Those that only text can hold become text."""
     chosen = {column.column: column.type for column in fixed}
     settled: dict[str, pl.Series] = {}
-    numbers_as_text, mixed = [], []
+    numbers_as_text, mixed, with_nan = [], [], []
     for name, typed in columns.items():
         context.check_stop()
         values = in_one_type(typed)
         if values is None and chosen.get(name) != "text":
             values = _with_texts_read(typed)
         settled[name] = all_as_text(typed) if values is None else values
+        if settled[name].dtype == pl.Float64 and settled[name].is_nan().any():
+            with_nan.append(name)
         if name in chosen or settled[name].dtype != pl.String:
             continue
         if values is None:
             mixed.append(name)
         elif _numbers_in(values) is not None:
             numbers_as_text.append(name)
+    if with_nan:
+        context.info(f"There is NaN (not a number) in {listed(with_nan)}. It shows as missing.")
     if mixed:
-        context.info(f"Values of several kinds are all given as text in {listed(mixed)}.")
+        context.info(
+            f"Values of several kinds are all given as text in {listed(mixed)}. Choose a type "
+            'under "Types" to have the values that do not fit it listed as problems.'
+        )
     if numbers_as_text:
         types = [column.model_dump() for column in fixed]
         types += [{"column": name, "type": "number"} for name in numbers_as_text]
@@ -60,10 +67,12 @@ def apply_rules(context: Context, settings: ReadingSettings, rows: Batch) -> tup
             changed = cells.cast(pl.Float64)
         else:
             # The rules read it from its text, and list what does not fit.
-            changed = all_as_text(cells.to_frame("cells")).alias(cells.name)
+            changed = all_as_text(cells.to_frame("cells"))
             if cells.dtype.is_numeric() and chosen.type != "text":
                 changed = changed.str.replace(".", mark, literal=True)
-        rows.frame.replace_column(rows.frame.get_column_index(cells.name), changed)
+        rows.frame.replace_column(
+            rows.frame.get_column_index(cells.name), changed.alias(cells.name)
+        )
     return Reader(
         context, settings, rows, lambda _: (r for r in [rows]), text_stays_text=True
     ).tables()

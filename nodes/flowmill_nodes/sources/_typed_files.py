@@ -137,10 +137,10 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
 
 def _series(name: str, values: pa.Array) -> pl.Series:
     if getattr(values.type, "extension_name", "") == "arrow.uuid":
-        digits = pl.Series(name, values.storage).bin.encode("hex")
+        digits = pl.Series(values.storage).bin.encode("hex")
         return digits.str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
     plain = _plain_type(values.type, name, 0)
-    return pl.Series(name, values if plain == values.type else values.cast(plain))
+    return pl.Series(values if plain == values.type else values.cast(plain))
 
 
 def _plain_type(kind: pa.DataType, column: str, depth: int) -> pa.DataType:

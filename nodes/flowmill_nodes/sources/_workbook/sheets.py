@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,9 @@ from flowmill_nodes.sources._workbook.book import Workbook, open_workbook
 from flowmill_nodes.sources._workbook.grid import Grid
 from flowmill_nodes.sources._workbook.settings import ExcelSourceSettings
 from flowmill_nodes.sources._workbook.xlsx import NOT_CALCULATED
+
+_WHY = {NOT_CALCULATED: "is a formula without a saved result (save the workbook in Excel)"}
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,6 @@ def error_cells(table: SheetTable) -> list[Problem]:
     ]
 
 
-_WHY = {NOT_CALCULATED: "is a formula without a saved result (save the workbook in Excel)"}
-
-
 class _SheetReader:
     def __init__(self, context: Context, settings: ExcelSourceSettings, book: Workbook) -> None:
         self._context = context
@@ -118,7 +119,9 @@ class _SheetReader:
             if grids := self._grids([sheet], area):
                 self._context.detected["sheet"] = sheet
                 if others := sheets[position:]:
-                    self._context.info(
+                    # A single column is more often a cover page or notes than a table.
+                    doubtful = len(grids[sheet].span()) == 1
+                    (self._context.warn if doubtful else self._context.info)(
                         f'Read the sheet "{sheet}". The workbook also has {listed(others)}: choose '
                         'one under "Sheet", or stack them.'
                     )
@@ -158,10 +161,23 @@ class _SheetReader:
             positions = grid.from_line(first_line).span()
             texts = [""] * len(positions)
         body = self._body(grid, first_line)
+        if not settings.keep_every_row:
+            self._point_out_totals(sheet, body, positions)
         # An error in the header is reported too.
         errors = grid.errors.filter(pl.col("line") >= first_line - 1)
         names = dict(zip(positions, unique_names(texts), strict=True))
         return SheetTable(sheet, replace(body, errors=errors), names)
+
+    def _point_out_totals(self, sheet: str, body: Grid, positions: range) -> None:
+        if len(body.lines) < 3:
+            return
+        line = body.lines[-1]
+        label = next(filter(None, body.from_line(line).as_text(positions[:3])[0]), "")
+        if _TOTAL.fullmatch(label.strip()):
+            self._context.warn(
+                f'Row {line:,} of "{sheet}" looks like a row of totals ("{label}") and was read as '
+                'data. Leave it out with "Range" or a filter, or sums will count it.'
+            )
 
     def _body(self, grid: Grid, first_line: int) -> Grid:
         body = grid.from_line(first_line)
