@@ -57,6 +57,8 @@ def parse_series(
     """Like `parse`, for values that are at hand."""
     if type == "text":
         return texts
+    # Polars would take a name such as ^a$ for a pattern.
+    texts = texts.alias("")
     if type == "number":
         return _numbers(texts, decimal_mark)
     if type == "integer":

@@ -192,7 +192,9 @@ def _observe(
             alike[known[name]].append(name)
     found: dict[str, Evidence] = {}
     for evidence, names in alike.items():
-        texts = pl.concat([columns[name] for name in names], rechunk=True).str.strip_chars()
+        texts = pl.concat(
+            [columns[name].alias("") for name in names], rechunk=True
+        ).str.strip_chars()
         ends = pl.Series([columns[name].len() for name in names]).cum_sum()
         owner = ends.search_sorted(pl.int_range(texts.len(), eager=True), side="right")
         rows = pl.DataFrame({"owner": owner, "text": texts}).filter(pl.col("text") != "")

@@ -1,17 +1,19 @@
 from __future__ import annotations
 
+from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from flowmill import Advanced, Folder, Node, NodeError, NodeSettings, Table, pl, registry
+from flowmill import Advanced, Context, Folder, Node, NodeError, NodeSettings, Table, pl, registry
+from flowmill.values.text import as_text
 from flowmill_nodes.sources._delimited.batches import ENDINGS
 from flowmill_nodes.sources._delimited.many_files import ManyFiles, naming, pass_on
 from flowmill_nodes.sources._reading.columns import listed
 from flowmill_nodes.sources._reading.settings import Encoding, ReadingSettings, Separator
-from flowmill_nodes.sources._reading.table import OUTPUTS, locate, problem_schema, read_frame
+from flowmill_nodes.sources._reading.table import OUTPUTS, Batch, Reader, locate, problem_schema
 from flowmill_nodes.tables.merge import Merge, MergeSettings
 
 
@@ -130,14 +132,7 @@ class FolderSource(Node[FolderSourceSettings]):
         built = kind(own).build(kind.settings_model.model_validate(taken))
         table, *rest = built if isinstance(built, tuple) else (built,)
         if settings.types and "types" not in taken:
-            frame = table.collect()
-            table, *rest = read_frame(
-                own,
-                settings,
-                frame,
-                pl.int_range(1, len(frame) + 1, eager=True),
-                text_stays_text=True,
-            )
+            table, *rest = _with_types(own, settings, table.collect())
         problems = rest[0] if rest else Table.from_frame(own, pl.DataFrame(schema=problem_schema()))
 
         def finish() -> None:
@@ -154,6 +149,28 @@ class FolderSource(Node[FolderSourceSettings]):
         if not column:
             return table
         return table.with_columns({column: pl.lit(name)}).select([column, *table.columns])
+
+
+def _with_types(
+    context: Context, settings: ReadingSettings, frame: pl.DataFrame
+) -> tuple[Table, Table]:
+    """Apply the fixed types to a file that states its own, by way of their texts."""
+    fixed = {chosen.column for chosen in settings.types}
+    frame = pl.DataFrame(
+        [
+            pl.select(as_text(pl.lit(cells), cells.dtype)).to_series().alias(cells.name)
+            if cells.name in fixed
+            else cells
+            for cells in frame
+        ]
+    )
+    batch = Batch(frame, lambda: pl.int_range(1, frame.height + 1, eager=True))
+
+    def batches(_: object) -> Generator[Batch, None, None]:
+        yield batch
+
+    plain = settings.model_copy(update={"decimal_mark": "point"})
+    return Reader(context, plain, batch, batches, text_stays_text=True).tables()
 
 
 def _is_text(path: Path) -> bool:

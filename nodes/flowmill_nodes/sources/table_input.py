@@ -14,7 +14,7 @@ class _Cells(NodeSettings):
     cells: Annotated[str, Editor("cells")] = Field(
         "Name\tValue\n",
         pattern=r"\S",
-        description="Type the table, or paste it from a spreadsheet. The first row holds the names.",
+        description="Type the table, or paste it from a sheet. The first row holds the names.",
     )
 
 

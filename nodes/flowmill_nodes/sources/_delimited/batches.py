@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
 from flowmill import Context, Table, counted, pl
 from flowmill_nodes.sources._delimited.layout import Layout, find_layout
 from flowmill_nodes.sources._delimited.records import records, split_lines
-from flowmill_nodes.sources._delimited.regular import Survey, split, survey
+from flowmill_nodes.sources._delimited.regular import split
+from flowmill_nodes.sources._delimited.survey import survey
 from flowmill_nodes.sources._reading.limits import check_row_size
 from flowmill_nodes.sources._reading.settings import ReadingSettings
 from flowmill_nodes.sources._reading.table import Batch, Problem, Reader, without_blank_rows
@@ -52,13 +52,12 @@ class Splitter:
         if not (data := self._open + block):
             return None
         data = data if data.endswith((b"\n", b"\r")) else data + b"\n"
-        find_codes = any(dtype != pl.String for dtype in self._wanted.values())
-        surveyed = survey(data, self.layout, find_codes)
-        frame = split(surveyed[0], self.layout, self._wanted) if surveyed else None
-        if surveyed is None or frame is None:
+        find_codes = any(dtype.is_numeric() for dtype in self._wanted.values())
+        found = survey(data, ord(self.layout.separator), find_codes)
+        frame = split(found, self.layout, self._wanted) if found else None
+        if found is None or frame is None:
             return None
-        found: Survey = surveyed[0]
-        self._open, first = surveyed[1], self._line
+        self._open, first = data[len(found.data) :], self._line
         self._line += found.lines
         return self._tidy(Batch(frame, lambda: found.row_starts() + first))
 
@@ -112,11 +111,16 @@ def _pieces(block: bytes) -> Iterator[bytes]:
 
 def ahead(items: Generator[ItemT, None, None]) -> Generator[ItemT, None, None]:
     """Prepare each item on another thread while the one before it is in use."""
-    with closing(items), ThreadPoolExecutor(1) as pool:
+    pool = ThreadPoolExecutor(1)
+    try:
         coming = pool.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = pool.submit(next, items, None)
             yield item
+    finally:
+        # No waiting: an abandoned generator may be closed on any thread, the pool's too.
+        coming.add_done_callback(lambda _: items.close())
+        pool.shutdown(wait=False)
 
 
 def all_texts(layout: Layout) -> dict[str, pl.DataType]:

@@ -45,6 +45,10 @@ class ColumnTypes:
     def observe(self, columns: Mapping[str, pl.Series]) -> None:
         self._evidence.update(observe(self._evidence, columns))
 
+    def stays(self, name: str, texts: pl.Series) -> bool:
+        """Whether these texts leave a column's evidence as it is."""
+        return observe(self._evidence, {name: texts})[name] == self._evidence[name]
+
     def is_text_for_good(self, name: str) -> bool:
         if chosen := self.fixed.get(name):
             return chosen.type == "text"

@@ -33,4 +33,7 @@ def read_plain(texts: pl.Series, reading: Reading) -> pl.Series | None:
     numbers = texts.cast(reading.dtype, strict=False)
     if numbers.null_count() > texts.null_count() or not is_modest(numbers):
         return None
-    return None if texts.str.contains(r"^(?:\+|-?0[0-9])").any() else numbers
+    # Comparing is much quicker than matching, and all that is suspect sorts before "1".
+    low = texts.filter(texts < "1")
+    low = low.filter(~low.str.starts_with("0."))
+    return None if low.str.contains(r"^(?:\+|-?0[0-9])").any() else numbers

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 
 from flowmill import Context, StartOver, Table, TablePort, counted, pl
 from flowmill.values.parsing_guess import Reading
-from flowmill.values.text import as_text
 from flowmill_nodes.sources._reading.columns import ColumnTypes, listed
 from flowmill_nodes.sources._reading.limits import MOST_PROBLEMS
 from flowmill_nodes.sources._reading.plain import read_plain
@@ -42,7 +41,7 @@ class Batch:
     problem_files: Sequence[str] = ()
 
 
-# Gives at least the named columns. Those with a number type may come as that type or as text.
+# Gives at least the named columns, each as text or, where that is quicker, in the type beside it.
 Batches = Callable[[Mapping[str, "pl.DataType"]], Generator[Batch, None, None]]
 
 
@@ -65,47 +64,18 @@ def without_blank_rows(batch: Batch, settings: ReadingSettings) -> Batch:
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
     """The positions of the rows in which every cell is empty."""
     columns = frame.get_columns()
-    if any(cells.dtype != pl.String and not cells.has_nulls() for cells in columns):
+    if any(cells.dtype.is_numeric() and not cells.has_nulls() for cells in columns):
         return pl.Series(dtype=pl.Int64)
     rows = pl.int_range(frame.height, eager=True)
     for cells in columns:
-        left = cells if rows.len() == frame.height else cells.gather(rows)
-        is_text = cells.dtype == pl.String
-        rows = rows.filter(
-            (left.str.strip_chars() == "").fill_null(True) if is_text else left.is_null()
-        )
+        left = (cells if rows.len() == frame.height else cells.gather(rows)).alias("")
+        if isinstance(cells.dtype, pl.String | pl.Categorical):
+            rows = rows.filter((left.cast(pl.String).str.strip_chars() == "").fill_null(True))
+        else:
+            rows = rows.filter(left.is_null())
         if rows.is_empty():
             break
     return rows
-
-
-def read_frame(
-    context: Context,
-    settings: ReadingSettings,
-    frame: pl.DataFrame,
-    lines: pl.Series,
-    problems: Sequence[Problem] = (),
-    text_stays_text: bool = False,
-) -> tuple[Table, Table]:
-    """Read rows that are all at hand. With `text_stays_text`, only dates are recognised."""
-    fixed = {chosen.column: chosen.type for chosen in settings.types}
-    # A typed column that is to have another type goes by way of its text.
-    point = "," if settings.decimal_mark == "comma" else "."
-    columns = []
-    for cells in frame:
-        if cells.dtype != pl.String and cells.name in fixed:
-            texts = pl.select(as_text(pl.lit(cells), cells.dtype)).to_series().alias(cells.name)
-            cells = (
-                texts.str.replace(".", point, literal=True) if cells.dtype.is_numeric() else texts
-            )
-        columns.append(cells)
-    batch = without_blank_rows(Batch(pl.DataFrame(columns), lambda: lines, problems), settings)
-
-    def batches(_: object) -> Generator[Batch, None, None]:
-        yield batch
-
-    reader = Reader(context, settings, batch, batches, text_stays_text=text_stays_text)
-    return reader.tables()
 
 
 @dataclass
@@ -176,7 +146,7 @@ class Reader:
                 if not contradicted:
                     columns |= self._convert(batch, unusual, findings)
                     self._note(batch, findings)
-                    yield pl.DataFrame([columns[name] for name in names])
+                    yield pl.DataFrame([columns[name].alias(name) for name in names])
                 rows += batch.frame.height
                 if enough is not None and rows >= enough:
                     break
@@ -190,6 +160,9 @@ class Reader:
         reading = self._readings.get(name)
         if reading and (reading.type, reading.mark) in (("integer", "."), ("number", ".")):
             return reading.dtype
+        # Dates repeat, so it is enough to read each distinct text.
+        if reading and reading.type == "date" and len(self._schema) <= _FEW_COLUMNS:
+            return pl.Categorical()
         return pl.String()
 
     def _plain_columns(
@@ -198,7 +171,10 @@ class Reader:
         """The columns that are finished at a glance, and the texts of the others."""
         done, unusual = {}, {}
         for name in names:
-            cells = batch.frame.get_column(name)
+            # Polars would take a name such as ^a$ for a pattern.
+            cells = batch.frame.get_column(name).alias("")
+            if isinstance(cells.dtype, pl.Categorical):
+                cells = self._from_categories(name, cells)
             if cells.dtype != pl.String or self._types.is_text_for_good(name):
                 done[name] = cells
             else:
@@ -209,6 +185,17 @@ class Reader:
             if (values := read_plain(texts, reading)) is not None and self._is_proven(group):
                 done |= _split(values, group)
         return done, {name: texts for name, texts in unusual.items() if name not in done}
+
+    def _from_categories(self, name: str, cells: pl.Series) -> pl.Series:
+        """The values if the texts teach nothing new, and otherwise the texts."""
+        assert isinstance(cells.dtype, pl.Categorical)
+        texts, reading = cells.dtype.categories.to_series(), self._readings[name]
+        values = read_plain(texts, reading) if self._is_proven([name]) else None
+        if values is None and self._types.stays(name, texts):
+            values = reading.read(texts)
+        if values is None or values.has_nulls():
+            return cells.cast(pl.String)
+        return values.gather(cells.to_physical())
 
     def _is_proven(self, names: list[str]) -> bool:
         return all(self._types.has_values(name) and self._types.is_sure(name) for name in names)
@@ -283,7 +270,7 @@ class Reader:
 
 def _split(values: pl.Series, names: list[str]) -> dict[str, pl.Series]:
     rows = values.len() // len(names)
-    return {name: values.slice(n * rows, rows).alias(name) for n, name in enumerate(names)}
+    return {name: values.slice(n * rows, rows) for n, name in enumerate(names)}
 
 
 def _describe(first: Mapping[str, object], count: int) -> str:
