@@ -8,6 +8,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMenu, QPushButton, QToolButton
 
 from flowmill import Editor, NodeSettings, registry
+from flowmill.project import components
 from flowmill.project.model import DeclaredVariable
 from flowmill.schema import schema_of
 from flowmill_app.window.forms import SettingsForm
@@ -45,7 +46,7 @@ class User:
         return self.session.project.node("it").settings
 
     def field(self, *location):
-        return self.form.editor(*location).focusProxy()
+        return self.form.editor(*location).input
 
     def type(self, location, text, then=None, replace=False):
         field = self.field(*location)
@@ -141,6 +142,16 @@ def test_typing_survives_selecting_another_node(user):
 
     assert user.stored == {"name": "Line", "group_by": ["not there yet"]}
     assert user.session.project.node("it").title == "Numbering"
+
+
+def test_the_undo_key_works_from_inside_a_field(user):
+    user.open("filter_columns")
+    field = user.type(["keep"], "nam", Key.Key_Return)
+    assert user.stored == {"keep": ["name"]}
+
+    user.qtbot.keyClick(field, Key.Key_Z, CTRL)
+
+    assert user.stored == {}
 
 
 def test_the_wheel_changes_no_value(user):
@@ -312,6 +323,47 @@ def test_a_past_iteration_cannot_be_edited(user):
     assert user.stored == {"name": "now"}
 
 
+def test_tab_walks_through_the_form_in_reading_order(user):
+    user.open("filter_rows", match="any")
+    user.press("Add to Conditions")
+    user.type(["conditions", 0, "operator"], "Betw")
+    user.panel.tabs.tabBar().setFocus()
+
+    names = []
+    for _ in range(9):
+        user.qtbot.keyClick(QApplication.focusWidget(), Key.Key_Tab)
+        names.append(QApplication.focusWidget().accessibleName())
+
+    row = ["Column", "Operator", "Value", "And", "More for row 1", "Remove row 1"]
+    assert names == [*row, "Add to Conditions", "Match", "Formula"]
+
+
+def test_a_workbooks_sheets_are_offered(user, tmp_path):
+    export = {"path": "book.xlsx", "sheets": ["Spring"]}
+    user.session.link("data", user.session.add("excel_export", export))
+    user.session.execute_all().wait()
+    user.open("excel_source", path="book.xlsx")
+    field = user.type(["sheet"], "", Key.Key_Down)
+
+    user.wait(lambda: field.suggestions.is_open)
+    user.qtbot.keyClick(field.suggestions.popup, Key.Key_Down)
+    user.qtbot.keyClick(field.suggestions.popup, Key.Key_Return)
+
+    assert user.stored == {"path": "book.xlsx", "sheet": "Spring"}
+
+
+def test_a_components_parameters_are_its_form(user):
+    user.open("row_number")
+    project, box, _ = components.fold(user.session.project, ["it"])
+    declared = {"first line": DeclaredVariable(type="integer", value=1)}
+    user.session.apply("Fold", project.with_changes(box, parameters=declared))
+    user.workspace.select([box])
+
+    user.type(["first line"], "5", Key.Key_Return, replace=True)
+
+    assert user.session.project.node(box).settings == {"first line": 5}
+
+
 class Pasted(NodeSettings):
     cells: Annotated[str, Editor("cells")] = ""
     script: Annotated[str, Editor("python")] = ""
@@ -320,12 +372,13 @@ class Pasted(NodeSettings):
 def test_the_cell_grid_takes_a_paste_from_a_spreadsheet(qtbot):
     form = shown(qtbot, Pasted, {})
     grid = form.editor("cells").grid
-    QApplication.clipboard().setText('code\tnote\r\n007\t"two\nlines"\r\n')
+    QApplication.clipboard().setText('code\tnote\r\n007\t"two\nlines"\r\n"A"\t"Big" Ltd\r\n')
 
     qtbot.keyClick(grid, Key.Key_V, CTRL)
 
     assert grid.model().index(1, 1).data() == "two\nlines"
-    assert form.values() == {"cells": 'code\tnote\n007\t"two\nlines"\n'}
+    stored = 'code\tnote\n007\t"two\nlines"\n"""A"""\t"""Big"" Ltd"\n'
+    assert form.values() == {"cells": stored}
 
 
 def test_code_can_be_written_in_a_large_editor(qtbot):

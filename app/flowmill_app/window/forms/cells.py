@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import functools
 import io
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,10 +20,20 @@ from flowmill_app.window.widgets import button
 
 Rows = list[list[str]]
 _TOP = QModelIndex()
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_CELL = re.compile(rf"({_QUOTED.pattern}|[^\t\r\n]*)(\t|\r\n?|\n)")
 
 
-def rows_of(text: str) -> Rows:
-    return list(csv.reader(io.StringIO(text, newline=""), "excel-tab"))
+def rows_of(text: str, *, pasted: bool = False) -> Rows:
+    """Spreadsheets copy a cell such as `"Big" Ltd` as it is, so a paste keeps needless quotes."""
+    rows: Rows = [[]]
+    for cell, end in _CELL.findall(text.removesuffix("\n").removesuffix("\r") + "\n"):
+        is_needed = not pasted or cell == '""' or any(c in cell[1:-1] for c in '\t\r\n"')
+        is_quoted = is_needed and _QUOTED.fullmatch(cell)
+        rows[-1].append(cell[1:-1].replace('""', '"') if is_quoted else cell)
+        if end != "\t":
+            rows.append([])
+    return rows[:-1] if text else []
 
 
 def text_of(rows: Rows) -> str:
@@ -133,7 +144,7 @@ class _Grid(QTableView):
     def paste(self) -> None:
         rows, columns = self._selected()
         top, left = min(rows, default=0), min(columns, default=0)
-        pasted = enumerate(rows_of(QApplication.clipboard().text()), top)
+        pasted = enumerate(rows_of(QApplication.clipboard().text(), pasted=True), top)
         if self.is_editable:
             self.cells.write(
                 {(r, c): cell for r, row in pasted for c, cell in enumerate(row, left)}
@@ -205,7 +216,7 @@ class CellsEditor(Enlargeable):
 
     def _paste_all(self) -> None:
         if text := QApplication.clipboard().text():
-            self.grid.replace(rows_of(text))
+            self.grid.replace(rows_of(text, pasted=True))
 
     def _store(self) -> None:
         self.enter_text(text_of(self.grid.cells.rows), typing=False)

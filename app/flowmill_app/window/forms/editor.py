@@ -5,8 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QTextDocument
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from flowmill import Message
 from flowmill.messages import Location
@@ -33,6 +42,8 @@ class Editor(QWidget):
         # What an empty field says.
         self.prompt = ""
         self._shown: Any = UNSET
+        # The widget that takes the keys.
+        self.input: QWidget = self
         self.box = stack(self)
         self.build()
 
@@ -99,7 +110,23 @@ class Editor(QWidget):
         if not self.is_wide or len(self.location) > 1:
             widget.setAccessibleDescription(self.schema.get("description", ""))
         widget.setSizePolicy(QSizePolicy.Policy.Ignored, widget.sizePolicy().verticalPolicy())
-        self.setFocusProxy(widget)
+        self.input = widget
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """With no typing of its own to undo or redo, a field leaves those keys to the window."""
+        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+            return False
+        typing = watched.document() if isinstance(watched, QPlainTextEdit) else watched
+        if not isinstance(typing, QLineEdit | QTextDocument):
+            return False
+        return (event.matches(QKeySequence.StandardKey.Undo) and not typing.isUndoAvailable()) or (
+            event.matches(QKeySequence.StandardKey.Redo) and not typing.isRedoAvailable()
+        )
+
+    def focus(self) -> None:
+        """A focus proxy would make the editor itself a stop for Tab, out of order."""
+        self.input.setFocus()
 
 
 def stack(owner: QWidget | None = None, spacing: int = 3) -> QVBoxLayout:

@@ -69,17 +69,18 @@ class Field(QWidget):
             value = self.state.get(self.location)
             self._before_variable = UNSET if value is None else value
             self.state.put(self.location, {"variable": next(iter(self.state.variables), "")})
-        self.editor.setFocus()
+        self.editor.focus()
 
     def sync(self) -> None:
         kind = self.state.editor_for(self.schema, self.state.get(self.location))
-        is_being_mended = isinstance(self.editor, RawEditor) and self.editor.hasFocus()
+        is_being_mended = isinstance(self.editor, RawEditor) and self.editor.input.hasFocus()
         if kind is not type(self.editor) and not is_being_mended:
             self.line.removeWidget(self.editor)
             discard(self.editor)
             self.editor = self._make_editor()
         self.arrange()
         self.editor.sync()
+        self.editor.show()
 
     def arrange(self) -> None:
         self.caption.setVisible(self.has_caption or self.uses_variable)
@@ -104,7 +105,6 @@ class Field(QWidget):
         editor = kind(self.state, self.schema, self.location)
         editor.setObjectName(".".join(map(str, self.location)))
         self.line.insertWidget(1, editor, 1)
-        self.setFocusProxy(editor)
         self.state.is_rebuilt = True
         return editor
 

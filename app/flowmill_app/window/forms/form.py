@@ -84,6 +84,7 @@ class SettingsForm(QWidget):
         self.state = FormState(self, {"properties": {}, **schema}, values, editor_for)
         self._fields: dict[str, TitledField] = {}
         self._is_refreshing = False
+        self._before: list[QWidget] = []
         self.more = QToolButton(autoRaise=True, checkable=True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.setStyleSheet("QToolButton:checked:!hover { background: transparent }")
@@ -150,9 +151,15 @@ class SettingsForm(QWidget):
         self.more.setVisible(can_fold)
         if state.is_rebuilt:
             state.is_rebuilt = False
-            stops = list(_tab_stops(self.layout()))
-            for first, second in itertools.pairwise(stops):
-                self.setTabOrder(first, second)
+            self._order_tabs()
+
+    def follow_in_tab_order(self, widget: QWidget) -> None:
+        self._before = [widget]
+        self._order_tabs()
+
+    def _order_tabs(self) -> None:
+        for first, second in itertools.pairwise([*self._before, *_tab_stops(self.layout())]):
+            self.setTabOrder(first, second)
 
     def _add(self, name: str) -> TitledField:
         """Fields are made when they first show."""
@@ -164,8 +171,10 @@ class SettingsForm(QWidget):
         box.insertWidget(place, field)
         return field
 
-    def first_field(self) -> QWidget | None:
-        return next((field for field in self._fields.values() if not field.isHidden()), None)
+    def focus_first(self) -> None:
+        shown = (name for name in self.state.schema["properties"] if self.shows((name,)))
+        if name := next(shown, None):
+            self._fields[name].editor.focus()
 
     def _on_edit(self) -> None:
         self.refresh()

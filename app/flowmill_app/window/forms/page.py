@@ -42,7 +42,7 @@ class NodePage(QWidget):
         self.offers: Sequence[Fix] = ()
         box = stack(self)
         box.setContentsMargins(10, 8, 10, 8)
-        if not self.schema.get("properties"):
+        if not self.schema.get("properties") and not self.form.values():
             box.addWidget(label("This node has no settings.", "muted"))
         box.addWidget(self.form)
 

@@ -161,6 +161,7 @@ class PropertiesPanel(QWidget):
         self.title.setModified(False)
         self._refresh()
         self._scroller.setWidget(page)
+        page.form.follow_in_tab_order(self.tabs.tabBar())
 
     def _close_page(self) -> None:
         if page := self._page:
@@ -233,4 +234,4 @@ class PropertiesPanel(QWidget):
         self._workspace.select([node_id])
         self.tabs.setCurrentIndex(0)
         if self._page:
-            (self._page.form.first_field() or self.title).setFocus()
+            self._page.form.focus_first()

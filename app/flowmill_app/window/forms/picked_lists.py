@@ -142,7 +142,7 @@ class PickedList(Editor):
             self.line.suggest("")
 
     def _add(self, items: list[Any]) -> None:
-        self.line.clear()
+        self.line.setText("")
         self.state.put(self.location, list(dict.fromkeys([*(self.value or ()), *items])))
         self.taken.scrollToBottom()
 

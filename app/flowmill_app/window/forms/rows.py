@@ -110,7 +110,7 @@ class Row(QFrame):
             lines[-1].append((field, units))
         if lines == self._lines:
             return
-        self._lines = lines
+        self._lines, self._state.is_rebuilt = lines, True
         for field in self.fields:
             self._grid.removeWidget(field)
         for number, line in enumerate(lines):
@@ -180,7 +180,7 @@ class RowsEditor(Editor):
             self._first = len(items) // _PAGE * _PAGE
             blank = {} if "properties" in self.schema["items"] else ""
             self.state.put(self.location, [*items, blank])
-        self.rows[-1].fields[0].setFocus()
+        self.rows[-1].fields[0].editor.focus()
 
     def remove(self, place: int) -> None:
         self._has_blank = bool(self.schema.get("minItems"))
@@ -216,7 +216,8 @@ class RowsEditor(Editor):
             row.joiner.setText(word)
             row.joiner.setVisible(bool(place and word))
             row.sync()
-        self.setFocusProxy(self.rows[0].fields[0] if self.rows else self.add_button)
+            row.show()
+        self.input = self.rows[0].fields[0].editor.input if self.rows else self.add_button
         self.add_button.setEnabled(not self.state.read_only)
         self._range.setText(f"{first + 1:,} to {first + wanted:,} of {count:,}")
         for each in (self.previous_button, self._range, self.next_button):
@@ -258,6 +259,7 @@ class RowsEditor(Editor):
             made.setStyleSheet("text-align: left")
             made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._pairs_box.addWidget(made)
+            self.state.is_rebuilt = True
             self.pair_buttons.append(made)
         for place, each in enumerate(self.pair_buttons):
             each.setVisible(place < len(self._offered))

@@ -112,7 +112,7 @@ class Enlargeable(Editor):
         dialog.finished.connect(self.state.settled)
         dialog.resize(820, 540)
         dialog.open()
-        large.setFocus()
+        large.focus()
 
 
 class LongTextEditor(Enlargeable):
