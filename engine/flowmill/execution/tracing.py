@@ -15,6 +15,7 @@ from flowmill.messages import FlowmillError
 from flowmill.store.reading import RowNumbers
 from flowmill.store.stored_table import StoredTable
 from flowmill.table.names import col, hidden_field, with_field_names
+from flowmill.values.aggregates import without_nan
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,11 @@ def _input_rows(
         return
     members = source.as_table(context).visible().with_row_index(number)
     if keys:
+        dtypes = table.schema
         members = members.join(
             with_field_names(table.take(rows, list(keys))).lazy(),
-            left_on=[col(name) for _, name in keys.values()],
-            right_on=[col(name) for name in keys],
+            left_on=[without_nan(col(name), dtypes[key]) for key, (_, name) in keys.items()],
+            right_on=[without_nan(col(key), dtypes[key]) for key in keys],
             how="semi",
             nulls_equal=True,
         )

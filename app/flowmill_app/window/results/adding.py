@@ -18,6 +18,7 @@ from flowmill.project.model import Link, Project, split_id
 from flowmill.values.types import TypeName
 from flowmill_app.window import theme
 from flowmill_app.window.canvas.changes import free_place
+from flowmill_app.window.results import menus
 from flowmill_app.window.results.dialogs import ask_text
 from flowmill_app.window.workspace import Workspace
 
@@ -71,15 +72,15 @@ def fill_column_menu(
             raise FlowmillError(f'There is a column "{name}" already. Type another name.')
         add("rename", columns=[{"column": column, "name": name}])
 
+    def ask_name() -> None:
+        ask_text(parent, "Rename column", "New name", column, rename)
+
+    def remove() -> None:
+        add("filter_columns", remove=[column])
+
     start_node_entries(menu)
-    remove = menu.addAction(theme.icon("table-column-remove"), "Remove column")
-    remove.triggered.connect(lambda: add("filter_columns", remove=[column]))
-    remove.setEnabled(len(types) > 1)
-    menu.addAction(
-        theme.icon("rename-box"),
-        "Rename column…",
-        lambda: ask_text(parent, "Rename column", "New name", column, rename),
-    )
+    menus.add(menu, "table-column-remove", "Remove column", remove, enabled=len(types) > 1)
+    menus.add(menu, "rename-box", "Rename column…", ask_name)
     kinds = menu.addMenu(theme.icon("swap-horizontal"), "Change type")
     for kind in get_args(TypeName):
         change = functools.partial(add, "change_type", columns=[{"column": column, "type": kind}])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
@@ -12,6 +12,7 @@ from flowmill.values.types import NUMERIC, TypeName
 from flowmill_app.window import theme
 
 PADDING = 7
+_MOST_ALIGNED_DECIMALS = 6
 MISSING = "missing"
 LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
@@ -35,6 +36,18 @@ def one_line(text: str) -> str:
     return "".join(marked_parts(text))
 
 
+def decimals_in(texts: Iterable[str | None]) -> int:
+    """The decimal places at which a column's numbers line up, or 0 if they have too many."""
+    most = max((len(text.partition(".")[2]) for text in texts if text), default=0)
+    return most if most <= _MOST_ALIGNED_DECIMALS else 0
+
+
+def _indent(text: str, decimals: int, metrics: QFontMetrics) -> int:
+    _, point, fraction = text.partition(".")
+    lacking = ("" if point or not decimals else ".") + "0" * (decimals - len(fraction))
+    return metrics.horizontalAdvance(lacking)
+
+
 def fitted_number(text: str, metrics: QFontMetrics, width: int) -> str:
     """Only decimal places may be cut off. A number that would lose more is not shown at all."""
     if metrics.horizontalAdvance(text) <= width:
@@ -43,9 +56,12 @@ def fitted_number(text: str, metrics: QFontMetrics, width: int) -> str:
     return cut if "." in cut and "e" not in text else "###"
 
 
-def width_for(texts: Iterable[str | None], metrics: QFontMetrics) -> int:
-    shown = sorted((MISSING if text is None else text for text in texts), key=len)
-    widths = (metrics.horizontalAdvance(one_line(text[:80])) for text in shown[-4:])
+def width_for(texts: Sequence[str | None], kind: TypeName, metrics: QFontMetrics) -> int:
+    shown = sorted((MISSING if text is None else text for text in texts), key=len)[-4:]
+    if kind in NUMERIC and (decimals := decimals_in(texts)):
+        whole = max(len(text.partition(".")[0]) for text in texts if text)
+        shown.append(f"{'0' * whole}.{'0' * decimals}")
+    widths = (metrics.horizontalAdvance(one_line(text[:80])) for text in shown)
     return max(widths, default=0) + 2 * PADDING + 4
 
 
@@ -56,7 +72,7 @@ class CellPainter:
         self._italic.setItalic(True)
         painter.setFont(font)
 
-    def paint(self, cell: QRect, text: str | None, kind: TypeName) -> None:
+    def paint(self, cell: QRect, text: str | None, kind: TypeName, decimals: int) -> None:
         painter, inside = self._painter, cell.adjusted(PADDING, 0, -PADDING, 0)
         if text is None:
             painter.setFont(self._italic)
@@ -64,6 +80,8 @@ class CellPainter:
             painter.drawText(inside, RIGHT if kind in NUMERIC else LEFT, MISSING)
             painter.setFont(self._font)
         elif kind in NUMERIC:
+            spare = max(inside.width() - self._metrics.horizontalAdvance(text), 0)
+            inside.adjust(0, 0, -min(_indent(text, decimals, self._metrics), spare), 0)
             painter.setPen(self._colours.text)
             painter.drawText(inside, RIGHT, fitted_number(text, self._metrics, inside.width()))
         else:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from flowmill import Artifact, FlowmillError, Message, pl
@@ -25,6 +25,8 @@ from flowmill_app.window.results.ports import PortTab
 from flowmill_app.window.results.viewer import TableViewer
 from flowmill_app.window.workspace import Workspace
 
+# What is on show stays this long while a preview is made, since clearing it would flicker.
+_PATIENCE_MS = 250
 _PREVIEWED = ("ready", "unconfigured", "blocked", "interrupted")
 _EXECUTABLE = ("ready", "failed", "interrupted")
 
@@ -47,6 +49,9 @@ class PortContent(QWidget):
         self._stack, self._work = QStackedWidget(), Background(self)
         self._asked: tuple[View, PortTab] | None = None
         self._shown: _Shown | None = None
+        self._when_slow: Callable[[], None] = lambda: None
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(lambda: self._when_slow())
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self.viewer)
         layout = QVBoxLayout(self)
@@ -72,14 +77,13 @@ class PortContent(QWidget):
         return not self._work.is_busy and self.viewer.is_settled
 
     def show_nothing(self, heading: str, detail: str = "") -> None:
-        self._asked = None
+        self._ask(None)
         self.explain(heading, detail)
 
     def show_port(self, view: View, tab: PortTab) -> None:
         if self._asked == (view, tab):
             return
-        self._asked = view, tab
-        self._work.cancel()
+        self._ask((view, tab))
         ref = tab.ref and ports.giver(view, tab.ref)
         if tab.ref is None or ref is None:
             self.explain("Nothing is linked to this input", "Drag a link to it from an output.")
@@ -104,10 +108,14 @@ class PortContent(QWidget):
         else:
             self._explain_status(view, tab, ref, status, status.messages)
 
+    def _ask(self, asked: tuple[View, PortTab] | None) -> None:
+        self._asked = asked
+        self._work.cancel()
+        self._patience.stop()
+
     def explain(
         self, heading: str, detail: str = "", state: str = "", can_execute: bool = False
     ) -> None:
-        self._work.cancel()
         self.empty.tell(heading, detail, state, can_execute)
         self.banner.hide()
         self._turn_to(self.empty, None)
@@ -160,43 +168,40 @@ class PortContent(QWidget):
             self._work.start(lambda _: stored.load(), show, self._on_failure)
 
     def _on_failure(self, error: FlowmillError) -> None:
+        self._patience.stop()
         self.explain("It cannot be shown", str(error))
 
     def _preview(self, view: View, tab: PortTab, ref: Ref, status: Status) -> None:
-        shown_ref, inspector = tab.ref, self._workspace.session.inspector
-        assert shown_ref
-        source = ports.previewed_port(view, ref)
-        is_update = bool(self._shown and self._shown.ref == shown_ref)
+        source, inspector = ports.previewed_port(view, ref), self._workspace.session.inspector
+        is_update = bool(self._shown and self._shown.ref == tab.ref)
+        if source is None:
+            self._explain_status(view, tab, ref, status, status.messages)
+            return
+
+        def own_up() -> None:
+            if is_update:
+                self.banner.tell([Message("info", "The preview is being made…")], "Out of date")
+            else:
+                self._explain_status(view, tab, ref, status, status.messages)
 
         def show(found: Inspection) -> None:
-            assert source
+            self._patience.stop()
             value = found.outputs.get(source.port)
-            if value is None:
-                messages = found.messages or status.messages
-                errors = [m for m in messages if m.level == "error"]
-                if errors and is_update:
-                    # Half-typed settings leave the last rows in place.
-                    self.banner.tell(errors, "Out of date")
-                else:
-                    self._explain_status(view, tab, ref, status, messages)
-                return
-            if not (is_update and self._shown and self._shown.value is value):
-                self._show_preview(tab, found, value, is_update)
-            about = f"From the first {PREVIEW_ROWS:,} input rows at most, so counts and totals are partial."
-            if not found.inputs:
-                about = f"The first {PREVIEW_ROWS:,} rows at most."
-            if status.streamed:
-                about += " A component that streams or repeats keeps only its outputs."
-            said = " ".join([about, *(m.text for m in found.messages if m.level == "info")])
-            graver = [m for m in found.messages if m.level != "info"]
-            self.banner.tell([Message("info", said), *graver], "Preview", self._can_execute(status))
+            if value is not None:
+                if not (is_update and self._shown and self._shown.value is value):
+                    self._show_preview(tab, found, value, is_update)
+                self.banner.tell(_about(found, status), "Preview", self._can_execute(status))
+            elif is_update and (errors := [m for m in found.messages if m.level == "error"]):
+                # Half-typed settings leave the last rows in place.
+                self.banner.tell(errors, "Out of date")
+            else:
+                self._explain_status(view, tab, ref, status, [*status.messages, *found.messages])
 
-        if not is_update or source is None:
-            self._explain_status(view, tab, ref, status, status.messages)
-        if source:
-            self._work.start(
-                lambda stop: inspector.preview(view, source.node, stop), show, self._on_failure
-            )
+        self._when_slow = own_up
+        self._patience.start()
+        self._work.start(
+            lambda stop: inspector.preview(view, source.node, stop), show, self._on_failure
+        )
 
     def _show_preview(
         self, tab: PortTab, found: Inspection, value: pl.DataFrame | Artifact, is_update: bool
@@ -209,3 +214,15 @@ class PortContent(QWidget):
             changes = {} if tab.is_input else changed_in_preview(value, found.inputs.values())
             self.viewer.show_rows(Rows(value), changes, is_preview=True, is_update=is_update)
         self._turn_to(page, _Shown(tab.ref, value, True))
+
+
+def _about(preview: Inspection, status: Status) -> list[Message]:
+    said = [f"The first {PREVIEW_ROWS:,} rows at most."]
+    if preview.inputs:
+        said = ["Made from the first input rows only, so rows may be lacking and totals partial."]
+    if status.streamed:
+        said.append("A component that streams or repeats keeps only its outputs.")
+    said += [message.text for message in preview.messages if message.level == "info"]
+    earlier = () if status.has_result else status.messages
+    graver = (message for message in (*earlier, *preview.messages) if message.level != "info")
+    return [Message("info", " ".join(said)), *graver]

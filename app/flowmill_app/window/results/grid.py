@@ -18,6 +18,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractItemView, QApplication, QToolTip
 
+from flowmill.values.types import NUMERIC
 from flowmill_app.window import theme
 from flowmill_app.window.results import cells
 from flowmill_app.window.results.scrolling import ScrollingView
@@ -138,13 +139,15 @@ class Grid(ScrollingView):
         for column in self.columns_in_view:
             name, box = rows.columns[column], self.cell_rect(places.start, column)
             strip = QRect(box.left(), 0, box.width(), box.height() * len(places))
+            kind = rows.types[name]
+            decimals = cells.decimals_in(page.texts.get(column, ())) if kind in NUMERIC else 0
             for place in places:
                 if is_block and column in chosen_columns and place in chosen_places:
                     painter.fillRect(box, colours.accent_soft)
                 elif place % 2:
                     painter.fillRect(box, colours.alternate)
                 if page.has_cell(place, column):
-                    writer.paint(box, page.text(place, column), rows.types[name])
+                    writer.paint(box, page.text(place, column), kind, decimals)
                 box.translate(0, box.height())
             if name in self.header.changes:
                 painter.fillRect(strip, tint)
@@ -199,7 +202,7 @@ class Grid(ScrollingView):
             return super().viewportEvent(event)
         cell, page = self._cell_at(event.pos()), self.cells.page
         text = page.text(*cell) if page.has_cell(*cell) else None
-        is_cut = text and cells.width_for([text], self.fontMetrics()) > self.columnWidth(
+        is_cut = text and cells.width_for([text], "text", self.fontMetrics()) > self.columnWidth(
             cell.column
         )
         QToolTip.showText(event.globalPos(), tooltip(text) if text and is_cut else "", self)

@@ -19,7 +19,6 @@ from flowmill_app.window.widgets import tooltip
 
 _ICON = 16
 _PROFILE_LINES = 6
-_PROFILE_WIDTH = 150
 _BARS_OF_VALUES = 3
 
 
@@ -77,8 +76,9 @@ class ColumnHeader(QHeaderView):
     def width_for(self, name: str) -> int:
         title = QFontMetrics(self._bold).horizontalAdvance(name[:60]) + _ICON
         kind = QFontMetrics(self._small).horizontalAdvance(self._subtitle(name)) + _ICON
-        least = 0 if self.profiles is None else _PROFILE_WIDTH
-        return max(max(title, kind) + 2 * PADDING, least)
+        if self.profiles is not None:
+            kind = QFontMetrics(self._small).horizontalAdvance("2024-01-31 – 2024-12-31 ")
+        return max(title, kind) + 2 * PADDING
 
     def _subtitle(self, name: str) -> str:
         assert self._model.rows

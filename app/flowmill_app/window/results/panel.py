@@ -9,7 +9,7 @@ from flowmill.execution.view import View
 from flowmill.project.kinds import title_of
 from flowmill.store.stored_table import StoredTable
 from flowmill_app.window import theme
-from flowmill_app.window.results import adding, ports
+from flowmill_app.window.results import adding, menus, ports
 from flowmill_app.window.results.arrangement import Arrangement, Filter
 from flowmill_app.window.results.content import PortContent
 from flowmill_app.window.results.dialogs import shortened
@@ -77,7 +77,7 @@ class ResultsPanel(QWidget):
     @property
     def is_settled(self) -> bool:
         """Whether all that was asked for is on the screen."""
-        return self.content.is_settled
+        return self.content.is_settled and self.trace.is_settled
 
     def stop(self) -> None:
         """End all work in the background. A file that is being saved is not left half written."""
@@ -218,12 +218,12 @@ class ResultsPanel(QWidget):
         def add_filter(found: Filter) -> None:
             adding.add_after(self._workspace, ref, Arrangement((found,)).recipes(rows.types))
 
-        action = menu.addAction(theme.icon("source-branch"), "Trace this row", follow)
-        action.setEnabled(ports.is_same(rows.table, stored))
+        def filter_to_value() -> None:
+            self.viewer.filter_for(cell, True, add_filter)
+
+        menus.add(
+            menu, "source-branch", "Trace this row", follow, ports.is_same(rows.table, stored)
+        )
         if not self._workspace.read_only:
             adding.start_node_entries(menu)
-            menu.addAction(
-                theme.icon("filter-plus-outline"),
-                "Filter to this value",
-                lambda: self.viewer.filter_for(cell, True, add_filter),
-            )
+            menus.add(menu, "filter-plus-outline", "Filter to this value", filter_to_value)

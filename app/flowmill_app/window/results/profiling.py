@@ -22,7 +22,7 @@ class Profiler(QObject):
     def show(self, shown: bool) -> None:
         self._work.cancel()
         self._grid.header.show_profiles(self._profiles if shown else None)
-        self._grid.fit_columns()
+        self._grid.fit_columns(afresh=True)
         self._grid.refresh()
 
     def follow(self, rows: Rows | None) -> None:

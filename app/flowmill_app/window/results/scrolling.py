@@ -35,6 +35,7 @@ class ScrollingView(QTableView):
         self.setVerticalHeader(self._numbers)
         self.setModel(self.cells)
         self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setStyleSheet("QTableCornerButton::section { background: palette(window); border: 0 }")
         self.setAutoScroll(False)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.horizontalScrollBar().setSingleStep(30)
@@ -70,11 +71,21 @@ class ScrollingView(QTableView):
         first, last = self.columnAt(0), self.columnAt(self.viewport().width() - 1)
         return range(max(first, 0), last + 1 if last >= 0 else self.cells.columnCount())
 
-    def show_rows(self, rows: Rows, *, same_columns: bool = False, same_rows: bool = False) -> None:
-        """`same_columns` and `same_rows` keep the widths, and the place in each direction."""
+    def show_rows(
+        self,
+        rows: Rows,
+        *,
+        same_columns: bool = False,
+        same_rows: bool = False,
+        column: int | None = None,
+    ) -> None:
+        """`same_columns` and `same_rows` keep the widths, and the place in each direction.
+        `column` is scrolled into view."""
         top = min(self._top, max(rows.count - self.whole_rows, 0)) if same_rows else 0
         first = self.columns_in_view.start if same_columns else 0
         fitting = self.width() // _NARROW_COLUMN + 1
+        if column is not None and not (same_columns and column in self.columns_in_view):
+            first = max(column - fitting + 1, 0)
         places, columns = self._places(rows, top), range(len(rows.columns))[first : first + fitting]
 
         def swap(page: Page) -> None:
@@ -84,13 +95,15 @@ class ScrollingView(QTableView):
             self._is_arranging, self._coming, self._top = True, None, top
             self.cells.replace_rows(rows)
             self._numbers.fit(rows.total)
-            for column, name in enumerate(rows.columns):
+            for place, name in enumerate(rows.columns):
                 if name in self._widths:
-                    self.setColumnWidth(column, self._widths[name])
+                    self.setColumnWidth(place, self._widths[name])
             self.cells.move(page, places)
             self.fit_columns()
             self.updateGeometries()
             self.horizontalScrollBar().setValue(left)
+            if column is not None:
+                self.reveal(None, column)
             self._is_arranging = False
             self.rows_replaced.emit()
             self.refresh()
@@ -167,29 +180,36 @@ class ScrollingView(QTableView):
         self.clear()
         self.failed.emit(str(error))
 
-    def fit_columns(self) -> None:
+    def fit_columns(self, afresh: bool = False) -> None:
         """Columns only grow: text when it is first seen, and numbers whenever they need to."""
         if (rows := self.rows) is None:
             return
+        if afresh:
+            self._widths = {name: self._widths[name] for name in self._set_by_user}
         bar, was_arranging = self.horizontalScrollBar(), self._is_arranging
         at_end, first = 0 < bar.maximum() == bar.value(), self.columns_in_view.start
         offset, self._is_arranging = self.columnViewportPosition(first), True
-        for column, texts in self.cells.page.texts.items():
+        for column in self.cells.page.texts:
             name = rows.columns[column]
             if name in self._set_by_user:
                 continue
             width = max(min(self.header.width_for(name), _WIDEST_FITTED), self._widths.get(name, 0))
             if rows.types[name] != "text" or name not in self._widths:
-                width = max(width, min(cells.width_for(texts, self.fontMetrics()), _WIDEST_FITTED))
+                width = max(width, min(self._content_width(column), _WIDEST_FITTED))
             self._widths[name] = width
             self.setColumnWidth(column, width)
         self.updateGeometries()
         bar.setValue(bar.maximum() if at_end else self.header.sectionPosition(first) - offset)
         self._is_arranging = was_arranging
 
+    def _content_width(self, column: int) -> int:
+        assert self.rows
+        kind = self.rows.types[self.rows.columns[column]]
+        return cells.width_for(self.cells.page.texts[column], kind, self.fontMetrics())
+
     def _fit_column(self, column: int) -> None:
         if self.rows and column in self.cells.page.texts:
-            width = cells.width_for(self.cells.page.texts[column], self.fontMetrics())
+            width = self._content_width(column)
             self.setColumnWidth(
                 column, max(width, self.header.width_for(self.rows.columns[column]))
             )

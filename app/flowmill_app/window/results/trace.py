@@ -44,6 +44,10 @@ class TraceView(QSplitter):
         self.viewer.notice.connect(self.notice)
         self.viewer.grid.selection_moved.connect(self._locate)
 
+    @property
+    def is_settled(self) -> bool:
+        return self.viewer.is_settled and not (self._tracer.is_busy or self._locator.is_busy)
+
     def follow(self, view: View, ref: Ref, row: int) -> None:
         self.clear()
         self._view = view

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +20,10 @@ from flowmill.store.stored_table import StoredTable
 from flowmill_app.window import theme
 from flowmill_app.window.actions import Action, Actions
 from flowmill_app.window.background import Background
-from flowmill_app.window.results import dialogs
-from flowmill_app.window.results.arrangement import Arrangement, Filter, SortKey, value_filter
+from flowmill_app.window.results import dialogs, menus
+from flowmill_app.window.results.arrangement import Arrangement, Filter, value_filter
 from flowmill_app.window.results.chips import ChipBar
+from flowmill_app.window.results.going import ask_where
 from flowmill_app.window.results.grid import Cell, Grid
 from flowmill_app.window.results.profiling import Profiler
 from flowmill_app.window.results.saving import Saver
@@ -44,7 +45,8 @@ class TableViewer(QWidget):
         # What Save suggests.
         self.name, self.folder = "Table", Path.cwd()
         self._whole: Rows | None = None
-        self._applied = Arrangement()
+        # That of the rows in the grid. None while they are of an earlier table.
+        self._applied: Arrangement | None = None
         self._changes: Changes = {}
         self._is_preview = self._shows_profiles = False
         self._arranger, self._fetcher = Background(self), Background(self)
@@ -70,15 +72,27 @@ class TableViewer(QWidget):
         def in_cells(declared: Action) -> Action:
             return replace(declared, enabled=lambda: grid.has_cells)
 
-        save = action("save", "Save to a file…", self._save, "", "content-save-move-outline")
+        save = action("save", "Save to a file…", self._save, "", "tray-arrow-down")
         profiles = action("profiles", "Column profiles", self._toggle_profiles, "", "chart-bar")
         needing_cells = [
             action("copy", "Copy", lambda: self._copy(False), keys.Copy, "content-copy"),
-            action("copy_headers", "Copy with headers", lambda: self._copy(True), "Ctrl+Shift+C"),
-            action("select_all", "Select all", grid.selectAll, keys.SelectAll),
+            action(
+                "copy_headers",
+                "Copy with headers",
+                lambda: self._copy(True),
+                "Ctrl+Shift+C",
+                "table-headers-eye",
+            ),
+            action("select_all", "Select all", grid.selectAll, keys.SelectAll, "select-all"),
             action("select_column", "Select column", self._select_column, "Ctrl+Space"),
-            action("value", "Show whole value", lambda: self._show_value(grid.current), "Return"),
-            action("go_to", "Go to row…", self._ask_row, "Ctrl+G", "arrow-collapse-down"),
+            action("value", "Show whole value", lambda: self.show_value(grid.current), "Return"),
+            action(
+                "go_to",
+                "Go to row or column…",
+                lambda: ask_where(grid),
+                "Ctrl+G",
+                "crosshairs-gps",
+            ),
         ]
         actions = Actions(self)
         actions.add(
@@ -99,7 +113,10 @@ class TableViewer(QWidget):
             theme.icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition
         )
         self.stop_saving = button("Stop saving", self.saver.stop)
-        bar = row(None, self.size_label, self.stop_saving, self.search)
+        self.to_change = button("", self._go_to_change)
+        self.to_change.setFlat(True)
+        self.to_change.setToolTip("Go to the columns that this node made")
+        bar = row(None, self.size_label, self.to_change, self.stop_saving, self.search)
         bar.setContentsMargins(6, 2, 6, 2)
         for id in ("profiles", "go_to", "save"):
             tool = QToolButton(autoRaise=True, iconSize=QSize(18, 18))
@@ -125,13 +142,13 @@ class TableViewer(QWidget):
         self.search.returnPressed.connect(self._search)
         self._typing.timeout.connect(self._search)
         self.chips.arrangement_chosen.connect(self.arrange)
-        self.chips.stop_requested.connect(lambda: self.arrange(self._applied))
+        self.chips.stop_requested.connect(self._go_back)
         self.saver.notice.connect(self.notice)
         self.saver.changed.connect(self._update_status)
         grid.header.clicked_with.connect(self._on_header_click)
         grid.header.menu_requested.connect(self._open_column_menu)
         grid.menu_requested.connect(self._open_cell_menu)
-        grid.cell_opened.connect(lambda: self._show_value(grid.current))
+        grid.cell_opened.connect(lambda: self.show_value(grid.current))
         grid.rows_replaced.connect(self._update_status)
         grid.failed.connect(lambda text: self.notice.emit("error", text))
 
@@ -151,17 +168,24 @@ class TableViewer(QWidget):
         is_update: bool = False,
     ) -> None:
         """An update is a later version of the table on show, so order, filters and place stay."""
-        before, kept = self._whole, Arrangement()
+        before, kept, changes = self._whole, Arrangement(), changes or {}
         if is_update and before:
             kept = self.arrangement.fitted(before.types, whole.types)
-        self._whole, self._is_preview, self._changes = whole, is_preview, dict(changes or {})
+        # Someone who is typing a formula wants to see its column.
+        seen = self._changes if is_update and self._is_preview else {}
+        fresh = (whole.columns.index(name) for name in changes if name not in seen)
+        column = next(fresh, None) if is_preview else None
+        self._whole, self._is_preview, self._changes = whole, is_preview, changes
         self._arranger.cancel()
-        self._applied = Arrangement()
+        self._applied = None
         self._set_arrangement(kept)
-        if not kept or not is_preview:
-            self._show(whole, Arrangement(), same_columns=is_update, same_rows=is_update)
+        # A preview is arranged so soon that showing it unarranged first would only flicker.
+        if not (kept and is_preview):
+            self._applied = Arrangement()
+            self._profiler.follow(whole)
+            self.grid.show_rows(whole, same_columns=is_update, same_rows=is_update, column=column)
         if kept:
-            self._compute(whole, kept, is_new_table=True)
+            self._compute(whole, kept, column)
 
     def highlight(self, changes: Changes) -> None:
         self._changes = changes
@@ -188,10 +212,12 @@ class TableViewer(QWidget):
             return
         self._arranger.cancel()
         self._set_arrangement(arrangement)
-        if not arrangement:
-            self._show(self._whole, arrangement, same_columns=True)
-        elif arrangement != self._applied:
+        if arrangement == self._applied:
+            return
+        if arrangement:
             self._compute(self._whole, arrangement)
+        else:
+            self._show(self._whole, arrangement)
 
     def filter_for(self, cell: Cell, keep: bool, take: Callable[[Filter], None]) -> None:
         """Hand over the filter that keeps, or drops, the rows with a cell's value."""
@@ -201,27 +227,30 @@ class TableViewer(QWidget):
                 rows, cell, lambda text: take(value_filter(name, rows.types[name], text, keep))
             )
 
-    def _add_filter(self, added: Filter) -> None:
+    def add_filter(self, added: Filter) -> None:
         self.arrange(self.arrangement.with_filter(added))
 
-    def _compute(self, whole: Rows, arrangement: Arrangement, is_new_table: bool = False) -> None:
-        def take(rows: Rows) -> None:
-            same = replace(arrangement, sort=()) == replace(self._applied, sort=())
-            self._show(rows, arrangement, same_columns=True, same_set=same and not is_new_table)
-
+    def _compute(self, whole: Rows, arrangement: Arrangement, column: int | None = None) -> None:
         def refuse(error: FlowmillError) -> None:
-            self.arrange(self._applied)
-            self.notice.emit("error", str(error))
+            self._go_back()
+            self._complain(error)
 
         recipes = arrangement.recipes(whole.types)
-        self._arranger.start(lambda stop: rows_after(whole, recipes, stop), take, refuse)
+        self._arranger.start(
+            lambda stop: rows_after(whole, recipes, stop),
+            lambda rows: self._show(rows, arrangement, column),
+            refuse,
+        )
         self._update_status()
 
-    def _show(self, rows: Rows, applied: Arrangement, same_set: bool = False, **same: bool) -> None:
-        self._applied = applied
-        if not same_set:
+    def _go_back(self) -> None:
+        self.arrange(self._applied or Arrangement())
+
+    def _show(self, rows: Rows, applied: Arrangement, column: int | None = None) -> None:
+        if self._applied is None or replace(applied, sort=()) != replace(self._applied, sort=()):
             self._profiler.follow(rows)
-        self.grid.show_rows(rows, **same)
+        self._applied = applied
+        self.grid.show_rows(rows, same_columns=True, column=column)
 
     def _set_arrangement(self, arrangement: Arrangement) -> None:
         if arrangement.search != self.arrangement.search or not arrangement:
@@ -259,19 +288,15 @@ class TableViewer(QWidget):
             size = counted(len(rows.columns), "column")
             matches = f"{rows.count:,} of {counted(self._whole.count, 'row')}"
         self.size_label.setText(f"Saving {self.saver.path.name}…" if self.saver.path else size)
+        kinds = Counter(header.changes.values() if rows else ())
+        self.to_change.setText(", ".join(f"{count:,} {kind}" for kind, count in kinds.items()))
+        self.to_change.setVisible(bool(kinds))
         self.stop_saving.setVisible(self.saver.path is not None)
         self.chips.status.setText("Working…" if is_busy else matches)
         self.chips.stop.setVisible(is_busy)
         self.commands.update()
 
     # Menus.
-
-    def _menu(self) -> QMenu:
-        menu = QMenu(self)
-        # Its entries are about the rows that it was opened on.
-        self.grid.rows_replaced.connect(menu.close)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        return menu
 
     def _open_current_column_menu(self) -> None:
         if self.grid.cells.columnCount():
@@ -280,38 +305,12 @@ class TableViewer(QWidget):
 
     def _open_column_menu(self, column: int, at: QPoint) -> None:
         assert self.grid.rows
-        name, menu = self.grid.rows.columns[column], self._menu()
-        kind = self.grid.rows.types[name]
-
-        def sort(descending: bool) -> None:
-            self.arrange(replace(self.arrangement, sort=(SortKey(name, descending),)))
-
-        def ask_filter() -> None:
-            dialogs.ask_filter(self, name, kind, self._add_filter)
-
-        menu.addAction(theme.icon("arrow-up"), "Sort ascending", lambda: sort(False))
-        menu.addAction(theme.icon("arrow-down"), "Sort descending", lambda: sort(True))
-        menu.addAction(theme.icon("filter-outline"), "Filter…", ask_filter)
-        menu.addSeparator()
-        menu.addAction("Select column", lambda: self.grid.select_column(column))
-        menu.addAction("Copy name", lambda: QApplication.clipboard().setText(name))
-        menu.addAction(self.commands["profiles"])
-        self.column_menu_opening.emit(menu, name)
+        menu = menus.column_menu(self, column)
+        self.column_menu_opening.emit(menu, self.grid.rows.columns[column])
         menu.popup(at)
 
     def _open_cell_menu(self, cell: Cell, at: QPoint) -> None:
-        def filter_by(keep: bool) -> None:
-            self.filter_for(cell, keep, self._add_filter)
-
-        menu = self._menu()
-        menu.addActions([self.commands[id] for id in ("copy", "copy_headers", "select_all")])
-        menu.addAction("Show whole value", lambda: self._show_value(cell))
-        menu.addActions([self.commands["go_to"], self.commands["save"]])
-        menu.addSeparator()
-        menu.addAction(
-            theme.icon("filter-outline"), "Show only this value", lambda: filter_by(True)
-        )
-        menu.addAction("Hide this value", lambda: filter_by(False))
+        menu = menus.cell_menu(self, cell)
         self.cell_menu_opening.emit(menu, cell)
         menu.popup(at)
 
@@ -326,7 +325,7 @@ class TableViewer(QWidget):
             self._complain,
         )
 
-    def _show_value(self, cell: Cell) -> None:
+    def show_value(self, cell: Cell) -> None:
         def show(text: str | None) -> None:
             assert rows
             size = "missing" if text is None else counted(len(text), "character")
@@ -362,20 +361,14 @@ class TableViewer(QWidget):
     def _complain(self, error: FlowmillError) -> None:
         self.notice.emit("error", str(error))
 
-    def _ask_row(self) -> None:
-        def go(text: str) -> None:
-            rows, digits = self.grid.rows, re.sub(r"[,.'_\s](?=\d{3})", "", text.strip())
-            if rows is None:
-                return
-            if not re.fullmatch(r"\d{1,12}", digits) or not 1 <= int(digits) <= rows.total:
-                raise FlowmillError(f"Type a whole number from 1 to {rows.total:,}.")
-            if (place := rows.place_of(int(digits) - 1)) is None:
-                raise FlowmillError(f"Row {int(digits):,} is not among those shown.")
-            self.grid.scroll_to_row(place - self.grid.whole_rows // 3)
-            self.grid.go_to(Cell(place, self.grid.current.column))
-            self.grid.setFocus()
-
-        dialogs.ask_text(self, "Go to row", "Row number", "", go)
+    def _go_to_change(self) -> None:
+        """The next new or changed column after the current one."""
+        assert self.grid.rows
+        found = [
+            at for at, name in enumerate(self.grid.rows.columns) if name in self.grid.header.changes
+        ]
+        column = next((at for at in found if at > self.grid.current.column), found[0])
+        self.grid.go_to(Cell(self.grid.cells.top, column))
 
     def _can_save(self) -> bool:
         is_final = not (self._is_preview or self._arranger.is_busy)
