@@ -47,9 +47,13 @@ def by_type(values: Sequence[Any], kinds: set[type]) -> pl.DataFrame:
 def _series(name: TypeName, values: Sequence[Any]) -> pl.Series:
     if name == "date":
         # Several times as fast as Polars' own conversion.
-        days = [value and value.toordinal() for value in values]
+        days = list(map(date.toordinal, values)) if all(values) else _ordinals(values)
         return (pl.Series(name, days, pl.Int32) - date(1970, 1, 1).toordinal()).cast(pl.Date)
     return pl.Series(name, values, dtype_of(name))
+
+
+def _ordinals(days: Sequence[date | None]) -> list[int | None]:
+    return [day.toordinal() if day else None for day in days]
 
 
 def types_present(typed: pl.DataFrame) -> set[str]:

@@ -245,11 +245,12 @@ def test_a_file_that_is_no_workbook_is_refused(read, book, content, cause):
     assert cause in read().errors[0]
 
 
-def test_a_lone_cell_in_the_far_corner_is_refused(read, book):
+@pytest.mark.parametrize(("rows", "corner"), [(1, "XFD1048576"), (60_000, "CZ1048576")])
+def test_a_lone_cell_in_the_far_corner_is_refused(read, book, rows, corner):
     with xlsxwriter.Workbook(book) as workbook:
         sheet = workbook.add_worksheet()
-        sheet.write("A1", "item")
-        sheet.write("XFD1048576", 1)
+        sheet.write_column(0, 0, ["item"] * rows)
+        sheet.write(corner, 1)
 
     assert "100,000,000 cells" in read().errors[0]
 

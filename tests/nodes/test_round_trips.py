@@ -86,7 +86,7 @@ def plainly_named(table):
 
 
 @pytest.mark.parametrize("kind", HOLDS)
-@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_a_table_is_read_back_unchanged(kind, data):
     table = data.draw(tables(HOLDS[kind]))

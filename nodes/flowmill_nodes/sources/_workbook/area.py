@@ -17,6 +17,10 @@ class Area:
     rows: range = range(MOST_ROWS)
     columns: range = range(MOST_COLUMNS)
 
+    def including(self, other: Area) -> Area:
+        pairs = ((self.rows, other.rows), (self.columns, other.columns))
+        return Area(*(range(min(a.start, b.start), max(a.stop, b.stop)) for a, b in pairs))
+
     @classmethod
     def parse(cls, text: str) -> Area:
         """A lone corner stands for everything from there on."""

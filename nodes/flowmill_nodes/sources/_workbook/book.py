@@ -32,7 +32,6 @@ _READERS = 2
 _CELLS_AT_ONCE = 100_000
 _CELLS_IN_ONE_CALL = 2_000_000
 _OLD_FORMAT_MARK = b"\xd0\xcf\x11\xe0"
-_STRAY_CELLS = "If stray cells lie far outside the table, delete their rows and columns in Excel."
 _DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 T = TypeVar("T")
 
@@ -66,16 +65,23 @@ def _reading(path: Path) -> Iterator[None]:
         raise cannot_open(path, error) from error
     except (
         *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError),
-        *(SyntaxError, KeyError, OverflowError),
+        *(SyntaxError, KeyError, OverflowError, ValueError, RuntimeError),
     ) as error:
         if "limit exceeded" in str(error):
-            problem = f'A sheet of "{path.name}" spans more than {MOST_CELLS:,} cells.'
-            raise NodeError(problem, _STRAY_CELLS, setting="path") from error
+            raise _too_many_cells(path.name) from error
         raise NodeError(
             f'"{path.name}" is damaged, or is no workbook ({error}).',
             "Open it in Excel and save it again as .xlsx.",
             setting="path",
         ) from error
+
+
+def _too_many_cells(name: str) -> NodeError:
+    return NodeError(
+        f'A sheet of "{name}" spans more than {MOST_CELLS:,} cells.',
+        "If stray cells lie far outside the table, delete their rows and columns in Excel.",
+        setting="path",
+    )
 
 
 def _load_whatever_its_name(path: Path) -> calamine.CalamineWorkbook:
@@ -113,6 +119,7 @@ class Workbook:
         resources.callback(workers.shutdown, wait=False, cancel_futures=True)
         self._start = workers.submit
         self._is_open_document = False
+        self._spans: dict[str, Area] = {}
         self._xlsx = self._inspect(path)
         self.results_may_be_outdated = False
         if self._xlsx:
@@ -193,8 +200,13 @@ class Workbook:
         (top, left), (bottom, right) = cells.start, cells.end
         columns = range(max(left, area.columns.start), min(right + 1, area.columns.stop))
         wanted = range(max(top, area.rows.start), min(bottom + 1, area.rows.stop))
-        if not columns:
+        if not columns or not wanted:
             return
+        # calamine checks only the piece that it is given.
+        here = Area(wanted, columns)
+        span = self._spans[sheet] = here.including(self._spans.get(sheet, here))
+        if len(span.rows) * len(span.columns) > MOST_CELLS:
+            raise _too_many_cells(self.name)
         if cells.height * cells.width <= _CELLS_IN_ONE_CALL:
             every_row = cells.to_python(preserve_errors=True, empty_as_none=True)
             rows = itertools.islice(every_row, wanted.start - top, None)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import functools
+import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import time, timedelta
 from typing import Any
@@ -79,8 +81,11 @@ def _convert(
 ) -> tuple[pl.Series, dict[int, pl.DataFrame]]:
     first_line, errors_before = block.top + 1, len(errors)
     columns = {}
-    values: Sequence[Any]
-    for position, values in enumerate(zip(*block.rows, strict=True), block.left):
+    # Much faster than zip(*rows), which makes an iterator for each row.
+    every_cell: list[Any] = functools.reduce(operator.iadd, block.rows, [])
+    width = len(block.rows[0])
+    for position in range(block.left, block.left + width):
+        values = every_cell[position - block.left :: width]
         if not (kinds := kinds_of(values)):
             continue
         if CellError in kinds:

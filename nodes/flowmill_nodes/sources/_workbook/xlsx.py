@@ -30,6 +30,8 @@ _FORMULA_WITHOUT_RESULT = re.compile(
 _NEGATIVE = re.compile(
     rb'<c r="([A-Z]+)(\d+)"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>(-\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)<'
 )
+_CORNER = r"(\$[A-Z]{1,3}(?:\$\d+)?|\$\d+)"
+_ONE_RANGE = re.compile(rf"'?(.+?)'?!{_CORNER}(?::{_CORNER})?")
 _AS_ERROR = rb'<c \1 t="e"><v>%s</v></c>' % NOT_CALCULATED.encode()
 
 
@@ -88,7 +90,7 @@ class Xlsx:
                     found[name] = _table_area(sheet, table)
         for entry in self._book.iterfind("{*}definedNames/{*}definedName"):
             name, formula = entry.attrib["name"], entry.text or ""
-            match = re.fullmatch(r"'?(.+?)'?!([$A-Z\d]+)(?::([$A-Z\d]+))?", formula)
+            match = _ONE_RANGE.fullmatch(formula)
             sheet = match[1].replace("''", "'") if match else ""
             if match and sheet in self._parts and not name.startswith("_xl"):
                 area = Area.parse(f"{match[2]}:{match[3] or match[2]}")
