@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QTextEdit
 
@@ -123,6 +123,12 @@ class FormulaEditor(LongTextEditor):
             tools.addWidget(tool("arrow-expand", "Enlarge", self.enlarge))
         tools.addStretch()
         self.beside.addLayout(tools)
+
+    def show_value(self, value: Any) -> None:
+        """What is inserted before any click goes to the end."""
+        super().show_value(value)
+        with QSignalBlocker(self.text):
+            self.text.moveCursor(QTextCursor.MoveOperation.End)
 
     def show_surroundings(self) -> None:
         super().show_surroundings()

@@ -153,6 +153,9 @@ class Suggestions(QObject):
         self._model.endResetModel()
         place = QRect(at or self._field.rect())
         place.setWidth(max(place.width(), 240))
+        # Rows have their final height only once the list has been shown, so it is placed twice.
+        if not self.is_open:
+            self._completer.complete(place)
         self._completer.complete(place)
         popup.setCurrentIndex(popup.model().index(current, 0))
 
