@@ -92,6 +92,8 @@ class Context:
         """Call `step` once all rows have passed: counts are final, and every earlier node of a
         fused plan has succeeded. This is the moment for an export to put its file in place."""
         self._afterwards.append(step)
+        # A step left over would close a cycle through a query, which Python cannot collect.
+        self.cleanup.callback(self._afterwards.clear)
 
     def finish(self) -> None:
         with self.responsible():

@@ -6,6 +6,7 @@ import errno
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from flowmill.lazy import np, pl
 from flowmill.store.blocks import PART_ROWS, Block, BlockWriter
@@ -25,7 +26,8 @@ class Keeper:
         self._reader = reader
         self._inputs = inputs
         self._writers: list[BlockWriter] = []
-        self._row_numbers: dict[Table, dict[str, Piece]] = {}
+        # Weak, since a table's query refers back to its job in a way that Python cannot collect.
+        self._row_numbers: WeakKeyDictionary[Table, dict[str, Piece]] = WeakKeyDictionary()
 
     def discard(self, but: Collection[str] = ()) -> None:
         for writer in self._writers:

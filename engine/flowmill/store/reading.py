@@ -144,7 +144,7 @@ class RowNumbers:
         return groups, restore
 
 
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=256)
 def _layout(pieces: tuple[Piece, ...]) -> tuple[list[tuple[Piece, int]], tuple[int, ...]]:
     """All parts of a column in order, and the row at which each starts, then the end."""
     parts = [(piece, part) for piece in pieces for part in range(len(piece.block.parts))]
