@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -45,10 +46,41 @@ def places_of(graph: Graph) -> dict[str, Point]:
 def free_place(graph: Graph, wanted: Point) -> Point:
     """The wanted place, or the first one below it where a node covers no other."""
     x, y = snapped(wanted)
-    column = [at[1] for at in places_of(graph).values() if abs(at[0] - x) < COLUMN_WIDTH * 0.6]
-    while any(abs(other - y) < ROW_HEIGHT * 0.7 for other in column):
-        y += ROW_HEIGHT
-    return x, y
+    return x, y + _drop_needed([(x, y)], places_of(graph).values())
+
+
+def _drop_needed(places: Collection[Point], others: Iterable[Point]) -> float:
+    """How far down nodes must go together to cover none of the others."""
+    width, height = COLUMN_WIDTH * 0.6, ROW_HEIGHT * 0.7
+    cells = defaultdict(list)
+    for x, y in others:
+        for across, down in itertools.product((-1, 0, 1), repeat=2):
+            cells[x // width + across, y // height + down].append((x, y))
+
+    def covers(x: float, y: float) -> bool:
+        near = cells.get((x // width, y // height), ())
+        return any(abs(x - at[0]) < width and abs(y - at[1]) < height for at in near)
+
+    drop = 0.0
+    while any(covers(x, y + drop) for x, y in places):
+        drop += ROW_HEIGHT
+    return drop
+
+
+def uncovered(
+    project: Project, level: str, names: Collection[str], notes: Collection[str] = ()
+) -> Project:
+    """Move new nodes, and the notes that came with them, clear of the other nodes."""
+    graph = project.graph(level)
+    others = places_of(graph)
+    new = {name: others.pop(name) for name in names}
+    drop = _drop_needed(new.values(), others.values())
+
+    def lowered(places: Mapping[str, Point]) -> dict[str, Point]:
+        return {name: (x, y + drop) for name, (x, y) in places.items()}
+
+    note_places = {name: graph.notes[name].position for name in notes}
+    return move(project, level, lowered(new), lowered(note_places))
 
 
 def add_link(project: Project, level: str, link: Link) -> Project:
@@ -201,7 +233,7 @@ def copy(
 def paste(
     project: Project, level: str, text: str, at: Point
 ) -> tuple[Project, list[str], list[str]]:
-    """Give the project, the new nodes' ids and the new notes' names."""
+    """Give the project, and the names of the new nodes and of the new notes."""
     fragment = project_from_json(text)
     places = list(places_of(fragment).values()) or [n.position for n in fragment.notes.values()]
     left, top = (min((place[axis] for place in places), default=0) for axis in (0, 1))
@@ -211,4 +243,5 @@ def paste(
         position = note.position[0] + at[0] - left, note.position[1] + at[1] - top
         project, name = put_note(project, level, note.changed(position=position))
         names.append(name)
-    return project, node_ids, names
+    nodes = [split_id(node_id)[1] for node_id in node_ids]
+    return uncovered(project, level, nodes, names), nodes, names

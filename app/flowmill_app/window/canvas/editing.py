@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRect, Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QMenu
 
@@ -107,7 +107,7 @@ class Editing:
                 "edit.cut",
                 "Cut",
                 self._cut,
-                (EDIT, NODE),
+                (EDIT,),
                 icon="content-cut",
                 shortcut=_KEYS.Cut,
                 enabled=self._when(has_things),
@@ -238,18 +238,17 @@ class Editing:
         points = [item.point for item in nodes or notes]
         left, top = min(p.x() for p in points), min(p.y() for p in points)
         below = top + self._mirror.extent([*nodes, *notes]).height() + 46
-        self._insert(
-            "Duplicate", self._copied(), changes.free_place(self._mirror.graph, (left, below))
-        )
+        self._insert("Duplicate", self._copied(), changes.snapped((left, below)))
 
     def _insert(self, label: str, text: str, at: Point) -> None:
         mirror = self._mirror
 
         def change(session: Session) -> None:
-            project, ids, notes = changes.paste(session.project, self._workspace.level, text, at)
+            project, nodes, notes = changes.paste(session.project, self._workspace.level, text, at)
             session.apply(label, project)
-            mirror.choose([split_id(node_id)[1] for node_id in ids], notes)
-            self._viewer.reveal(QRectF(at[0] - 60, at[1] - 30, 120, 110))
+            mirror.choose(nodes, notes)
+            if first := [*(mirror.nodes[n] for n in nodes[:1]), *(mirror.notes[n] for n in notes)]:
+                self._viewer.reveal(first[0].body)
 
         self._workspace.attempt(change)
 

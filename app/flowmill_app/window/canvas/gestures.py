@@ -13,6 +13,7 @@ from flowmill.project.model import INPUTS, Link, Point, Project
 from flowmill_app.window import theme
 from flowmill_app.window.canvas import changes
 from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.item import Item
 from flowmill_app.window.canvas.link_item import LinkItem
 from flowmill_app.window.canvas.looks import Socket
 from flowmill_app.window.canvas.mirror import Mirror
@@ -102,17 +103,20 @@ def carried(mirror: Mirror) -> tuple[list[NodeItem], list[NoteItem]]:
     return nodes, notes
 
 
-def places(items: Iterable[NodeItem | NoteItem], shift: QPointF) -> dict[str, Point]:
+def places(items: Iterable[Item], shift: QPointF) -> dict[str, Point]:
     return {item.key: (item.point.x() + shift.x(), item.point.y() + shift.y()) for item in items}
 
 
 class Moving(Gesture):
-    def __init__(self, viewer: Viewer, start: QPointF, held: NodeItem | NoteItem) -> None:
+    def __init__(self, viewer: Viewer, start: QPointF, held: Item) -> None:
         super().__init__(viewer, start)
         self._held, self._origin, self._shift = held, held.point, QPointF()
         self._nodes, self._notes = carried(self.mirror)
-        self._links = {link for node in self._nodes for link in self.mirror.links_of(node.key)}
-        self._is_loose = self._nodes == [held] and not self._notes and not self._links
+        names = {node.key for node in self._nodes}
+        links = {link for name in names for link in self.mirror.links_of(name)}
+        self._outer_links = {link for link in links if not {link.source, link.target} <= names}
+        self._inner_links = [self.mirror.links[link] for link in links - self._outer_links]
+        self._is_loose = self._nodes == [held] and not self._notes and not links
         self._under: Link | None = None
         self._insert_into: Link | None = None
 
@@ -132,7 +136,9 @@ class Moving(Gesture):
         if not step.isNull():
             for item in (*self._nodes, *self._notes):
                 item.place(item.point + step)
-            self.mirror.route(self._links)
+            for link_item in self._inner_links:
+                link_item.shift(step)
+            self.mirror.route(self._outer_links)
             self.mirror.changed.emit()
 
     def tidy(self) -> None:
@@ -210,6 +216,8 @@ class Linking(Gesture):
         return changes.add_link(project, level, link)
 
     def drag(self, point: QPointF) -> None:
+        if self.workspace.read_only:
+            return
         if not self._line.scene():
             self.viewer.scene().addItem(self._line)
             if self._taken:
@@ -243,7 +251,8 @@ class Linking(Gesture):
 
     def finish(self, point: QPointF) -> None:
         aim, taken, level = self._aim_at(point), self._taken, self.workspace.level
-        if aim and taken and aim[0].key == taken.target and aim[1] in (None, self._pressed[1]):
+        is_put_back = taken and aim in (self._pressed, (self._pressed[0], None))
+        if is_put_back or self.workspace.read_only:
             return
         if aim:
             self.workspace.edit("Link", lambda project: self._linked(project, aim))

@@ -7,6 +7,7 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent
 
 from flowmill_app.window.canvas import changes, gestures
 from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.item import Item
 from flowmill_app.window.canvas.node_item import NodeItem
 from flowmill_app.window.canvas.note_item import NoteItem
 from flowmill_app.window.canvas.pointer import Pointer
@@ -64,7 +65,7 @@ class Keyboard(QObject):
         elif event.text().isalnum() and not (keys & _COMMAND_KEYS or workspace.read_only):
             self._adding.pick(event.text())
 
-    def _current(self) -> NodeItem | NoteItem | None:
+    def _current(self) -> Item | None:
         mirror = self._mirror
         if mirror.chosen_nodes:
             return mirror.nodes[mirror.chosen_nodes[-1]]
@@ -75,10 +76,10 @@ class Keyboard(QObject):
         origin = current.point if current else self._viewer.shown.center()
         items = [*(n for n in mirror.nodes.values() if not n.face.is_edge), *mirror.notes.values()]
 
-        def ahead(item: NodeItem | NoteItem) -> float:
+        def ahead(item: Item) -> float:
             return QPointF.dotProduct(item.point - origin, direction)
 
-        def effort(item: NodeItem | NoteItem) -> float:
+        def effort(item: Item) -> float:
             distance = (item.point - origin).manhattanLength()
             return distance + (distance - ahead(item)) * 1.5 if current else distance
 

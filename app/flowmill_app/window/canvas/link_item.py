@@ -53,6 +53,13 @@ class LinkItem(PipeItem):
             self._label = label
             self.update()
 
+    def shift(self, step: QPointF) -> None:
+        """Both ends have moved alike, which is quicker to follow than `route`."""
+        self.prepareGeometryChange()
+        self.line.translate(step)
+        self.extent.translate(step)
+        self.setPath(self.path().translated(step))
+
     def is_near(self, point: QPointF, reach: float) -> bool:
         if not self.extent.adjusted(-reach, -reach, reach, reach).contains(point):
             return False

@@ -16,6 +16,7 @@ from flowmill.project.model import INPUTS, OUTPUTS, Graph, Link, NodeSpec, join_
 from flowmill.project.paths import FlowPath, paths_of
 from flowmill_app.window import theme
 from flowmill_app.window.canvas import drawing
+from flowmill_app.window.canvas.item import Item
 from flowmill_app.window.canvas.link_item import LinkItem
 from flowmill_app.window.canvas.looks import Socket, face_of, look_of
 from flowmill_app.window.canvas.node_item import NodeItem
@@ -103,7 +104,7 @@ class Mirror(QObject):
     def links_of(self, name: str) -> list[Link]:
         return self._links_of.get(name, [])
 
-    def extent(self, items: Iterable[NodeItem | NoteItem] | None = None) -> QRectF:
+    def extent(self, items: Iterable[Item] | None = None) -> QRectF:
         rect = QRectF()
         for item in (*self.nodes.values(), *self.notes.values()) if items is None else items:
             rect = rect.united(item.body)
@@ -137,10 +138,8 @@ class Mirror(QObject):
         places = {name: QPointF(*spec.position or (0, 0)) for name, spec in graph.nodes.items()}
         if self._level:
             xs = [point.x() for point in places.values()] or [0]
-            ys = [point.y() for point in places.values()] or [0]
-            middle = (min(ys) + max(ys)) / 2
-            places[INPUTS] = QPointF(min(xs) - COLUMN_WIDTH * 1.1, middle)
-            places[OUTPUTS] = QPointF(max(xs) + COLUMN_WIDTH * 1.1, middle)
+            places[INPUTS] = self._edge_place(INPUTS, min(xs) - COLUMN_WIDTH * 1.1, places)
+            places[OUTPUTS] = self._edge_place(OUTPUTS, max(xs) + COLUMN_WIDTH * 1.1, places)
         for name in self.nodes.keys() - places.keys():
             self._scene.removeItem(self.nodes.pop(name))
         for name, point in places.items():
@@ -159,6 +158,13 @@ class Mirror(QObject):
             if point != item.point:
                 item.place(point)
         self._specs = graph.nodes
+
+    def _edge_place(self, name: str, x: float, places: Mapping[str, QPointF]) -> QPointF:
+        """An edge's first port is level with the highest node that the edge is linked to."""
+        partners = [k.target if name == INPUTS else k.source for k in self.links_of(name)]
+        heights = [places[n].y() for n in partners or places if n in self.graph.nodes]
+        first = face_of(self.workspace.project, self.id_of(name)).sockets[0]
+        return QPointF(x, min(heights, default=0) - first.y)
 
     def _show_links(self, graph: Graph) -> None:
         for link in self.links.keys() - set(graph.links):
@@ -236,12 +242,9 @@ class Mirror(QObject):
     def show_selection(self, nodes: Iterable[str] | None = None) -> None:
         """`nodes` stands in for the workspace's selection while a rubber band is dragged."""
         chosen = set(self.chosen_nodes if nodes is None else nodes)
-        for name, item in self.nodes.items():
-            if item.is_chosen != (name in chosen):
-                item.show_as(is_chosen=name in chosen)
-        for name, note in self.notes.items():
-            note.is_chosen = name in self.chosen_notes
-            note.update()
+        for items, names in ((self.nodes, chosen), (self.notes, self.chosen_notes)):
+            for name, item in items.items():
+                item.show_as(is_chosen=name in names)
         self.style_links()
 
     def show_far(self, is_far: bool) -> None:

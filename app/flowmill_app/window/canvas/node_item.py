@@ -12,7 +12,7 @@ from flowmill.messages import Level, counted
 from flowmill.node import ORDER_PORT
 from flowmill_app.window import theme
 from flowmill_app.window.canvas import drawing
-from flowmill_app.window.canvas.library import AbstractNodeItem
+from flowmill_app.window.canvas.item import Item
 from flowmill_app.window.canvas.looks import Face, Look, Socket
 
 TEXT_WIDTH = 178
@@ -21,16 +21,15 @@ _LABEL_WIDTH = 92
 _LEVELS: dict[Level, str] = {"info": "information", "warning": "alert", "error": "alert-circle"}
 # The icon and the colour of the badge at lower left.
 _STATE_BADGES = {
-    "unconfigured": ("wrench", "muted"),
+    "unconfigured": ("cog", "muted"),
     "ready": ("play", "ready"),
     "queued": ("clock-outline", "accent"),
-    "running": ("cog", "accent"),
     "done": ("check-bold", "success"),
     "warning": ("check-bold", "success"),
-    "blocked": ("lock", "muted"),
-    "interrupted": ("flash", "error"),
+    "blocked": ("cancel", "muted"),
+    "interrupted": ("flash", "warning"),
     "skipped": ("debug-step-over", "muted"),
-    "disabled": ("cancel", "muted"),
+    "disabled": ("pause", "muted"),
 }
 _STATE_TIPS = {
     "unconfigured": "It needs settings before it can be executed.",
@@ -54,13 +53,11 @@ class Mark(NamedTuple):
     size: int = 18
 
 
-class NodeItem(AbstractNodeItem):
+class NodeItem(Item):
     def __init__(self, name: str, face: Face) -> None:
         super().__init__(name)
-        self.key = name
         self.look = Look()
-        self.point = QPointF()
-        self.is_chosen = self.shows_order = False
+        self.shows_order = False
         # Seen from afar, a node has fewer and larger words.
         self.is_far = False
         self.linked: frozenset[tuple[str, bool]] = frozenset()
@@ -74,20 +71,10 @@ class NodeItem(AbstractNodeItem):
     def set_face(self, face: Face) -> None:
         self.prepareGeometryChange()
         self.face = face
+        self._sockets = {(socket.name, socket.is_output): socket for socket in face.sockets}
         self.tile = QRectF(-face.width / 2, -face.height / 2, face.width, face.height)
         self._bounds = QRectF(-134, self.tile.top() - 40, 268, face.height + 106)
         self.update()
-
-    def show_as(self, **values: object) -> None:
-        """Set attributes, and repaint only if one differs."""
-        for name, value in values.items():
-            if getattr(self, name) != value:
-                setattr(self, name, value)
-                self.update()
-
-    def place(self, point: QPointF) -> None:
-        self.point = point
-        self.setPos(point)
 
     def boundingRect(self) -> QRectF:
         return self._bounds
@@ -105,7 +92,7 @@ class NodeItem(AbstractNodeItem):
                 yield socket
 
     def socket(self, name: str, is_output: bool) -> Socket:
-        return next(s for s in self.face.sockets if (s.name, s.is_output) == (name, is_output))
+        return self._sockets[name, is_output]
 
     def socket_point(self, socket: Socket) -> QPointF:
         return self.point + QPointF(socket.x, socket.y)

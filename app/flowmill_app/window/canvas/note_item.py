@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGraphicsItem
 from flowmill.project.model import Note
 from flowmill_app.window import theme
 from flowmill_app.window.canvas import drawing
-from flowmill_app.window.canvas.library import AbstractNodeItem
+from flowmill_app.window.canvas.item import Item
 
 COLOURS = {
     "yellow": "#e0b000",
@@ -23,10 +23,9 @@ SMALLEST = QSizeF(90, 40)
 _HEADER, _GRIP = 32, 18
 
 
-class NoteItem(AbstractNodeItem):
+class NoteItem(Item):
     def __init__(self, name: str, note: Note) -> None:
         super().__init__(name)
-        self.key, self.is_chosen = name, False
         self.setCacheMode(QGraphicsItem.CacheMode.NoCache)
         self.set_note(note)
 
@@ -41,10 +40,6 @@ class NoteItem(AbstractNodeItem):
         # Smaller frames lie on larger ones, and comments on all of them.
         self.setZValue(-3 + 1 / self._rect.width() if self.is_frame else -1.5)
         self.update()
-
-    def place(self, point: QPointF) -> None:
-        self.point = point
-        self.setPos(point)
 
     @property
     def body(self) -> QRectF:

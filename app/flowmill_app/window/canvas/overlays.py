@@ -32,15 +32,16 @@ class Breadcrumb(Card):
         self.hide()
 
     def refresh(self) -> None:
-        trail, level = [], self.workspace.level
+        trail: list[tuple[str, str]] = []
+        level = self.workspace.level
         while level:
             trail.insert(0, (level, title_of(self.workspace.project, level)))
             level = split_id(level)[0]
         if trail == self._trail:
             return
         self._trail = trail
-        while self.row.count():
-            widget = self.row.takeAt(0).widget()
+        for widget in self.findChildren(QWidget):
+            self.row.removeWidget(widget)
             widget.hide()
             widget.deleteLater()
         titles = ["Project", *(title for _, title in trail)]
@@ -199,7 +200,7 @@ class Minimap(QWidget):
         viewer.view_changed.connect(self.update)
 
     def _from_scene(self) -> QTransform:
-        whole = self._viewer.overview.extent.adjusted(-80, -80, 80, 80)
+        whole = self._viewer.overview.extent.adjusted(-120, -120, 120, 120)
         scale = min(self.width() / whole.width(), self.height() / whole.height(), 0.2)
         shift = QRectF(self.rect()).center() - whole.center() * scale
         return QTransform(scale, 0, 0, scale, shift.x(), shift.y())

@@ -20,7 +20,10 @@ class Overview:
 
     @cached_property
     def extent(self) -> QRectF:
-        return self._mirror.extent()
+        """Roughly, from the nodes' centres."""
+        xs, ys = zip(*self._centres or [(0, 0)], strict=True)
+        nodes = QRectF(min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
+        return nodes.united(self._mirror.extent(self._mirror.notes.values()))
 
     @cached_property
     def _centres(self) -> list[tuple[float, float]]:

@@ -12,6 +12,8 @@ from flowmill_app.window.actions import Place
 from flowmill_app.window.canvas import gestures
 from flowmill_app.window.canvas.adding import NODE_MIME, Adding
 from flowmill_app.window.canvas.editing import Editing
+from flowmill_app.window.canvas.item import Item
+from flowmill_app.window.canvas.looks import Socket
 from flowmill_app.window.canvas.node_item import NodeItem
 from flowmill_app.window.canvas.note_item import COLOURS, NoteItem
 from flowmill_app.window.canvas.viewer import Viewer
@@ -59,7 +61,8 @@ class Pointer(QObject):
             tip = next(filter(None, (n.tip_at(point) for n in self._mirror.near(point))), "")
             QToolTip.showText(event.globalPos(), tooltip(tip), self._viewer)
         else:
-            if kind == QEvent.Type.DragLeave:
+            if kind in (QEvent.Type.DragLeave, QEvent.Type.Leave):
+                self._unlight()
                 self._mirror.light(None)
             return False
         return True
@@ -75,6 +78,7 @@ class Pointer(QObject):
     def _press(self, event: QMouseEvent) -> None:
         if self.cancel():
             return
+        self._unlight()
         self._viewer.setFocus()
         self._workspace.commit_requested.emit()
         self._button, self._pressed_at, self._has_moved = event.button(), event.position(), False
@@ -87,7 +91,7 @@ class Pointer(QObject):
 
     def _gesture_at(self, point: QPointF, adds: bool) -> gestures.Gesture | None:
         viewer, mirror = self._viewer, self._mirror
-        if found := mirror.socket_at(point):
+        if found := self._socket_at(point):
             return gestures.Linking(viewer, point, *found, self._adding)
         item = mirror.node_at(point)
         if item is None and (link := mirror.link_at(point, 6 / min(viewer.zoom, 1))):
@@ -104,7 +108,12 @@ class Pointer(QObject):
             return gestures.Resizing(viewer, point, held)
         return gestures.Moving(viewer, point, held)
 
-    def _choose(self, item: NodeItem | NoteItem, toggles: bool = False) -> None:
+    def _socket_at(self, point: QPointF) -> tuple[NodeItem, Socket] | None:
+        """Ports stay easy to hit when zoomed out, for as long as they are drawn."""
+        reach = min(max(11, 8 / self._viewer.zoom), 20)
+        return None if self._viewer.is_crowded else self._mirror.socket_at(point, reach)
+
+    def _choose(self, item: Item, toggles: bool = False) -> None:
         nodes = self._mirror.chosen_nodes if toggles else []
         notes = list(self._mirror.chosen_notes) if toggles else []
         names = nodes if isinstance(item, NodeItem) else notes
@@ -132,9 +141,9 @@ class Pointer(QObject):
             self._gesture.drag(self._viewer.to_scene(at))
 
     def _hover(self, point: QPointF) -> None:
-        item, socket = self._mirror.socket_at(point) or (None, None)
-        if self._hovered and self._hovered is not item:
-            self._hovered.show_as(lit=None)
+        item, socket = self._socket_at(point) or (None, None)
+        if self._hovered is not item:
+            self._unlight()
         self._hovered, shape = item, Qt.CursorShape.ArrowCursor
         if item:
             item.show_as(lit=socket)
@@ -142,6 +151,11 @@ class Pointer(QObject):
         elif (note := self._mirror.note_at(point)) and note.is_grip(point):
             shape = Qt.CursorShape.SizeFDiagCursor
         self._viewer.viewport().setCursor(shape)
+
+    def _unlight(self) -> None:
+        if self._hovered:
+            self._hovered.show_as(lit=None)
+        self._hovered = None
 
     def _release(self, event: QMouseEvent) -> None:
         gesture = self._gesture

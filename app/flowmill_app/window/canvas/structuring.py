@@ -14,6 +14,7 @@ from flowmill.project.kinds import title_of
 from flowmill.project.model import COMPONENT, METANODE, split_id
 from flowmill.session import Session
 from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.canvas import changes
 from flowmill_app.window.canvas.component_setup import ComponentSetup
 from flowmill_app.window.canvas.editing import Editing
 from flowmill_app.window.canvas.viewer import Viewer
@@ -164,8 +165,10 @@ class Structuring:
 
         def change(session: Session) -> None:
             project, moved = components.expand(session.project, workspace.selection[0])
+            names = [name for at, name in map(split_id, moved.values()) if at == workspace.level]
+            project = changes.uncovered(project, workspace.level, names)
             session.apply("Expand", project, keep_results=moved)
-            workspace.select(id for id in moved.values() if split_id(id)[0] == workspace.level)
+            self._mirror.choose(names)
 
         workspace.commit_requested.emit()
         workspace.attempt(change)

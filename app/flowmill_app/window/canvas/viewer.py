@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QFocusEvent,
     QPainter,
     QPaintEvent,
     QPixmap,
+    QPixmapCache,
     QResizeEvent,
     QTransform,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
+from PySide6.QtWidgets import QFrame, QGraphicsItem, QGraphicsScene, QGraphicsView, QWidget
 
 from flowmill_app.window import theme
 from flowmill_app.window.canvas.library import NodeViewer
@@ -27,6 +28,7 @@ SMALLEST_ZOOM, LARGEST_ZOOM = 0.01, 3.0
 _CROWD = 120
 _FAR_ZOOM = 0.62
 _DOT_SPACING = 20
+_PICTURES_KB = 96 * 1024
 
 
 class Viewer(NodeViewer):
@@ -49,9 +51,13 @@ class Viewer(NodeViewer):
         self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
         self.viewport().setMouseTracking(True)
         self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        # Each node in view keeps a picture of itself, and Qt's default room is for about fifty.
+        QPixmapCache.setCacheLimit(max(QPixmapCache.cacheLimit(), _PICTURES_KB))
         self.mirror = Mirror(workspace, self.scene())
         self.overview = Overview(self.mirror)
         self.is_crowded = False
+        self._zooming = QTimer(self, singleShot=True, interval=200)
+        self._zooming.timeout.connect(lambda: self._keep_pictures(True))
         self.mirror.changed.connect(self._on_mirror_changed)
 
     # Where things are.
@@ -61,7 +67,7 @@ class Viewer(NodeViewer):
         return QRectF(self._scene_range.topLeft(), QSizeF(self.viewport().size()) / self.zoom)
 
     def to_scene(self, point: QPointF | QPoint) -> QPointF:
-        return self.shown.topLeft() + QPointF(point) / self.zoom
+        return QPointF(self.shown.topLeft() + QPointF(point) / self.zoom)
 
     def to_view(self, point: QPointF) -> QPoint:
         return ((point - self.shown.topLeft()) * self.zoom).toPoint()
@@ -126,7 +132,18 @@ class Viewer(NodeViewer):
         elif is_touchpad and not keys & Qt.KeyboardModifier.ControlModifier:
             self.pan(-QPointF(turn if event.pixelDelta().isNull() else event.pixelDelta()))
         else:
+            if not self._zooming.isActive():
+                self._keep_pictures(False)
+            self._zooming.start()
             self.zoom_to(self.zoom * 1.0012 ** turn.y(), event.position())
+
+    def _keep_pictures(self, keep: bool) -> None:
+        """A node's picture holds for one zoom only, so while zooming it is wasted work."""
+        is_smooth = keep or self.overview.count_within(self.shown) < _CROWD / 2
+        self.setRenderHint(QPainter.RenderHint.Antialiasing, is_smooth)
+        modes = QGraphicsItem.CacheMode
+        for item in self.mirror.nodes.values():
+            item.setCacheMode(modes.DeviceCoordinateCache if keep else modes.NoCache)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         QWidget.focusInEvent(self, event)

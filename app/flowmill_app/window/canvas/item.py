@@ -1,0 +1,31 @@
+"""What nodes and notes have in common: a name, a place, and being selectable."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QPointF, QRectF
+
+from flowmill_app.window.canvas.library import AbstractNodeItem
+
+
+class Item(AbstractNodeItem):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.key = name
+        self.point = QPointF()
+        self.is_chosen = False
+
+    @property
+    def body(self) -> QRectF:
+        """The room that it takes in the scene."""
+        raise NotImplementedError
+
+    def place(self, point: QPointF) -> None:
+        self.point = point
+        self.setPos(point)
+
+    def show_as(self, **values: object) -> None:
+        """Set attributes, and repaint only if one differs."""
+        for name, value in values.items():
+            if getattr(self, name) != value:
+                setattr(self, name, value)
+                self.update()
