@@ -228,8 +228,8 @@ class FormulaEditor(LongTextEditor):
         text = ""
         if found := FUNCTIONS.get(function_at(self.text.text(), self._cursor())):
             text = f"{found.signature}\n{found.help}\n{found.example} gives {found.result}"
-        elif self.is_large and (problem := self.problem()):
-            text = problem.text
+        if self.is_large and (problem := self.problem()):
+            text = f"{problem.text}\n\n{text}".strip()
         self.help.setText(text)
         self.help.setVisible(bool(text))
 

@@ -96,6 +96,10 @@ class _Model(QAbstractListModel):
 class DetailDelegate(QStyledItemDelegate):
     """Writes a muted detail at the right, as far as the item's own text leaves room."""
 
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        """The style sheet gives another height once the list is shown than it gave before."""
+        return QSize(super().sizeHint(option, index).width(), option.fontMetrics.height() + 7)
+
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
         metrics = option.fontMetrics
@@ -153,9 +157,6 @@ class Suggestions(QObject):
         self._model.endResetModel()
         place = QRect(at or self._field.rect())
         place.setWidth(max(place.width(), 240))
-        # Rows have their final height only once the list has been shown, so it is placed twice.
-        if not self.is_open:
-            self._completer.complete(place)
         self._completer.complete(place)
         popup.setCurrentIndex(popup.model().index(current, 0))
 
