@@ -221,3 +221,14 @@ def test_empty_absent_and_oversized_files_are_refused(read, execute_node):
 def test_a_row_can_be_traced_to_its_line(tmp_path):
     (path := tmp_path / "a.csv").write_text('Title\n\na,b\n1,"x\ny"\n2,z\n')
     assert CsvSource(Context()).locate(CsvSourceSettings(path=path), 1) == "line 6 of a.csv"
+
+
+def test_a_message_names_the_value_that_keeps_figures_as_text(read, small_blocks):
+    assert '"about 5"' in read("id,n\na,1\nb,2\nc,3\nd,about 5\n").text
+    assert '"007"' in read("id,m\n" + "a,1\n" * 100 + "b,007\n").text
+
+
+def test_a_total_row_is_kept_with_a_warning(read):
+    outcome = read("name,paid\nAda,(1.50)\nBo,2\nTotal,0.5\n")
+    assert outcome["table"]["paid"].to_list() == [-1.5, 2, 0.5]
+    assert "Total" in outcome.warnings[0]

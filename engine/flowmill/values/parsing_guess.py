@@ -68,7 +68,9 @@ class Reading:
             whole = f"(?:{plain}|[1-9][0-9]{{0,2}}(?:(?:{between}| )[0-9]{{3}}){{1,4}}"
             whole += "|[1-9][0-9]?(?:,[0-9]{2}){1,5},[0-9]{3})" if self.mark == "." else ")"
             size = f"[-−]?{whole}(?:{point}[0-9]*)?|[-−+]?{whole}?{point}[0-9]+"
-            return f"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?"
+            # Without its fraction, "(5)" or "5-" could be a label.
+            owed = f"{whole}{point}[0-9]+"
+            return rf"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?|\({owed}\)|{owed}-"
         if self.type == "boolean":
             return "(?i:true|false)"
         if self.type == "time":

@@ -40,9 +40,9 @@ def find_layout(
     context: Context, settings: ReadingSettings, separator: str, head: bytes, is_whole: bool
 ) -> Layout:
     text = head.decode()
-    if "\0" in text[:200]:
-        raise UnicodeError
     lines = split_lines(text)
+    if lines and "\0" in lines[0]:
+        raise UnicodeError
     stated = _STATED_SEPARATOR.fullmatch(lines[0]) if lines else None
     skipped = 1 if stated else 0
     body = lines[skipped:]
@@ -87,11 +87,10 @@ def _score(lines: list[str], separator: str) -> int:
 
 
 def _is_padded(lines: list[str], separator: str) -> bool:
-    """Whether a space stands beside every separator outside quotes, as in "a, b, c"."""
-    bare = [re.sub(r'"[^"]*"', "x", line).strip() for line in lines[:_ROWS_FOR_SEPARATOR]]
-    text, mark = "\n".join(bare), re.escape(separator)
-    return (
-        text.count(separator) > 1
-        and not re.search(rf"[^ \n{mark}]{mark}[^ \n{mark}]", text)
-        and (f"{separator} " in next(line for line in bare if separator in line))
-    )
+    """Whether a space stands beside every separator between unquoted cells, as in "a, b, c"."""
+    bare = [re.sub(r'"[^"]*"', '"', line).strip() for line in lines[:_ROWS_FOR_SEPARATOR]]
+    bare = [line for line in bare if separator in line]
+    if len(bare) < 2 or f"{separator} " not in bare[0]:
+        return False
+    mark = re.escape(separator)
+    return not any(re.search(rf'[^ {mark}]{mark}[^ "{mark}]', line) for line in bare)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _TAB, _LF, _CR, _QUOTE, _SPACE, _PLUS, _MINUS, _ZERO = b'\t\n\r" +-0'
 # Small enough for the processor's cache.
-_STEP = 2**19
+_STEP = 2**18
+_MOST_CARRIED = 2**19
 
 
 @dataclass
@@ -102,7 +103,7 @@ def _survey_before_open_quote(
         return None
     end = 64 * int(words[-1]) + int(row_ends[words[-1]]).bit_length()
     # A stray quote looks like an open one, and the rest must not be carried along unchecked.
-    return survey(data[:end], separator, find_codes) if len(data) - end < _STEP else None
+    return survey(data[:end], separator, find_codes) if len(data) - end < _MOST_CARRIED else None
 
 
 def _has_codes(codes: Bytes, starts: Mask, borders: Mask, zeros: Mask, digits: Mask) -> bool:
@@ -110,12 +111,14 @@ def _has_codes(codes: Bytes, starts: Mask, borders: Mask, zeros: Mask, digits: M
     padding_zeros = zeros & _before(digits & ~borders)
     if (starts & padding_zeros).any():
         return True
-    if not (signs := starts & ~digits).any():
-        return False
-    minus, other = _masks(
-        codes, [_equals(_MINUS), lambda b: (b == _SPACE) | (b == _PLUS) | (b == _TAB)]
-    )
-    return bool((signs & (other | (minus & _before(padding_zeros)))).any())
+    # Cells that start with a sign are few, so only their stretches of 64 bytes are looked at.
+    signs = starts & ~digits
+    words, whole = np.flatnonzero(signs), len(codes) // 64
+    stretches = codes[: whole * 64].reshape(-1, 64)[words[words < whole]]
+    picked = np.concatenate([stretches.ravel(), codes[whole * 64 :]])
+    tests = [_equals(_MINUS), lambda b: (b == _SPACE) | (b == _PLUS) | (b == _TAB)]
+    minus, other = (mask[: len(words)] for mask in _masks(picked, tests))
+    return bool((signs[words] & (other | (minus & _before(padding_zeros)[words]))).any())
 
 
 def _equals(code: int) -> Callable[[Bytes], NDArray[np.bool_]]:
@@ -137,13 +140,13 @@ def _count(mask: Mask) -> int:
 
 
 def _after(mask: Mask) -> Mask:
-    moved = mask << 1
+    moved: Mask = np.left_shift(mask, 1)
     moved[1:] |= mask[:-1] >> 63
     return moved
 
 
 def _before(mask: Mask) -> Mask:
-    moved = mask >> 1
+    moved: Mask = np.right_shift(mask, 1)
     moved[:-1] |= mask[1:] << 63
     return moved
 

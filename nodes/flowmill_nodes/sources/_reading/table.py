@@ -13,8 +13,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from flowmill import Context, StartOver, Table, TablePort, counted, pl
-from flowmill.values.parsing_guess import Reading
+from flowmill.values.parsing_guess import TEXT, Reading
 from flowmill_nodes.sources._reading.columns import ColumnTypes, listed
+from flowmill_nodes.sources._reading.hints import first_misfit, odd_texts, total_label
 from flowmill_nodes.sources._reading.limits import MOST_PROBLEMS
 from flowmill_nodes.sources._reading.plain import read_plain
 from flowmill_nodes.sources._reading.settings import ReadingSettings
@@ -85,6 +86,7 @@ class _Findings:
     problems: list[pl.DataFrame] = field(default_factory=list)
     problem_count: int = 0
     blank_rows: int = 0
+    total_label: str | None = None
     missing_words: Counter[str] = field(default_factory=Counter)
 
     def add(self, problems: pl.DataFrame) -> None:
@@ -115,6 +117,12 @@ class Reader:
             {} if first.files is None else {"file": pl.String()}
         ) | problem_schema()
         self._findings: _Findings | None = None
+        # Columns of figures that a few values keep as text, each with one such value.
+        self._odd: dict[str, str] = context.memo.setdefault("odd texts", {})
+        guessed = texts.keys() - self._types.fixed.keys() if not text_stays_text else set()
+        self._odd |= odd_texts(
+            {n: t for n, t in texts.items() if n in guessed and self._readings[n] == TEXT}
+        )
         self._verified: set[str] = set()
         # A fused plan may read for several branches at once.
         self._lock = threading.Lock()
@@ -141,8 +149,7 @@ class Reader:
                 with self._lock:
                     columns, unusual = self._plain_columns(batch, names)
                     if unusual:
-                        self._types.observe(unusual)
-                        contradicted = contradicted or self._types.decide() != self._readings
+                        contradicted |= self._contradicts(unusual)
                 if not contradicted:
                     columns |= self._convert(batch, unusual, findings)
                     self._note(batch, findings)
@@ -155,6 +162,15 @@ class Reader:
         with self._lock:
             if len(names) >= len(self._verified):
                 self._findings, self._verified = findings, set(names)
+
+    def _contradicts(self, columns: dict[str, pl.Series]) -> bool:
+        self._types.observe(columns)
+        readings = self._types.decide()
+        for name, texts in columns.items():
+            is_spoiled = readings[name] == TEXT != self._readings[name] and name not in self._odd
+            if is_spoiled and (misfit := first_misfit(texts, self._readings[name])):
+                self._odd[name] = misfit
+        return readings != self._readings
 
     def _wish(self, name: str) -> pl.DataType:
         reading = self._readings.get(name)
@@ -232,6 +248,8 @@ class Reader:
 
     def _note(self, batch: Batch, findings: _Findings) -> None:
         findings.blank_rows += batch.blank_rows
+        if batch.frame.height:
+            findings.total_label = total_label(batch.frame)
         rows: Sequence[tuple[object, ...]] = batch.problems
         if batch.files is not None:
             rows = [(file, *row) for file, row in zip(batch.problem_files, rows, strict=True)]
@@ -260,6 +278,17 @@ class Reader:
             context.info(
                 f"Read {counted(words.total(), 'word')} such as NA or null as missing, among the "
                 f"numbers or dates of {listed(words)}."
+            )
+        odd = [(name, text) for name, text in self._odd.items() if name in self._verified]
+        for name, text in odd[:3]:
+            context.info(
+                f'"{name}" is text because of values such as "{text[:60]}". To make those '
+                'missing instead, choose its type under "Types".'
+            )
+        if findings.total_label and context.sample_rows is None:
+            context.warn(
+                f'The last row says "{findings.total_label}" and was kept. If it sums up the '
+                "others, remove it with Filter Rows so that nothing counts twice."
             )
         if findings.problem_count:
             context.warn(_describe(self._problems().row(0, named=True), findings.problem_count))
