@@ -1,0 +1,80 @@
+"""What a chart port carries: the marks to draw, already summed up or binned."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from flowmill.charting.stored import Description, Part
+
+Kind = Literal["bar", "line", "area", "scatter", "histogram", "box", "pie", "heat_map", "picture"]
+Period = Literal["minute", "hour", "day", "week", "month", "quarter", "year"]
+# A category's place is its index in `labels`, and a moment's the days since 1970.
+Scale = Literal["number", "category", "moment"]
+
+
+class Bins(Part):
+    """Equal ranges that include their lower edge. The last includes its upper edge too."""
+
+    start: float
+    width: float
+    count: int
+
+
+class Axis(Part):
+    """One way in which a chart tells rows apart: a direction, the colours or the panels."""
+
+    title: str = ""
+    scale: Scale = "number"
+    labels: list[str] = []
+    logarithmic: bool = False
+    percent: bool = False
+    # The rest says which of the input's rows stand behind a place.
+    column: str = ""
+    keys: list[str | int | float | None] = []
+    # True if the last label stands for all values that are not among the keys.
+    has_other: bool = False
+    period: Period | None = None
+    bins: Bins | None = None
+
+
+class Box(Part):
+    lower_whisker: float
+    lower_quartile: float
+    upper_quartile: float
+    upper_whisker: float
+    outliers: list[float] = []
+
+
+class Series(Part):
+    """Marks of one colour in one panel. The lists run side by side."""
+
+    x: list[float]
+    y: list[float | None]
+    # Indexes into the labels of the chart's `colours` and `panels`.
+    colour: int = 0
+    panel: int = 0
+    # How many rows each mark stands for, if that is known.
+    rows: list[int] = []
+    # A heat map's cells.
+    values: list[float | None] = []
+    # A box plot's boxes, whose medians are in `y`.
+    boxes: list[Box] = []
+
+
+class Chart(Description):
+    kind: Kind
+    # Small print: how rows were summed up or binned, and which were left out.
+    note: str = ""
+    x: Axis = Axis()
+    y: Axis = Axis()
+    colours: Axis = Axis(scale="category")
+    panels: Axis = Axis(scale="category")
+    series: list[Series] = []
+    stacked: bool = False
+    horizontal: bool = False
+    # What a heat map's colours measure.
+    value_title: str = ""
+    # A dashed line to compare with: y = x, or y = 0.
+    guide: Literal["none", "diagonal", "zero"] = "none"
+    # A chart of the kind "picture" is this PNG file.
+    png: bytes = b""

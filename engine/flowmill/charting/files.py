@@ -1,0 +1,29 @@
+"""Charts and reports as the bytes of a file."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from flowmill.charting.chart import Chart
+from flowmill.charting.report import Report
+from flowmill.node import Artifact
+
+ChartFormat = Literal["png", "svg", "pdf"]
+ReportFormat = Literal["pdf", "html"]
+
+
+def chart_file(
+    artifact: Artifact, format: ChartFormat = "png", width: int = 900, height: int = 500
+) -> bytes:
+    """The size is in screen pixels. A PNG file has twice as many each way, to stay sharp."""
+    from flowmill.charting.drawing import saved
+
+    return saved(Chart.of(artifact), format, width, height)
+
+
+def report_file(artifact: Artifact, format: ReportFormat = "pdf") -> bytes:
+    from flowmill.charting.html import as_html
+    from flowmill.charting.pages import as_pdf
+
+    report = Report.of(artifact)
+    return as_pdf(report) if format == "pdf" else as_html(report).encode()
