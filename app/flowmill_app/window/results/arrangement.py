@@ -67,12 +67,12 @@ def value_filter(column: str, kind: TypeName, shown: str | None, keep: bool = Tr
     from flowmill.formula import literal, quote_column
 
     operator, name = "equals" if keep else "does_not_equal", quote_column(column)
+    if kind == "number" and shown == "NaN":
+        shown = None  # To every node it is a missing value.
     if shown is not None and re.fullmatch(_TYPED_EXACTLY.get(kind, "(?!)"), shown):
         return Filter(column, operator, shown)
     if shown is None:
         operator, test = "is_missing" if keep else "is_not_missing", f"ISBLANK({name})"
-    elif kind == "number" and shown == "NaN":
-        test = f"(ISBLANK(TEXT({name})) AND NOT ISBLANK({name}))"
     else:
         test = f"({name if kind == 'text' else f'TEXT({name})'} = {literal(shown)})"
     value = '""' if shown == "" else shown or ""

@@ -154,7 +154,8 @@ class TableViewer(QWidget):
 
     @property
     def is_settled(self) -> bool:
-        return self.grid.is_settled and not (self._arranger.is_busy or self._typing.isActive())
+        is_busy = self._arranger.is_busy or self._fetcher.is_busy or self._typing.isActive()
+        return self.grid.is_settled and not is_busy
 
     def show_table(self, table: StoredTable | pl.DataFrame) -> None:
         self.show_rows(Rows(table))

@@ -1,0 +1,406 @@
+import datetime as dt
+import json
+
+import openpyxl
+import polars as pl
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QFileDialog, QLineEdit, QMenu
+
+from flowmill import Artifact
+from flowmill.project import components
+from flowmill_app.window.results.cells import fitted_number, one_line
+from harness import add_given
+
+LEFT = Qt.MouseButton.LeftButton
+NONE, SHIFT = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ShiftModifier
+CONTROL = Qt.KeyboardModifier.ControlModifier
+PEOPLE = pl.DataFrame(
+    {
+        "name": ["Bo", "al", None, "", "=Cy"],
+        "age": [30, 41, 30, None, 25],
+        "since": [dt.date(2020, 1, day) for day in range(1, 6)],
+    }
+)
+
+
+class Analyst:
+    """Uses the results panel with the mouse and the keyboard."""
+
+    def __init__(self, qtbot, window):
+        self.bot, self.window, self.workspace = qtbot, window, window.workspace
+        self.session, self.panel = window.workspace.session, window.results
+        self.viewer, self.grid, self.content = (
+            self.panel.viewer,
+            self.panel.viewer.grid,
+            self.panel.content,
+        )
+        self.notices = []
+        self.workspace.notice.connect(lambda _, text: self.notices.append(text))
+        window.editor.resizeDocks([window.editor.docks[-1]], [400], Qt.Orientation.Vertical)
+
+    def settle(self):
+        self.bot.waitUntil(lambda: not self.session.is_running)
+        self.workspace.states_changed.emit()
+        self.bot.waitUntil(lambda: self.panel.is_settled)
+
+    def look_at(self, node_id, execute=True):
+        if execute:
+            self.session.execute_all().wait()
+        self.workspace.select([node_id])
+        self.settle()
+
+    def then(self, before, node_type, settings, id):
+        self.session.link(before, self.session.add(node_type, settings, id=id))
+        return id
+
+    def column(self, name, grid=None):
+        grid = grid or self.grid
+        self.bot.waitUntil(lambda: self.panel.is_settled)
+        return [grid.text_at(place, name) for place in range(grid.rows.count)]
+
+    def tab_texts(self):
+        return [self.panel.tabs.tabText(index) for index in range(self.panel.tabs.count())]
+
+    def open_tab(self, index):
+        self.bot.mouseClick(self.panel.tabs, LEFT, pos=self.panel.tabs.tabRect(index).center())
+        self.settle()
+
+    def header_point(self, name):
+        return QPoint(self.grid.columnViewportPosition(self.grid.rows.columns.index(name)) + 12, 10)
+
+    def cell_point(self, place, name):
+        return self.grid.cell_rect(place, self.grid.rows.columns.index(name)).center()
+
+    def click_header(self, name, modifier=NONE):
+        self.bot.mouseClick(self.grid.header.viewport(), LEFT, modifier, self.header_point(name))
+        self.settle()
+
+    def click_cell(self, place, name, modifier=NONE):
+        self.bot.mouseClick(self.grid.viewport(), LEFT, modifier, self.cell_point(place, name))
+
+    def press(self, key, modifier=NONE):
+        self.bot.keyClick(self.grid, key, modifier)
+        self.settle()
+
+    def menu(self, name, place=None):
+        widget = (self.grid.header if place is None else self.grid).viewport()
+        at = self.header_point(name) if place is None else self.cell_point(place, name)
+        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, widget.mapToGlobal(at))
+        QApplication.sendEvent(widget, event)
+        return QApplication.activePopupWidget()
+
+    def choose(self, menu, *titles):
+        for title in titles:
+            self.bot.waitUntil(menu.isVisible)
+            [action] = [action for action in menu.actions() if action.text() == title]
+            assert action.isEnabled()
+            self.bot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+            menu = menu.findChild(QMenu)
+        self.settle()
+
+    def dialog(self):
+        [dialog] = [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+        return dialog
+
+    def answer(self, text, field=0):
+        dialog = self.dialog()
+        dialog.activateWindow()
+        self.bot.waitUntil(dialog.isActiveWindow)
+        edit = dialog.findChildren(QLineEdit)[field]
+        edit.selectAll()
+        self.bot.keyClicks(edit, text)
+        self.bot.keyClick(edit, Qt.Key.Key_Return)
+        self.settle()
+        return dialog
+
+    def hears(self, words):
+        self.bot.waitUntil(lambda: any(words in notice for notice in self.notices))
+
+
+@pytest.fixture
+def analyst(qtbot, window):
+    return Analyst(qtbot, window)
+
+
+@pytest.fixture
+def people(analyst):
+    analyst.look_at(add_given(analyst.session, PEOPLE, "people"))
+    return "people"
+
+
+def test_every_input_and_output_has_a_tab_with_its_rows(analyst, people):
+    analyst.look_at(analyst.then(people, "filter_rows", {"condition": "[age] >= 30"}, "old"))
+
+    assert analyst.tab_texts() == ["Input (5)", "Kept (3)", "Rejected (2)", "Log"]
+    assert analyst.column("name") == ["Bo", "al", None]
+    analyst.open_tab(2)
+    assert analyst.column("name") == ["", "=Cy"]
+    analyst.open_tab(0)
+    assert analyst.column("age") == ["30", "41", "30", None, "25"]
+    analyst.workspace.results_requested.emit("old", "rejected")
+    assert analyst.column("age") == [None, "25"]
+
+
+def test_what_cannot_be_seen_is_marked_and_no_number_is_cut_misleadingly(analyst):
+    assert one_line("  a b\r\nc\t\u202e ") == "··a b¶c→¤·"
+    metrics = analyst.grid.fontMetrics()
+    room = metrics.horizontalAdvance("1234.56")
+    assert fitted_number("1234.56789", metrics, room).startswith("1234.")
+    assert fitted_number("1234.56789", metrics, room).endswith("…")
+    assert fitted_number("123456789", metrics, room) == "###"
+    assert fitted_number("1.23456789e-7", metrics, room) == "###"
+
+
+def test_the_columns_that_a_node_made_are_marked(analyst, people):
+    formulas = [{"column": "age", "formula": "[age] + 1"}, {"column": "one", "formula": "1"}]
+    analyst.look_at(analyst.then(people, "formula", {"formulas": formulas}, "older"))
+
+    assert analyst.grid.header.changes == {"age": "changed", "one": "new"}
+    assert analyst.viewer.to_change.text() == "1 changed, 1 new"
+    analyst.open_tab(0)
+    assert analyst.grid.header.changes == {}
+
+
+def test_any_row_and_column_can_be_reached_while_only_a_window_is_held(analyst):
+    columns = [{"name": f"c{n}", "kind": "sequence"} for n in range(60)]
+    analyst.look_at(analyst.session.add("data_generator", {"rows": 20_000, "columns": columns}))
+    grid = analyst.grid
+
+    analyst.press(Qt.Key.Key_End, CONTROL)
+    assert grid.text_at(19_999, "c59") == "20000"
+    assert grid.viewport().rect().contains(grid.cell_rect(19_999, 59).center())
+    assert grid.model().rowCount() < 30
+    assert len(grid.cells.page.texts) < 30
+    analyst.press(Qt.Key.Key_G, CONTROL)
+    assert "1 to 20,000" in analyst.answer("20001").problem.text()
+    analyst.answer("12,345")
+    assert grid.current == (12_344, 59)
+    assert grid.text_at(12_344, "c59") == "12345"
+    analyst.press(Qt.Key.Key_G, CONTROL)
+    analyst.answer("C7", field=1)
+    assert grid.text_at(12_344, "c7") == "12345"
+    grid.row_bar.setValue(100)
+    analyst.settle()
+    assert grid.model().headerData(0, Qt.Orientation.Vertical) == "101"
+
+
+def test_clicking_headers_sorts_without_changing_the_flowchart(analyst, people):
+    before = analyst.session.project
+    analyst.click_header("age")
+    assert analyst.column("name") == ["=Cy", "Bo", None, "al", ""]
+    analyst.click_header("since", SHIFT)
+    analyst.click_header("since", SHIFT)
+    assert analyst.column("name") == ["=Cy", None, "Bo", "al", ""]
+    analyst.bot.mouseClick(analyst.viewer.chips.clear, LEFT)
+    assert analyst.column("name") == PEOPLE["name"].to_list()
+    assert analyst.session.project is before
+
+
+def test_one_click_turns_the_view_into_nodes_that_give_the_same_rows(analyst, people):
+    analyst.choose(analyst.menu("age", 1), "Hide this value")
+    analyst.choose(analyst.menu("since"), "Filter…")
+    analyst.dialog().findChild(QComboBox).setCurrentText("at least")
+    analyst.answer("2020-01-02")
+    analyst.bot.keyClicks(analyst.viewer.search, "5\r")
+    assert analyst.column("name") == ["=Cy"]
+    analyst.bot.keyClick(analyst.viewer.search, Qt.Key.Key_Backspace)
+    analyst.bot.keyClicks(analyst.viewer.search, "01-0")
+    analyst.settle()
+    analyst.click_header("age")
+    seen = analyst.column("name")
+    assert seen == ["=Cy", None, ""]
+
+    analyst.bot.mouseClick(analyst.viewer.chips.to_nodes, LEFT)
+    analyst.settle()
+    assert analyst.session.result(analyst.workspace.current).to_polars()["name"].to_list() == seen
+    assert analyst.column("name") == seen
+    assert not analyst.viewer.arrangement
+    analyst.session.undo()
+    assert list(analyst.session.project.nodes) == [people]
+
+
+def test_a_filter_that_does_not_fit_is_refused_and_the_rows_stay(analyst, people):
+    analyst.choose(analyst.menu("age"), "Filter…")
+    analyst.answer("forty")
+
+    analyst.hears('Column "age" has the type integer')
+    assert not analyst.viewer.arrangement
+    assert len(analyst.column("name")) == 5
+
+
+def test_menus_add_the_matching_nodes(analyst, people):
+    analyst.choose(analyst.menu("since"), "Remove column")
+    analyst.choose(analyst.menu("age"), "Rename column…")
+    assert "already" in analyst.answer("name").problem.text()
+    analyst.answer("years")
+    analyst.choose(analyst.menu("years"), "Change type", "Text")
+    analyst.choose(analyst.menu("years", 0), "Filter to this value")
+
+    result = analyst.session.result(analyst.workspace.current).to_polars()
+    assert result.to_dict(as_series=False) == {"name": ["Bo", None], "years": ["30", "30"]}
+
+
+def test_selected_cells_are_copied_with_or_without_headers(analyst, people):
+    analyst.click_cell(3, "name")
+    analyst.click_cell(4, "age", SHIFT)
+    analyst.press(Qt.Key.Key_C, CONTROL)
+    analyst.hears("An apostrophe was put before 1 text")
+    assert QApplication.clipboard().text() == "\t\n'=Cy\t25"
+
+    analyst.click_header("age", CONTROL)
+    analyst.press(Qt.Key.Key_C, CONTROL | SHIFT)
+    analyst.hears("Copied 5 cells")
+    assert QApplication.clipboard().text() == "age\n30\n41\n30\n\n25"
+    QApplication.clipboard().clear()
+
+
+@pytest.mark.parametrize(
+    ("name", "ages"),
+    [
+        ("out.csv", lambda path: pl.read_csv(path)["age"].to_list()),
+        ("out.parquet", lambda path: pl.read_parquet(path)["age"].to_list()),
+        ("out.jsonl", lambda path: [json.loads(r)["age"] for r in path.read_text().splitlines()]),
+        ("out.xlsx", lambda path: [c.value for c in openpyxl.load_workbook(path).active["B"][1:]]),
+    ],
+)
+def test_the_rows_on_show_are_saved_to_a_file(analyst, people, tmp_path, name, ages):
+    analyst.click_header("age")
+    analyst.choose(analyst.menu("age", 0), "Save to a file…")
+    assert isinstance(analyst.dialog(), QFileDialog)
+    analyst.answer(str(tmp_path / name))
+
+    analyst.hears("Wrote 5 rows")
+    assert ages(tmp_path / name) == [25, 30, 30, 41, None]
+
+
+def test_profiles_describe_the_filtered_rows_of_the_columns_in_view(analyst):
+    table = pl.DataFrame({f"c{n}": [1, 1, 5, None] for n in range(40)})
+    analyst.look_at(add_given(analyst.session, table))
+    header = analyst.grid.header
+
+    analyst.choose(analyst.menu("c0"), "Column profiles")
+    analyst.bot.waitUntil(lambda: len(header.profiles) >= len(analyst.grid.columns_in_view))
+    assert (header.profiles["c0"].missing, header.profiles["c0"].maximum) == (1, "5")
+    assert "c39" not in header.profiles
+    analyst.choose(analyst.menu("c0", 0), "Show only this value")
+    analyst.bot.waitUntil(lambda: "c1" in header.profiles)
+    assert (header.profiles["c1"].missing, header.profiles["c1"].maximum) == (0, "1")
+
+
+def test_a_draft_is_previewed_and_a_faulty_one_leaves_the_last_rows_marked(analyst, people):
+    def type_condition(condition):
+        view = analyst.session.view_with("old", {"condition": condition})
+        analyst.workspace.preview_requested.emit(view, "old")
+        analyst.settle()
+
+    analyst.look_at(analyst.then(people, "filter_rows", {"condition": "[age] >= 30"}, "old"))
+    banner = analyst.content.banner
+
+    type_condition("[age] > 40")
+    assert analyst.column("name") == ["al"]
+    assert banner.isVisible()
+    assert banner.heading.text() == "Preview"
+    assert not analyst.viewer.commands["save"].isEnabled()
+    type_condition("[agee] > 40")
+    assert analyst.column("name") == ["al"]
+    assert (banner.heading.text(), "agee" in banner.text.text()) == ("Out of date", True)
+    analyst.workspace.preview_requested.emit(None, "old")
+    assert analyst.column("name") == ["Bo", "al", None]
+    assert not banner.isVisible()
+
+
+def test_a_node_without_a_result_is_previewed_but_an_export_writes_nothing(analyst, tmp_path):
+    source = add_given(analyst.session, PEOPLE)
+    analyst.look_at(analyst.then(source, "csv_export", {"path": "out.csv"}, "out"), execute=False)
+    assert analyst.content.empty.heading.text() == "Not executed yet"
+    analyst.open_tab(0)
+    assert analyst.column("name") == PEOPLE["name"].to_list()
+    assert analyst.content.is_preview
+    assert not (tmp_path / "out.csv").exists()
+
+    analyst.open_tab(1)
+    analyst.bot.mouseClick(analyst.content.empty.execute, LEFT)
+    analyst.settle()
+    assert analyst.content.artifact.paths.item(0).text() == str(tmp_path / "out.csv")
+
+
+def test_a_failed_node_shows_its_message_and_its_log(analyst):
+    analyst.look_at(analyst.session.add("csv_source", {"path": "absent.csv"}, id="source"))
+
+    assert analyst.content.empty.isVisible()
+    assert "absent.csv" in analyst.content.empty.detail.text()
+    analyst.workspace.log_requested.emit("source")
+    assert analyst.panel.log.isVisible()
+    assert all(part in analyst.panel.log.toPlainText() for part in ("failed", "Took", "absent.csv"))
+
+
+def test_text_from_a_node_is_shown_as_it_is(analyst):
+    analyst.look_at(add_given(analyst.session, Artifact("<b>é</b>".encode()), kind="text"))
+    assert analyst.content.artifact.toPlainText() == "<b>é</b>"
+
+
+def test_a_past_iteration_shows_its_own_rows_until_they_are_no_longer_stored(analyst, people):
+    session, workspace = analyst.session, analyst.workspace
+    analyst.look_at(analyst.then(people, "filter_rows", {"condition": "[age] > 40"}, "old"))
+    past = session.iterations.list()[0]
+    session.configure("old", {"condition": "[age] < 30"})
+    analyst.look_at("old")
+    assert analyst.column("name") == ["=Cy"]
+
+    workspace.show_iteration(past)
+    assert analyst.column("name") == ["al"]
+    menu = analyst.menu("age")
+    assert "Remove column" not in [action.text() for action in menu.actions()]
+    menu.close()
+    session.iterations.delete_stored_results()
+    workspace.show_iteration(past)
+    analyst.settle()
+    assert analyst.content.empty.heading.text() == "This output is no longer stored"
+
+
+def test_a_streamed_node_says_that_its_rows_are_not_kept(analyst, people):
+    analyst.then(people, "filter_rows", {"condition": "[age] > 40"}, "a")
+    analyst.then(analyst.then("a", "filter_columns", {"keep": ["name"]}, "b"), "distinct", {}, "c")
+    project, component, _ = components.fold(analyst.session.project, ["a", "b"])
+    analyst.session.apply("Fold", project)
+    analyst.session.configure(component, {"job_manager": "simple_streaming"})
+    analyst.look_at(f"{component}/a")
+
+    assert analyst.column("name") == ["al"]
+    assert "keeps only its outputs" in analyst.content.banner.text.text()
+    analyst.open_tab(0)
+    assert len(analyst.column("name")) == 5
+    assert not analyst.content.is_preview
+
+
+def test_a_result_whose_files_are_gone_gives_a_message(analyst, people):
+    for file in analyst.session.store.reader.folder.iterdir():
+        file.unlink()
+    analyst.viewer.grid.show_rows(analyst.grid.rows)
+    analyst.settle()
+    assert "missing or damaged" in analyst.content.empty.detail.text()
+
+
+def test_a_total_is_traced_back_to_the_lines_of_its_file(analyst, tmp_path):
+    (tmp_path / "sales.csv").write_text("region,amount\nN,1\nS,2\nN,4\nS,8\n")
+    source = analyst.session.add("csv_source", {"path": "sales.csv"}, id="sales")
+    totals = {"group_by": ["region"], "aggregations": [{"function": "sum", "column": "amount"}]}
+    analyst.look_at(analyst.then(source, "aggregate", totals, "totals"))
+    analyst.click_header("region")
+    analyst.click_header("region")
+    trace = analyst.panel.trace
+
+    analyst.choose(analyst.menu("region", 0), "Trace this row")
+    assert analyst.tab_texts()[-1] == "Trace of row 2"
+    assert [trace.steps.item(n).text() for n in range(2)] == ["totals: row 2", "sales: 2 rows"]
+    assert analyst.column("amount", trace.viewer.grid) == ["2", "8"]
+    assert "line 3 of sales.csv" in trace.banner.text.text()
+    analyst.bot.keyClick(trace.viewer.grid, Qt.Key.Key_Down)
+    analyst.settle()
+    assert "line 5 of sales.csv" in trace.banner.text.text()
+
+    analyst.session.configure("totals", {**totals, "group_by": []})
+    analyst.settle()
+    assert analyst.tab_texts()[-1] == "Log"
