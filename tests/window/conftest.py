@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from flowmill_app.window.main_window import MainWindow
 from flowmill_app.window.preferences import remember
+from shell_helpers import User
 
 
 def delete_closed_widgets():
@@ -54,3 +55,8 @@ def window(open_window):
     """An empty project, which executes without asking whether to replace results."""
     remember(ask_before_replacing_results=False)
     return open_window()
+
+
+@pytest.fixture
+def user(window, qtbot):
+    return User(window, qtbot)

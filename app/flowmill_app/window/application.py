@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -22,6 +23,8 @@ def start(project: Path | None) -> int:
         raise FlowmillError(
             "There is no display to open the window on. `flowmill run PROJECT` needs none."
         )
+    # The window collects garbage itself, once it is open.
+    gc.disable()
     try:
         from PySide6.QtCore import qInstallMessageHandler
         from PySide6.QtWidgets import QApplication

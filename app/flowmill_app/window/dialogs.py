@@ -7,10 +7,12 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
+    QCheckBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
     QMessageBox,
+    QPushButton,
     QVBoxLayout,
     QWidget,
 )
@@ -36,18 +38,20 @@ def ask(
     text: str,
     answers: Mapping[str, Callable[[], object]],
     cancel: str = "Cancel",
+    option: QCheckBox | None = None,
 ) -> QMessageBox:
     """Offer a button for each answer, the first as the default, and one that does nothing."""
     box = _message_box(parent, title, text, "warning")
     roles = QMessageBox.ButtonRole
-    buttons = {
-        box.addButton(literal(name), roles.ActionRole if place else roles.AcceptRole): then
-        for place, (name, then) in enumerate(answers.items())
-    }
-    box.setEscapeButton(box.addButton(cancel, roles.RejectRole))
+    buttons = {QPushButton(literal(name)): then for name, then in answers.items()}
     first = next(iter(buttons))
     first.setProperty("role", "primary")
+    for button in buttons:
+        box.addButton(button, roles.AcceptRole if button is first else roles.ActionRole)
+    box.setEscapeButton(box.addButton(cancel, roles.RejectRole))
     box.setDefaultButton(first)
+    if option:
+        box.setCheckBox(option)
 
     def answered() -> None:
         for button, then in buttons.items():
@@ -99,7 +103,9 @@ class Dialog(QDialog):
         self.buttons = QDialogButtonBox(self)
         roles = QDialogButtonBox.ButtonRole
         if confirm:
-            self.buttons.addButton(confirm, roles.AcceptRole).setProperty("role", "primary")
+            main = QPushButton(confirm)
+            main.setProperty("role", "primary")
+            self.buttons.addButton(main, roles.AcceptRole)
         self.buttons.addButton("Cancel" if confirm else "Close", roles.RejectRole)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QMainWindow,
@@ -75,11 +75,15 @@ class Editor(QMainWindow):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        # Before this, the editor has no size to share out.
+        self._has_been_shown = True
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        # The first real size arrives just before showing, in time for the canvas to frame itself.
         if not self._has_been_shown:
-            self._has_been_shown = True
             self._share_out_room()
             self.restoreState(from_text(window_preferences().layout))
+            self.layout().activate()
 
     def remember_layout(self) -> None:
         if self._has_been_shown:

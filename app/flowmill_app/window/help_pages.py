@@ -16,7 +16,9 @@ from flowmill_resources import FOLDER
 def written_page(name: str) -> str:
     text = (FOLDER / "help" / f"{name}.md").read_text("utf-8")
     page = MarkdownIt().enable("table").render(text)
-    return str(page).replace("<table>", '<table cellpadding="4">')
+    return (
+        str(page).replace("<table>", '<table cellpadding="4">').replace("<th>", "<th align=left>")
+    )
 
 
 def node_page(node_type: NodeType) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QHBoxLayout,
@@ -31,6 +32,7 @@ class HelpWindow(Dialog):
         self._pages: list[tuple[object, Callable[[], str]]] = []
         self.topics = QListWidget()
         self.topics.setAccessibleName("Topics")
+        self.topics.setIconSize(QSize(18, 18))
         self.search = SearchField("Search nodes and functions", self.topics)
         self.page = QTextBrowser(openLinks=False)
         self.page.setAccessibleName("Help")
@@ -68,9 +70,8 @@ class HelpWindow(Dialog):
         for category, functions in help_pages.function_categories().items():
             if found := [f for f in functions if wanted in f"{f.name} {f.help}".casefold()]:
                 found.sort(key=lambda f: not f.name.casefold().startswith(wanted))
-                title = f"Functions: {category}"
-                page = partial(help_pages.functions_page, title, found)
-                self._add(theme.icon("function-variant"), title, title, page)
+                page = partial(help_pages.functions_page, f"Functions: {category}", found)
+                self._add(theme.icon("function-variant"), category, category, page)
         for node in search(registry.all_types(), text):
             icon = theme.section_icon(node.icon, node.section)
             self._add(icon, node.title, node, partial(help_pages.node_page, node))
@@ -87,5 +88,5 @@ class HelpWindow(Dialog):
 
     def _set_page(self, page: str) -> None:
         quiet = theme.colours().muted.name()
-        self.page.document().setDefaultStyleSheet(f".quiet {{ color: {quiet} }}")
+        self.page.document().setDefaultStyleSheet(f".quiet, th {{ color: {quiet} }}")
         self.page.setHtml(page)

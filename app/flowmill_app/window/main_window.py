@@ -35,7 +35,6 @@ class MainWindow(QMainWindow):
     def __init__(self, session: Session | None = None) -> None:
         super().__init__()
         preferences = window_preferences()
-        theme.apply(preferences.theme)
         self.setWindowIcon(theme.application_icon())
         self._is_shut_down = False
         self.workspace = workspace = Workspace(self, session)
@@ -66,12 +65,14 @@ class MainWindow(QMainWindow):
         self._views.addWidget(self.editor)
         self._views.addWidget(self.welcome)
         self.setCentralWidget(self._views)
-        self.notices = Notices(self)
+        self.notices = Notices(self, beside=self.properties)
 
         add_window_actions(self)
         self._build_menus()
         self._build_toolbar()
         self._connect()
+        # Under a style sheet, each widget that gets a new parent restyles all of its children.
+        theme.apply(preferences.theme)
         self.resize(QSize(1600, 950).boundedTo(self.screen().availableSize() - _WINDOW_FRAME))
         self.restoreGeometry(from_text(preferences.geometry))
         self._show_editor()
@@ -99,6 +100,7 @@ class MainWindow(QMainWindow):
             remember(geometry=to_text(self.saveGeometry()))
             self.editor.remember_layout()
             self.documents.autosave.discard()
+            self.results.stop()
             self.workspace.close()
             self.close()
 
@@ -148,6 +150,7 @@ class MainWindow(QMainWindow):
         self.look_back.dropdown.all_requested.connect(lambda: self.go_to(self.look_back.panel))
 
     def _show_editor(self) -> None:
+        self.editor.resize(self._views.size())
         self._views.setCurrentWidget(self.editor)
         session = self.workspace.session
         self.setWindowTitle(f"{project_name(session.path)}[*] – Flowmill")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
@@ -53,9 +53,9 @@ class Toast(QFrame):
 
 
 class Notices(QObject):
-    def __init__(self, over: QWidget) -> None:
+    def __init__(self, over: QWidget, beside: QWidget) -> None:
         super().__init__(over)
-        self._over = over
+        self._over, self._form = over, beside
         self.toasts: list[Toast] = []
         over.installEventFilter(self)
 
@@ -82,9 +82,14 @@ class Notices(QObject):
             self._arrange()
 
     def _arrange(self) -> None:
+        edge, form = self._over.width(), self._form
+        form_left = self._over.mapFromGlobal(form.mapToGlobal(QPoint())).x()
+        clear_edge = form_left if form.isVisible() and edge / 2 < form_left < edge else edge
         bottom = self._over.height() - _BOTTOM_MARGIN
         for toast in reversed(self.toasts):
-            toast.move(self._over.width() - toast.width() - 14, bottom - toast.height())
+            # A fault stays long, and must not hide the buttons in the form that mend it.
+            right = edge if toast.level == "info" else clear_edge
+            toast.move(right - toast.width() - 14, bottom - toast.height())
             toast.raise_()
             bottom -= toast.height() + 6
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QKeyEvent
+from PySide6.QtGui import QFont, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import (
     QMenu,
     QToolButton,
@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from flowmill import registry
-from flowmill.project.components import library_folder
+from flowmill.project.components import SUFFIX, library_folder
 from flowmill.registry import NodeType
 from flowmill_app.window import theme
 from flowmill_app.window.actions import Action, Place
@@ -90,8 +90,13 @@ class Palette(QWidget):
         # Saving a component ends in an edit or a notice.
         workspace.project_changed.connect(self._look_for_components)
         workspace.notice.connect(self._look_for_components)
-        self._components = _saved_components()
-        self._fill()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        # Listing the nodes loads them all, which the welcome view need not wait for.
+        if not self.list.topLevelItemCount():
+            self._components = _saved_components()
+            self._fill()
 
     @property
     def current_type(self) -> str:
@@ -167,7 +172,7 @@ class Palette(QWidget):
 
 
 def _saved_components() -> list[Path]:
-    return sorted(library_folder().glob("[!.]*.flowmill*"))
+    return sorted(library_folder().glob(f"*{SUFFIX}"))
 
 
 def _entry(title: str, mime: str, payload: str) -> QTreeWidgetItem:

@@ -16,7 +16,6 @@ class WindowPreferences(UserFile):
     ask_before_replacing_results: bool = True
     streamable_nodes_only: bool = False
     additional_info: bool = False
-    show_profiles: bool = False
     recent_files: list[str] = []  # noqa: RUF012
     # Qt's own encodings, in Base64.
     geometry: str = ""

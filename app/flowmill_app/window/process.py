@@ -17,6 +17,7 @@ from types import TracebackType
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
+from flowmill import registry
 from flowmill.preferences import user_data_folder
 from flowmill_app.window import dialogs
 from flowmill_app.window.main_window import MainWindow
@@ -59,6 +60,7 @@ def _start_log() -> None:
 
 
 def _warm_up() -> None:
+    registry.all_types()
     for name in _HEAVY_MODULES:
         importlib.import_module(name)
 

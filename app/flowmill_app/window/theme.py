@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from string import Template
 from typing import Literal
 
-import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from flowmill_app.window.glyphs import GlyphEngine
 from flowmill_resources import FOLDER
 
 Choice = Literal["system", "light", "dark"]
@@ -81,6 +81,7 @@ SECTIONS = {
     "Reports": ("#5f8a1f", "#9cc65c"),
     "Components": ("#566579", "#a3b1c5"),
 }
+_NAMED = _COLOURS | SECTIONS
 _STATES = {
     "unconfigured": ("cog-outline", "muted"),
     "ready": ("circle", "ready"),
@@ -120,8 +121,6 @@ class _Current:
 
 
 _current = _Current()
-# Icons keep these objects and read them when painted, so changing one recolours its icons.
-_ICON_COLOURS = {name: QColor(pair[0]) for name, pair in (_COLOURS | SECTIONS).items()}
 
 
 @functools.cache
@@ -153,15 +152,11 @@ def icon(name: str, colour: QColor | str | None = None) -> QIcon:
 
 @functools.cache
 def _icon(name: str, colour: str) -> QIcon:
-    ink = _ICON_COLOURS.get(colour) or QColor(colour)
-    # The unused option keeps qtawesome's cache from confusing two colours that are equal today.
-    options = {"color": ink, "color_disabled": _ICON_COLOURS["disabled"]}
-    try:
-        made: QIcon = qtawesome.icon(f"mdi6.{name}", options=[{**options, "name": colour}])
-    except Exception:
-        # A plug-in may name an icon that does not exist.
-        made = qtawesome.icon("mdi6.cube-outline", color=ink)
-    return made
+    def ink(mode: QIcon.Mode) -> QColor:
+        pair = _NAMED.get("disabled" if mode == QIcon.Mode.Disabled else colour)
+        return QColor(pair[_current.dark] if pair else colour)
+
+    return QIcon(GlyphEngine(name, ink))
 
 
 def application_icon() -> QIcon:
@@ -194,8 +189,6 @@ def apply(choice: Choice) -> None:
     if _current.is_applied and dark == _current.dark:
         return
     _current.dark, _current.is_applied = dark, True
-    for name, pair in (_COLOURS | SECTIONS).items():
-        _ICON_COLOURS[name].setRgba(QColor(pair[dark]).rgba())
     application.setPalette(_palette())
     sheet = (FOLDER / "theme.qss").read_text("utf-8")
     names = {f.name: getattr(colours(), f.name).name() for f in dataclasses.fields(Colours)}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QToolBar, QTreeView, QVBoxLayout, QWidget
 
@@ -11,7 +13,7 @@ from flowmill_app.window.history.iterations_model import IterationsModel, descri
 from flowmill_app.window.workspace import Workspace
 
 _MOST_IN_DROPDOWN = 20
-_WIDTHS = (70, 110, 150, 70, 100, 200)
+_WIDTHS = (66, 100, 146, 60, 96, 160)
 
 
 class IterationsPanel(QWidget):
@@ -68,6 +70,11 @@ class IterationDropdown(QComboBox):
         model.modelReset.connect(self._fill)
         workspace.project_changed.connect(self._fill)
         self._fill()
+
+    def initStyleOption(self, option: Any) -> None:
+        super().initStyleOption(option)
+        # Closed, it has room for the iteration's number alone.
+        option.currentText = option.currentText.partition(" · ")[0]
 
     def showPopup(self) -> None:
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)

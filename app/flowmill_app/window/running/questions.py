@@ -35,6 +35,8 @@ def confirm_replacing(parent: QWidget, request: Request, go_on: Callable[[Reques
         go_on(request)
         return
 
+    never_again = QCheckBox("Don't ask again")
+
     def agreed() -> None:
         if never_again.isChecked():
             remember(ask_before_replacing_results=False)
@@ -42,8 +44,8 @@ def confirm_replacing(parent: QWidget, request: Request, go_on: Callable[[Reques
 
     whose = f'"{finished[0]}"' if len(finished) == 1 else counted(len(finished), "node")
     text = f"This replaces the finished results of {whose}. Go on?"
-    box = dialogs.ask(parent, "Replace results", text, {TITLES[request.command.kind]: agreed})
-    box.setCheckBox(never_again := QCheckBox("Don't ask again", box))
+    answers = {TITLES[request.command.kind]: agreed}
+    dialogs.ask(parent, "Replace results", text, answers, option=never_again)
 
 
 def fill_in_forms(parent: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:

@@ -72,7 +72,7 @@ class TaskList(QTabWidget):
         self._enable_buttons()
 
     def sizeHint(self) -> QSize:
-        return QSize(340, 190)
+        return QSize(340, 220)
 
     @property
     def _chosen(self) -> Task | None:

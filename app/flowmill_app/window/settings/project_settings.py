@@ -19,7 +19,7 @@ _SWITCHES = {
     ),
     "one_node_at_a_time": (
         "One node at a time",
-        "Otherwise, independent nodes run in parallel. This takes less memory.",
+        "Takes less memory than running independent nodes in parallel.",
     ),
     "disable_outputs": ("Disable all outputs", "Nodes that write or send are left out of runs."),
 }
@@ -44,6 +44,7 @@ class ProjectSettingsDialog(Dialog):
         self.tabs.addTab(self._storage_page(), "Storage")
         self.body.addWidget(self.tabs)
         self.resize(640, 380)
+        self.tabs.setFocus()
         workspace.states_changed.connect(self._measure)
         self._measure()
 

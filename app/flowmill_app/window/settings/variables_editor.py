@@ -33,6 +33,7 @@ class VariableRow(QWidget):
         self.type.addItems(_TYPES)
         self.value = QLineEdit(typed_text.to_text(declared.value))
         self.description = QLineEdit(declared.description, placeholderText="Description")
+        self.description.setCursorPosition(0)
         self.remove = QToolButton(autoRaise=True, icon=theme.icon("close", "muted"))
         parts = {
             "Name": self.name,
