@@ -145,7 +145,8 @@ class _Pass:
         identity = [[self._identity(ref) for ref in linked] for linked in refs.values()]
         if found is None:
             return Inspection(inputs=self._input_columns(refs))
-        meaning = [found.configured.signature, found.step.spec.settings, found.step.title]
+        waits = [self._view.everything[id].is_usable for id in found.step.after]
+        meaning = [found.configured.signature, found.step.spec.settings, found.step.title, waits]
         key = self._keys[node_id] = str(hash(json.dumps([node_id, meaning, identity])))
         key += f"{self._view.resolver.folder}{self._inspector.confined}"
         inspection = self._inspector.recall(self._columns_only, key)
@@ -205,7 +206,10 @@ class _Pass:
             except ColumnsUnknown:
                 pass
             except Exception as error:
-                errors = [as_node_error(error, context)]
+                # A node that it waits for may yet write the file that it reads.
+                awaited = (self._view.everything[id] for id in step.after)
+                if step.refs or all(other.is_usable for other in awaited):
+                    errors = [as_node_error(error, context)]
             messages = [*(error_message(step, error) for error in errors), *context.messages]
             return Inspection(
                 outputs, messages, columns, context.detected, context.offers, context.watched
