@@ -111,6 +111,29 @@ def test_late_values_decide_fractions_and_the_order_of_dates(read, small_blocks)
     assert not outcome.warnings
 
 
+@pytest.mark.parametrize(
+    ("usual", "late", "value"),
+    [
+        (
+            "2024-01-31T10:00:00.5Z",
+            "2024-01-02T03:04:05+01:00",
+            datetime(2024, 1, 2, 2, 4, 5, tzinfo=UTC),
+        ),
+        ("2024-01-31 10:00:00.25", "2024-01-02 03:04:05", datetime(2024, 1, 2, 3, 4, 5)),
+        ("01/31/2024 10:00", "01/02/2024 03:04", datetime(2024, 1, 2, 3, 4)),
+        ("31.01.2024", "02.01.2024", date(2024, 1, 2)),
+        ("31.01.2024", "01.31.2024", "01.31.2024"),
+        ("2024-01-31T10:00:00Z", "2024-01-31T10:00:00", "2024-01-31T10:00:00"),
+        ("true", "FALSE", False),
+        ("true", "", None),
+        ("1.5", "NaN", None),
+    ],
+)
+def test_late_rows_are_read_by_the_same_rules(read, small_blocks, usual, late, value):
+    table = read("id,v\n" + f"a,{usual}\n" * 30 + f"b,{late}\n" * 20)["table"]
+    assert table["v"][-1] == value
+
+
 def test_the_locale_orders_ambiguous_dates_and_a_warning_says_so(read, monkeypatch):
     monkeypatch.setenv("LC_ALL", "en_US.UTF-8")
     outcome = read("id,day\na,01/02/2024\n")

@@ -57,22 +57,33 @@ def local_date_order() -> DateOrder:
 
 def iso_dates(texts: pl.Series) -> pl.Series | None:
     """The dates, if every text is one like 2024-01-31."""
-    return _all_like(texts, "%Y-%m-%d", 10, pl.Date())
+    return all_like(texts, "%Y-%m-%d", 10, pl.Date())
 
 
-def iso_datetimes(texts: pl.Series) -> pl.Series | None:
-    """The moments, if every text is one like 2024-01-31 09:30:00."""
-    between = "T" if "T" in (texts.first(ignore_nulls=True) or "") else " "  # type: ignore[operator]
-    values = _all_like(texts, f"%Y-%m-%d{between}%H:%M:%S", 19, pl.Datetime("us"))
-    return None if values is None or texts.str.ends_with("60").any() else values
+def iso_datetimes(texts: pl.Series, zoned: bool = False) -> pl.Series | None:
+    """The moments, if every text is one like 2024-01-31 09:30:00.5 (and an offset, if `zoned`)."""
+    between = "T" if "T" in str(texts.first(ignore_nulls=True)) else " "
+    format = f"%Y-%m-%d{between}%H:%M:%S"
+    if not zoned and (values := all_like(texts, format, 19, pl.Datetime("us"))) is not None:
+        return values
+    shape = rf"^[1-9][0-9]{{3}}-[0-9-]{{5}}{between}[0-9:]{{6}}[0-5][0-9](?:\.[0-9]{{1,6}}0*)?"
+    shape += "(?:Z|[-+][0-9]{2}(?::?[0-9]{2})?)$" if zoned else "$"
+    if texts.null_count() == texts.len() or not texts.str.contains(shape).all():
+        return None
+    format += "%.f%#z" if zoned else "%.f"
+    values = texts.str.to_datetime(format, time_unit="us", strict=False, cache=False)
+    return values if values.null_count() == texts.null_count() else None
 
 
-def _all_like(texts: pl.Series, format: str, size: int, dtype: pl.DataType) -> pl.Series | None:
+def all_like(texts: pl.Series, format: str, size: int, dtype: pl.DataType) -> pl.Series | None:
+    """The values, if every text has this size and format."""
     sizes = texts.str.len_bytes()
     if sizes.min() != size or sizes.max() != size:
         return None
     values = texts.str.strptime(dtype, format, strict=False, cache=False)  # type: ignore[arg-type]
-    if values.null_count() > texts.null_count():
+    if values.null_count() > texts.null_count() or (
+        "%S" in format and texts.str.ends_with("60").any()
+    ):
         return None
     # Polars also takes a padded two-digit year for a year of the first century.
     return values if values.min().year >= 1000 else None  # type: ignore[union-attr]

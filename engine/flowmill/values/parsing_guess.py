@@ -201,6 +201,8 @@ def _observe(
         owner = ends.search_sorted(pl.int_range(texts.len(), eager=True), side="right")
         rows = pl.DataFrame({"owner": owner, "text": texts}).filter(pl.col("text") != "")
         distinct = rows["text"].unique()
+        if len(names) == 1:
+            rows = pl.DataFrame({"text": distinct}).with_columns(owner=0)
         facts = pl.DataFrame({"text": distinct, **_facts(evidence, distinct)})
         summed = rows.join(facts, on="text").drop("text").group_by("owner").agg(pl.all().any())
         for row in summed.iter_rows(named=True):

@@ -5,7 +5,7 @@ Polars fills short rows, drops leading zeros and trips over stray quotes, all wi
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from flowmill import pl
 from flowmill_nodes.sources._delimited.layout import Layout
@@ -32,6 +32,11 @@ def split(found: Survey, layout: Layout, wanted: Mapping[str, pl.DataType]) -> p
     return next((frame for frame in frames if frame is not None), None)
 
 
+def _are_modest(columns: Iterable[pl.Series], dtype: pl.DataType) -> bool:
+    alike = [cells for cells in columns if cells.dtype == dtype]
+    return not alike or is_modest(pl.concat(alike))
+
+
 def _parse(found: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
     names = dict(enumerate(layout.names))
     is_partial, last = len(schema) < len(names), layout.cells - 1
@@ -53,7 +58,7 @@ def _parse(found: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> 
     if (
         frame.height != found.rows
         or any(c.null_count() < found.rows for n, c in columns.items() if n not in names)
-        or not all(is_modest(c) for c in columns.values() if c.dtype.is_numeric())
+        or not all(_are_modest(columns.values(), dtype) for dtype in (pl.Int64(), pl.Float64()))
     ):
         return None
     if is_partial:

@@ -52,10 +52,13 @@ class ColumnTypes:
     def is_text_for_good(self, name: str) -> bool:
         if chosen := self.fixed.get(name):
             return chosen.type == "text"
-        return not self._evidence[name].possible
+        return all(reading.lenient for reading in self._evidence[name].possible)
 
     def has_values(self, name: str) -> bool:
         return "value" in self._evidence[name].signs
+
+    def knows_order(self, name: str) -> bool:
+        return bool(self._evidence[name].orders) and self.is_sure(name)
 
     def is_sure(self, name: str) -> bool:
         """False if other columns have a say in how this one is read."""

@@ -25,6 +25,7 @@ OUTPUTS = (TablePort("table"), TablePort("problems"))
 Problem = tuple[int, str | None, str | None, str]
 # Above this many columns, those that are read alike are converted as one.
 _FEW_COLUMNS = 40
+_FIRST_ROWS = 16
 
 
 @dataclass
@@ -110,7 +111,11 @@ class Reader:
         self._context, self._batches = context, batches
         texts = {cells.name: cells for cells in first.frame if cells.dtype == pl.String}
         self._types = ColumnTypes(context, settings, texts, separator, text_stays_text)
-        self._types.observe(texts)
+        # A few rows give a guess, under which most columns of the batch pass at a glance.
+        self._is_wide = first.frame.width > _FEW_COLUMNS
+        self._types.observe({name: cells.head(_FIRST_ROWS) for name, cells in texts.items()})
+        self._readings = self._types.decide()
+        self._types.observe(self._plain_columns(first, list(texts))[1])
         self._readings = self._types.decide()
         self._schema = dict(first.frame.schema) | {n: r.dtype for n, r in self._readings.items()}
         self._problem_schema = (
@@ -177,7 +182,7 @@ class Reader:
         if reading and (reading.type, reading.mark) in (("integer", "."), ("number", ".")):
             return reading.dtype
         # Dates repeat, so it is enough to read each distinct text.
-        if reading and reading.type == "date" and len(self._schema) <= _FEW_COLUMNS:
+        if reading and reading.type == "date" and not self._is_wide:
             return pl.Categorical()
         return pl.String()
 
@@ -198,7 +203,7 @@ class Reader:
         # Plain values fit whatever reading the first batch has left open.
         for reading, group in self._alike(unusual):
             texts = pl.concat([unusual[name] for name in group])
-            if (values := read_plain(texts, reading)) is not None and self._is_proven(group):
+            if (values := self._read_plain(texts, reading, group)) is not None:
                 done |= _split(values, group)
         return done, {name: texts for name, texts in unusual.items() if name not in done}
 
@@ -206,18 +211,21 @@ class Reader:
         """The values if the texts teach nothing new, and otherwise the texts."""
         assert isinstance(cells.dtype, pl.Categorical)
         texts, reading = cells.dtype.categories.to_series(), self._readings[name]
-        values = read_plain(texts, reading) if self._is_proven([name]) else None
+        values = self._read_plain(texts, reading, [name])
         if values is None and self._types.stays(name, texts):
             values = reading.read(texts)
         if values is None or values.has_nulls():
             return cells.cast(pl.String)
         return values.gather(cells.to_physical())
 
-    def _is_proven(self, names: list[str]) -> bool:
-        return all(self._types.has_values(name) and self._types.is_sure(name) for name in names)
+    def _read_plain(self, texts: pl.Series, reading: Reading, names: list[str]) -> pl.Series | None:
+        types = self._types
+        if not all(types.has_values(name) and types.is_sure(name) for name in names):
+            return None
+        return read_plain(texts, reading, all(map(types.knows_order, names)))
 
     def _alike(self, names: Iterable[str]) -> Iterable[tuple[Reading, list[str]]]:
-        if len(self._schema) <= _FEW_COLUMNS:
+        if not self._is_wide:
             return [(self._readings[name], [name]) for name in names]
         groups = defaultdict(list)
         for name in names:
