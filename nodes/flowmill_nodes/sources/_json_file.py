@@ -124,7 +124,7 @@ class JsonFile:
     def _inside(self, value: Any, way: str) -> list[Any]:
         if way == ".":
             return [value]
-        found = dict(_everything_in(value))
+        found = dict(everything_in(value))
         if way.endswith("*") and type(keyed := found.get(way[:-1].removesuffix("."))) is dict:
             return [{"key": key, "value": item} for key, item in keyed.items()]
         if way not in found:
@@ -166,14 +166,14 @@ class JsonFile:
         return space.end() if space else position
 
 
-def _everything_in(value: Any, way: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+def everything_in(value: Any, way: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     yield way, value
     if type(value) is dict and depth < DEEPEST:
         for key, inner in value.items():
-            yield from _everything_in(inner, f"{way}.{key}" if way else key, depth + 1)
+            yield from everything_in(inner, f"{way}.{key}" if way else key, depth + 1)
 
 
 def _lists_in(value: Any) -> Iterator[tuple[str, list[Any]]]:
-    for way, inner in _everything_in(value):
+    for way, inner in everything_in(value):
         if way and type(inner) is list and inner and type(inner[0]) in (dict, list):
             yield way, inner

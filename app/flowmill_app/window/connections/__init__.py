@@ -1,0 +1,1 @@
+"""The user's connections, and the questions before a project acts on the world."""

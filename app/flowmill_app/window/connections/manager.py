@@ -1,0 +1,259 @@
+"""The dialog in which the user adds, tests and removes connections."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from flowmill import FlowmillError
+from flowmill.connections import (
+    KIND_TITLES,
+    Connection,
+    Connections,
+    Login,
+    forget_secret,
+    store_secret,
+)
+from flowmill.schema import applies, describe_location, schema_of
+from flowmill_app.window import dialogs
+from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.background import Background
+from flowmill_app.window.forms import SettingsForm
+from flowmill_app.window.widgets import SECOND_LINE, TwoLines, button, label, row
+from flowmill_app.window.workspace import Workspace
+from flowmill_nodes.connections import try_out
+
+
+def add_connection_actions(window: QWidget, workspace: Workspace) -> None:
+    workspace.actions.add(
+        Action(
+            "connections.manage",
+            "Connections…",
+            lambda: manage_connections(window),
+            (Place.WORKFLOW_MENU,),
+            20,
+            icon="connection",
+            tip="Your databases, web services and mail servers",
+        )
+    )
+
+
+def manage_connections(
+    parent: QWidget,
+    name: str = "",
+    kinds: Sequence[str] = (),
+    saved: Callable[[str], object] = bool,
+) -> None:
+    """Start at the connection with this name, or else at a new one of the first kind."""
+    try:
+        dialog = ConnectionsDialog(parent, name, kinds)
+    except FlowmillError as error:
+        dialogs.tell(parent, "Connections", str(error))
+    else:
+        dialog.on_saved = saved
+        dialog.open()
+
+
+class ConnectionsDialog(dialogs.Dialog):
+    def __init__(self, parent: QWidget, name: str = "", kinds: Sequence[str] = ()) -> None:
+        known = Connections.load()
+        super().__init__(parent, "Connections", "Save")
+        self.on_saved: Callable[[str], object] = bool
+        self._known, self._work = known, Background(self)
+        # The saved connection that the form shows; None for a new one.
+        self._shown: Connection | None = None
+        self._untouched: dict[str, Any] = {}
+        self._schema = schema_of(Connection)
+        self.names = QListWidget(accessibleName="Connections", maximumWidth=220)
+        self.names.setItemDelegate(TwoLines(self.names))
+        self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.form = SettingsForm(self._schema, {})
+        self.form.state.folder = Path.home()
+        self.secret = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        self.secret.setAccessibleName("Password or token")
+        self._secret_title = label("Password or token")
+        self.verdict = label(wrap=True)
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._remove = button("Remove", self._ask_to_remove)
+        self._lay_out()
+        self.form.changed.connect(self._follow_form)
+        self.names.currentRowChanged.connect(self._choose)
+        found = next((c for c in known.connections if c.name == name), None)
+        if not (name or kinds):
+            found = next(iter(known.connections), None)
+        self._show(found, {"name": name, "kind": kinds[0]} if kinds else {})
+
+    def _lay_out(self) -> None:
+        left, right, both = QVBoxLayout(), QVBoxLayout(), QHBoxLayout()
+        left.addWidget(self.names)
+        left.addLayout(row(button("New", lambda: self._move_to(None)), self._remove))
+        scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        scroll.setWidget(self.form)
+        right.addWidget(scroll, 1)
+        right.addLayout(row(self._secret_title, self.secret))
+        testing = row(button("Test", self._test), self.verdict)
+        testing.setStretch(1, 1)
+        right.addLayout(testing)
+        both.setSpacing(14)
+        both.addLayout(left)
+        both.addLayout(right, 1)
+        self.body.addLayout(both)
+        note = "Connections are yours alone: a project holds only their names."
+        self.body.addWidget(label(note, "muted"))
+        self.resize(720, 680)
+
+    def apply(self) -> None:
+        self._save()
+        if self._shown:
+            self.on_saved(self._shown.name)
+
+    def _show(self, connection: Connection | None, start: dict[str, Any] | None = None) -> None:
+        self._shown = connection
+        self._untouched = (
+            connection.model_dump(exclude_defaults=True) if connection else start or {}
+        )
+        self.form.set_values(self._untouched)
+        self.secret.clear()
+        self.problem.hide()
+        self.names.blockSignals(True)
+        self.names.clear()
+        for each in self._known.connections:
+            item = QListWidgetItem(each.name, self.names)
+            item.setData(SECOND_LINE, KIND_TITLES[each.kind])
+            if each == connection:
+                self.names.setCurrentItem(item)
+        self.names.blockSignals(False)
+        self._remove.setEnabled(connection is not None)
+        self._follow_form()
+        if not connection:
+            self.form.focus_first()
+
+    def _follow_form(self) -> None:
+        values = self.form.values()
+        in_keyring = values.get("secret_from", "keyring") == "keyring"
+        for widget in (self._secret_title, self.secret):
+            widget.setVisible(in_keyring and applies(self._schema, "secret_from", values))
+        self.secret.setPlaceholderText("Unchanged" if self._has_stored_secret() else "")
+        self._work.cancel()
+        self.verdict.clear()
+
+    def _has_stored_secret(self) -> bool:
+        return bool(self._shown and self._shown.has_secret and self._shown.secret_from == "keyring")
+
+    def _choose(self, place: int) -> None:
+        if place >= 0:
+            self._move_to(self._known.connections[place])
+
+    def _move_to(self, connection: Connection | None) -> None:
+        self.form.finish_typing()
+        if self.form.values() == self._untouched and not self.secret.text():
+            self._show(connection)
+            return
+
+        def save() -> None:
+            try:
+                self._save()
+            except FlowmillError as error:
+                self.show_problem(error)
+            else:
+                self._show(connection)
+
+        answers = {"Save": save, "Don't save": lambda: self._show(connection)}
+        dialogs.ask(self, "Connections", "Save the changes to this connection?", answers)
+
+    def _entered(self) -> Connection:
+        self.form.finish_typing()
+        values = self.form.values()
+        used = {name: v for name, v in values.items() if applies(self._schema, name, values)}
+        for name in ("path", "certificate"):
+            if used.get(name):
+                used[name] = str(Path.home() / Path(used[name]).expanduser())
+        if used.get("secret_from", "keyring") == "keyring" and not self.secret.isHidden():
+            if not self.secret.text() and not self._has_stored_secret():
+                used["secret_from"] = "none"
+        try:
+            return Connection.model_validate(used)
+        except ValidationError as error:
+            first = error.errors()[0]
+            text = first["msg"].removeprefix("Value error, ")
+            if where := describe_location(self._schema, first["loc"]):
+                text = f"Check the {where}: {text}."
+            raise FlowmillError(text) from None
+
+    def _secret_finder(self, connection: Connection) -> Callable[[], Login]:
+        """The keyring may take its time, so this is left for another thread to call."""
+        typed, shown = self.secret.text(), self._shown
+        if not connection.has_secret or connection.secret_from != "keyring":
+            return lambda: Login.of(connection)
+        return lambda: Login(connection, typed or Login.of(shown or connection).secret)
+
+    def _test(self) -> None:
+        try:
+            log_in = self._secret_finder(self._entered())
+        except FlowmillError as error:
+            self._say(str(error), "error")
+            return
+        self._say("Connecting…", "muted")
+        self._work.start(
+            lambda _: try_out(log_in()), self._say, lambda error: self._say(str(error), "error")
+        )
+
+    def _say(self, text: str, role: str = "") -> None:
+        self.verdict.setText(text)
+        self.verdict.setProperty("role", role)
+        self.verdict.style().polish(self.verdict)
+
+    def _save(self) -> None:
+        self.form.finish_typing()
+        if not self._shown and not self.form.values() and not self.secret.text():
+            return
+        connection, old_name = self._entered(), self._shown.name if self._shown else ""
+        known = Connections.load()
+        if connection.name != old_name and connection.name in known.names():
+            raise FlowmillError(f'There is a connection named "{connection.name}" already.')
+        in_keyring = connection.has_secret and connection.secret_from == "keyring"
+        if in_keyring and (self.secret.text() or connection.name != old_name):
+            store_secret(connection.name, self._secret_finder(connection)().secret)
+        known.put(connection, replacing=old_name)
+        self._write(known)
+        if self._has_stored_secret() and not (in_keyring and connection.name == old_name):
+            forget_secret(old_name)
+        self._show(connection)
+
+    def _ask_to_remove(self) -> None:
+        def remove() -> None:
+            try:
+                known = Connections.load()
+                known.remove(name)
+                self._write(known)
+            except FlowmillError as error:
+                self.show_problem(error)
+                return
+            if self._has_stored_secret():
+                forget_secret(name)
+            self._show(next(iter(known.connections), None))
+
+        name = self._shown.name if self._shown else ""
+        text = f'Remove "{name}" and its stored secret? Nodes that name it will fail.'
+        dialogs.ask(self, "Connections", text, {"Remove": remove})
+
+    def _write(self, known: Connections) -> None:
+        try:
+            known.save()
+        except OSError as error:
+            raise FlowmillError(f"The connections could not be saved: {error.strerror}.") from None
+        self._known = known

@@ -1,0 +1,31 @@
+"""The question before a mail, a database write or a changing request is repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from flowmill import trust
+from flowmill_app.window import dialogs
+
+if TYPE_CHECKING:
+    from flowmill_app.window.running.questions import Request
+
+_MOST_NAMED = 8
+
+
+def confirm_repeating(parent: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
+    """No preference turns it off, since nothing can undo what it guards."""
+    deeds = [trust.deed_of(found) for found in trust.repeated_sends(request.view, request.steps)]
+    if not deeds:
+        go_on(request)
+        return
+    lines = [f"• {deed.title}: {deed.summary}".removesuffix(": ") for deed in deeds[:_MOST_NAMED]]
+    if len(deeds) > _MOST_NAMED:
+        lines.append(f"and {len(deeds) - _MOST_NAMED:,} more")
+    text = "\n".join(["This sends or writes again what cannot be undone:", "", *lines])
+    box = dialogs.ask(parent, "Send again?", text, {"Send again": lambda: go_on(request)})
+    if isinstance(cancel := box.escapeButton(), QPushButton):
+        box.setDefaultButton(cancel)

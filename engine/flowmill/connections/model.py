@@ -1,0 +1,171 @@
+"""What the user has said about each server. Secrets are never part of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import ConfigDict, Field, ValidationError, model_validator
+
+from flowmill.messages import NodeError, closest
+from flowmill.preferences import UserFile, user_config_folder
+from flowmill.settings import Advanced, Editor, FilledText, NodeSettings, ShownWhen
+
+Kind = Literal["postgresql", "mysql", "sqlite", "duckdb", "sqlalchemy", "web", "mail"]
+KIND_TITLES: dict[str, str] = {
+    "postgresql": "PostgreSQL",
+    "mysql": "MySQL or MariaDB",
+    "sqlite": "SQLite",
+    "duckdb": "DuckDB",
+    "sqlalchemy": "SQLAlchemy URL",
+    "web": "Web service",
+    "mail": "Mail server",
+}
+DATABASE_KINDS = ("postgresql", "mysql", "sqlite", "duckdb", "sqlalchemy")
+_SERVERS = ("postgresql", "mysql", "mail")
+_REMOTE = (*_SERVERS, "sqlalchemy", "web")
+_SECRET_NAME = re.compile(r"(?i)\b(pwd|passw(or)?d|secret|(access_)?token|api_?key)=")
+
+
+def _for(*kinds: str) -> ShownWhen:
+    return ShownWhen("kind", kinds)
+
+
+class Connection(NodeSettings):
+    model_config = ConfigDict(str_strip_whitespace=True, hide_input_in_errors=True)
+
+    name: FilledText = Field(description="What projects call this connection.")
+    kind: Kind = Field("postgresql", description="What is at the other end.")
+    path: Annotated[str, Editor("input_file"), _for("sqlite", "duckdb")] = Field(
+        "", title="File", description="The full path of the database's file."
+    )
+    host: Annotated[str, _for(*_SERVERS)] = Field("", description="The server's name or address.")
+    port: Annotated[int | None, _for(*_SERVERS)] = Field(
+        None, ge=1, le=65535, description="If empty, the usual one."
+    )
+    database: Annotated[str, _for("postgresql", "mysql")] = Field(
+        "", description="The database to use on that server."
+    )
+    url: Annotated[str, _for("sqlalchemy", "web")] = Field(
+        "", title="URL", description="The address, without a password or a token."
+    )
+    security: Annotated[Literal["automatic", "starttls", "tls", "none"], _for(*_SERVERS)] = Field(
+        "automatic",
+        title="Encryption",
+        description="Automatic demands TLS and a valid certificate, unless the server is this "
+        "computer.",
+    )
+    authentication: Annotated[Literal["bearer", "basic", "header", "query"], _for("web")] = Field(
+        "bearer",
+        description="Send the secret as a bearer token, as the user's password, or as a key in "
+        "a header or in the address.",
+    )
+    key_name: Annotated[str, ShownWhen("authentication", ("header", "query"))] = Field(
+        "X-API-Key", description="The name of the header or parameter that carries the key."
+    )
+    sender: Annotated[str, _for("mail")] = Field("", description="The address that mail is from.")
+    user: Annotated[str, _for(*_SERVERS, "web")] = Field("", description="The name to log in as.")
+    secret_from: Annotated[Literal["keyring", "environment", "none"], _for(*_REMOTE)] = Field(
+        "keyring", title="Password or token", description="Where the secret is kept."
+    )
+    secret_variable: Annotated[str, ShownWhen("secret_from", ("environment",))] = Field(
+        "", title="Environment variable", description="The variable that holds the secret."
+    )
+    certificate: Annotated[str, Editor("input_file"), _for(*_SERVERS, "web"), Advanced()] = Field(
+        "", description="A PEM file of the authority that signed the server's certificate."
+    )
+    timeout: Annotated[float, _for(*_SERVERS), Advanced()] = Field(
+        20, gt=0, le=3600, description="Seconds to wait for the server to answer a call."
+    )
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.kind in _SERVERS and not self.host:
+            raise ValueError("Give the server's name under Host.")
+        if self.is_file and not self.path:
+            raise ValueError("Choose the database's file.")
+        if self.kind == "mail" and "@" not in self.sender:
+            raise ValueError("Give the address that mail is from under Sender.")
+        if self.has_secret and self.secret_from == "environment" and not self.secret_variable:
+            raise ValueError("Name the environment variable that holds the secret.")
+        if self.kind == "web" and not re.match(r"(?i)https?://[^/]", self.url):
+            raise ValueError("Give a URL that begins with https:// or http://.")
+        if self.kind == "sqlalchemy" and "://" not in self.url:
+            raise ValueError("Give a URL such as dialect://user@host/database.")
+        parts = urlsplit(self.url)
+        query = " ".join(f"{name}={value}" for name, value in parse_qsl(parts.query))
+        if parts.password or _SECRET_NAME.search(query):
+            raise ValueError("Take the secret out of the URL, and give it under Password or token.")
+        return self
+
+    @property
+    def is_file(self) -> bool:
+        return self.kind in ("sqlite", "duckdb")
+
+    @property
+    def has_secret(self) -> bool:
+        return not self.is_file and self.secret_from != "none"
+
+    @property
+    def is_encrypted(self) -> bool:
+        if self.security != "automatic":
+            return self.security != "none"
+        return self.host not in ("localhost", "127.0.0.1", "::1") and self.host[:1] != "/"
+
+    @property
+    def address(self) -> str:
+        if self.kind in _SERVERS:
+            return f"{self.host}:{self.port}" if self.port else self.host
+        return self.path if self.is_file else self.url
+
+
+class Connections(UserFile):
+    file_name: ClassVar[str] = "connections.json"
+
+    connections: list[Connection] = Field(default_factory=list)
+
+    @classmethod
+    def load(cls) -> Self:
+        """A damaged file is an error: starting empty would lose it at the next save."""
+        path = user_config_folder() / cls.file_name
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return cls()
+        except OSError as error:
+            cause = f"{error.strerror}."
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            cause = f"{where} {first['msg'].removeprefix('Value error, ').rstrip('.')}.".strip()
+        raise NodeError(f'"{path}" cannot be read: {cause}', "Correct that file.")
+
+    def names(self, kinds: Collection[str] = ()) -> list[str]:
+        return [each.name for each in self.connections if not kinds or each.kind in kinds]
+
+    def find(self, name: str, kinds: Collection[str] = ()) -> Connection:
+        found = next((each for each in self.connections if each.name == name), None)
+        if found is None:
+            near = closest(name, self.names(kinds))
+            raise NodeError(
+                f'You have no connection named "{name}".',
+                "Add it under Connections" + (f', or choose "{near}".' if near else "."),
+                setting="connection",
+            )
+        if kinds and found.kind not in kinds:
+            raise NodeError(
+                f'Connection "{name}" is of the kind {KIND_TITLES[found.kind]}, which this node '
+                "cannot use.",
+                "Choose another connection.",
+                setting="connection",
+            )
+        return found
+
+    def put(self, connection: Connection, replacing: str = "") -> None:
+        others = [c for c in self.connections if c.name not in (connection.name, replacing)]
+        self.connections = sorted([*others, connection], key=lambda each: each.name.casefold())
+
+    def remove(self, name: str) -> None:
+        self.connections = [each for each in self.connections if each.name != name]

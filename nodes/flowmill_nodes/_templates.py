@@ -1,0 +1,147 @@
+"""Fills in users' Jinja templates, in a sandbox, with each value escaped for where it goes."""
+
+from __future__ import annotations
+
+import datetime as dt
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from flowmill import Context, NodeError, Stopped
+from flowmill.messages import Location
+
+if TYPE_CHECKING:
+    from jinja2.sandbox import SandboxedEnvironment
+
+LONGEST = 100_000_000
+
+
+class Ready(str):
+    """Text that is in the template's format already, and is not escaped again."""
+
+
+def spelled(value: Any) -> str:
+    """A value as a table shows it."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    if isinstance(value, dt.timedelta) and value < dt.timedelta():
+        return f"-{-value}"
+    return str(value)
+
+
+def json_text(value: Any) -> str:
+    """A value as JSON. Decimals keep every digit, and dates are ISO text."""
+    if isinstance(value, Mapping):
+        return (
+            "{" + ", ".join(f"{json_text(str(k))}: {json_text(v)}" for k, v in value.items()) + "}"
+        )
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(json_text, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return "null" if math.isnan(value) else f'"{value}"'
+    if isinstance(value, dt.timedelta):
+        return spelled(value.total_seconds())
+    if isinstance(value, dt.date | dt.time):
+        return f'"{value.isoformat()}"'
+    return spelled(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
+
+
+class Template:
+    """`escape` turns each value that the template puts out into text."""
+
+    def __init__(
+        self,
+        context: Context,
+        source: str,
+        setting: Location | str,
+        escape: Callable[[Any], str] = spelled,
+    ) -> None:
+        from jinja2 import meta
+
+        self._context, self._setting = context, setting
+        sandbox = _sandbox(context, escape)
+        with self._explaining():
+            self.names = meta.find_undeclared_variables(sandbox.parse(source))
+            self._template = sandbox.from_string(source)
+
+    def fill(self, values: Mapping[str, Any] | None = None) -> str:
+        """The template sees these values, and the variables."""
+        parts, length = [], 0
+        with self._explaining():
+            for part in self._template.generate({**self._context.variables, **(values or {})}):
+                self._context.check_stop()
+                parts.append(part)
+                if (length := length + len(part)) > LONGEST:
+                    raise OverflowError(f"the text is longer than {LONGEST:,} characters")
+        return "".join(parts)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (Stopped, NodeError):
+            raise
+        except Exception as error:
+            line = f" in line {number}" if (number := getattr(error, "lineno", 0)) else ""
+            raise NodeError(
+                f"The template has a fault{line}: {str(error).rstrip('.')}.",
+                'Write a value as {{ name }}, or as {{ row["Unit price"] }} for a row\'s column.',
+                setting=self._setting,
+            ) from None
+
+
+def _sandbox(context: Context, escape: Callable[[Any], str]) -> SandboxedEnvironment:
+    from jinja2 import StrictUndefined, Undefined, pass_eval_context
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    class Sandbox(ImmutableSandboxedEnvironment):
+        intercepted_binops = frozenset(("*", "**"))
+
+        def getattr(self, obj: Any, attribute: str) -> Any:
+            # A column named "items" or "values" comes before the dictionary's method.
+            if isinstance(obj, dict) and attribute in obj:
+                return obj[attribute]
+            return super().getattr(obj, attribute)
+
+        def call(self, /, *args: Any, **kwargs: Any) -> Any:
+            context.check_stop()
+            return super().call(*args, **kwargs)
+
+        def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+            if _size_of(operator, left, right) > LONGEST:
+                raise OverflowError(f"the result of {operator} is too large")
+            return super().call_binop(context, operator, left, right)
+
+    # Asking for the context also keeps Jinja from escaping the template's own text.
+    @pass_eval_context
+    def finalize(_: Any, value: Any) -> str:
+        return str(value) if isinstance(value, Ready | Undefined) else escape(value)
+
+    sandbox = Sandbox(
+        undefined=StrictUndefined,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    sandbox.filters["safe"] = Ready
+    return sandbox
+
+
+def _size_of(operator: str, left: Any, right: Any) -> int:
+    if isinstance(left, int) and isinstance(right, int):
+        bits = left.bit_length()
+        return 1000 * (bits * right if operator == "**" else bits + right.bit_length())
+    for items, times in ((left, right), (right, left)):
+        if isinstance(items, str | list | tuple) and isinstance(times, int):
+            return len(items) * times
+    return 0

@@ -1,0 +1,78 @@
+"""Keeps a query's batches on disk until the last has come, and then gives each column one type."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from flowmill import Context, NodeError, Table, pl
+from flowmill.table.names import unused_name
+from flowmill_nodes.connections._databases.base import Batch
+from flowmill_nodes.connections._databases.values import texts_of
+
+
+def spooled(context: Context, batches: Iterable[Batch], expected: int | None = None) -> Table:
+    """`expected` is a guess at the number of rows, for the progress bar."""
+    folder = Path(context.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="flowmill-")))
+    files: list[Path] = []
+    names: list[str] = []
+    # By column: the types of its batches, and those of the batches that have values.
+    given: dict[int, pl.DataType] = {}
+    filled: dict[int, set[pl.DataType]] = {}
+    rows = 0
+    for batch in batches:
+        if not batch:
+            raise NodeError("The query gives no columns.", "Write a SELECT.", setting="query")
+        for place, values in enumerate(batch):
+            if not files:
+                names.append(unused_name(values.name or f"Column {place + 1}", names))
+                given[place], filled[place] = values.dtype, set()
+            if values.null_count() < values.len():
+                filled[place].add(values.dtype)
+        files.append(folder / str(len(files)))
+        pl.DataFrame({str(place): values for place, values in enumerate(batch)}).write_ipc(
+            files[-1]
+        )
+        rows += batch[0].len()
+        context.progress(rows / expected if expected and rows < expected else None)
+
+    def parts(place: int) -> Iterator[pl.Series]:
+        return (pl.read_ipc(file, columns=[str(place)]).to_series() for file in files)
+
+    schema = {}
+    for place, name in enumerate(names):
+        schema[name] = _one_type(filled[place] or {given[place]}, parts(place))
+        if len(filled[place]) > 1 and schema[name] == pl.String:
+            context.warn(f'Column "{name}" is text, since no other type holds all of its values.')
+    places = {name: str(place) for place, name in enumerate(names)}
+
+    def read(wanted: list[str]) -> Iterator[pl.DataFrame]:
+        for file in files:
+            frame = pl.read_ipc(file, columns=[places[name] for name in wanted])
+            yield pl.DataFrame({name: _as(frame[places[name]], schema[name]) for name in wanted})
+
+    return Table.from_batches(context, schema, read)
+
+
+def _as(values: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if values.dtype == dtype:
+        return values
+    return texts_of(values) if dtype == pl.String else values.cast(dtype, strict=False)
+
+
+def _one_type(dtypes: set[pl.DataType], parts: Iterable[pl.Series]) -> pl.DataType:
+    if len(dtypes) == 1 and pl.Null() not in dtypes:
+        return next(iter(dtypes))
+    wide: pl.DataType
+    if dtypes == {pl.Int64(), pl.Float64()}:
+        wide = pl.Float64()
+    elif dtypes == {pl.Date(), pl.Datetime("us")}:
+        wide = pl.Datetime("us")
+    elif all(dtype.is_integer() or dtype.is_decimal() for dtype in dtypes):
+        wide = pl.Decimal(38, max(getattr(dtype, "scale", 0) for dtype in dtypes))
+    else:
+        return pl.String()
+    filled = (part for part in parts if part.null_count() < part.len())
+    exact = all(_as(_as(part, wide), part.dtype).equals(part) for part in filled)
+    return wide if exact else pl.String()

@@ -1,0 +1,100 @@
+"""Turns what a driver gives into columns. What no type holds exactly stays text."""
+
+from __future__ import annotations
+
+import datetime as dt
+import json
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from flowmill import pl
+from flowmill.values.parsing import parse_series
+from flowmill.values.text import as_text
+from flowmill_nodes._loose_column import all_as_text, by_type, in_one_type, kinds_of
+from flowmill_nodes.connections._databases.base import BATCH_ROWS, Batch
+
+_PLAIN = {str, int, float, bool, dt.date, dt.datetime, dt.time, dt.timedelta}
+_CLOCK = r"\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
+_DAY = r"\d{4}-\d\d-\d\d"
+_SPELLINGS = {
+    "date": _DAY,
+    "datetime": f"{_DAY}([ T]{_CLOCK})?",
+    "time": _CLOCK,
+    "duration": rf"-?\d*{_CLOCK}",
+}
+
+
+def batches(
+    fetch: Callable[[int], Sequence[Sequence[Any]]], names: Sequence[str]
+) -> Iterator[Batch]:
+    while True:
+        rows = fetch(BATCH_ROWS)
+        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        yield [series_of(values).alias(name) for name, values in zip(names, columns, strict=True)]
+        if len(rows) < BATCH_ROWS:
+            return
+
+
+def series_of(values: Sequence[Any]) -> pl.Series:
+    kinds = kinds_of(values)
+    if not kinds:
+        return pl.repeat(None, len(values), eager=True)
+    if kinds == {dt.datetime} and all(value.tzinfo for value in values if value):
+        return pl.Series(
+            [v and v.astimezone(dt.UTC) for v in values], dtype=pl.Datetime("us", "UTC")
+        )
+    zoned = kinds & {dt.datetime, dt.time} and any(getattr(v, "tzinfo", None) for v in values)
+    if kinds <= _PLAIN and not zoned:
+        try:
+            typed = by_type(values, kinds)
+        except (OverflowError, TypeError):
+            pass  # A whole number is too long.
+        else:
+            one = in_one_type(typed)
+            return all_as_text(typed) if one is None else one
+    texts = pl.Series(
+        [None if value is None else _text(value) for value in values], dtype=pl.String
+    )
+    return decimals(texts) if kinds <= {int, Decimal} else texts
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bytes | bytearray | memoryview):
+        return value.hex()
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return format(value, "f") if isinstance(value, Decimal) else str(value)
+
+
+def texts_of(values: pl.Series) -> pl.Series:
+    if values.dtype in (pl.String, pl.Null):
+        return values.cast(pl.String)
+    text = values.to_frame("v").select(as_text(pl.col("v"), values.dtype)).to_series()
+    if values.dtype.is_float():
+        text = text.fill_null(values.cast(pl.String))
+    return text.alias(values.name)
+
+
+def if_complete(values: pl.Series, original: pl.Series) -> pl.Series:
+    return values.alias(original.name) if values.null_count() == original.null_count() else original
+
+
+def decimals(texts: pl.Series, least_places: int = 0) -> pl.Series:
+    """With as many places as the longest value has."""
+    after_point = texts.str.len_bytes() - texts.str.find(".", literal=True) - 1
+    places = max(least_places, int(after_point.max() or 0))  # type: ignore[arg-type]
+    if places > 38 or texts.str.contains("e", literal=True).any():
+        return texts
+    return if_complete(texts.cast(pl.Decimal(38, places), strict=False), texts)
+
+
+def moments(texts: pl.Series, kind: Any) -> pl.Series:
+    """Dates, times or durations from their ISO spelling. Those with an offset become UTC."""
+    if texts.str.contains(f"^{_SPELLINGS[kind]}$").all():
+        return if_complete(parse_series(texts, kind), texts)
+    if kind == "datetime" and texts.str.contains(rf"^{_DAY}[ T]{_CLOCK}(Z|[+-][\d:]+)$").all():
+        spaced = texts.str.replace("T", " ", literal=True)
+        zoned = spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
+        return if_complete(zoned, texts)
+    return texts

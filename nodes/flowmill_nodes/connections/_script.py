@@ -1,0 +1,135 @@
+"""Starts a Python Script's process, and takes in what it leaves in a shared folder."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from flowmill import Artifact, Branch, Context, NodeError, Table, pl
+from flowmill.connections import Connections
+from flowmill.variables import as_json, type_of, typed_value
+from flowmill_nodes._nested.typed import Flattener
+from flowmill_nodes.connections._waiting import interrupting
+
+if TYPE_CHECKING:
+    from flowmill_nodes.connections.python_script import PythonScriptSettings
+
+_LINES_KEPT = 2000
+_LONGEST_LINE = 10_000
+
+
+def run_script(
+    context: Context, settings: PythonScriptSettings, tables: list[Table], sets: Sequence[str]
+) -> tuple[Table, Table | Branch, Artifact | Branch]:
+    scratch = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
+    folder = Path(context.cleanup.enter_context(scratch))
+    for place, table in enumerate(tables):
+        _write(table, folder / f"input{place}")
+    # A change of any other variable would not reset the node.
+    named = (
+        n for n in context.variables if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", settings.script)
+    )
+    given = {n: (type_of(context.variables[n]), as_json(context.variables[n])) for n in named}
+    task = {**settings.model_dump(), "inputs": len(tables), "variables": given}
+    (folder / "task").write_text(json.dumps(task), "utf-8")
+    status = _run(context, folder, settings.timeout)
+    if not (folder / "outcome").exists():
+        raise NodeError(_death(status), "View log has what it printed.", setting="script")
+    outcome = json.loads((folder / "outcome").read_text("utf-8"))
+    if "error" in outcome:
+        raise NodeError(outcome["error"], "View log has the details.", setting="script")
+    for name, (kind, value) in outcome["variables"].items():
+        if name in sets:
+            context.set_variable(name, typed_value(name, kind, value))
+        elif name not in given or list(given[name]) != [kind, value]:
+            context.warn(f'"{name}" was not passed on. Set it as variables["{name}"] = ….')
+    for text in outcome["warnings"]:
+        context.warn(text)
+    first, second, chart = (folder / name for name in ("output", "output2", "chart"))
+    return (
+        _read(context, first) if first.exists() else Table.from_frame(context, pl.DataFrame()),
+        _read(context, second) if second.exists() else Branch.NOT_TAKEN,
+        Artifact(chart.read_bytes(), outcome["chart"]) if chart.exists() else Branch.NOT_TAKEN,
+    )
+
+
+def _write(table: Table, path: Path) -> None:
+    schema = pl.DataFrame(schema=dict(table.schema)).to_arrow().schema
+    with pa.ipc.new_file(str(path), schema) as file:
+        table.for_each_batch(lambda rows: file.write_table(rows.to_arrow()))
+
+
+def _read(context: Context, path: Path) -> Table:
+    rows = pl.read_ipc(path)
+    flattener = Flattener(rows.columns, ())
+    rows = flattener.flatten(rows)
+    if as_text := [*flattener.lists_as_text, *flattener.bytes_as_text]:
+        context.info(f"Lists and bytes are given as text in: {', '.join(as_text)}.")
+    return Table.from_frame(context, rows)
+
+
+def _run(context: Context, folder: Path, timeout: float | None) -> int:
+    withheld = {each.secret_variable for each in Connections.load().connections}
+    environment = {name: value for name, value in os.environ.items() if name not in withheld}
+    process = subprocess.Popen(
+        [sys.executable, "-u", "-P", str(Path(__file__).with_name("_script_process.py")), folder],
+        cwd=context.folder,
+        env={**environment, "MPLBACKEND": "agg", "PYTHONIOENCODING": "utf-8:replace"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+
+    def kill() -> None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+
+    printing = threading.Thread(target=_log, args=(context, process), daemon=True)
+    printing.start()
+    try:
+        context.progress(None)
+        with interrupting(context, kill, timeout):
+            return process.wait()
+    finally:
+        # Processes that the script started end with it.
+        kill()
+        process.wait()
+        printing.join(1)
+        assert process.stdin
+        process.stdin.close()
+
+
+def _log(context: Context, process: subprocess.Popen[bytes]) -> None:
+    """Keeps the first and the last lines of a flood."""
+    assert process.stdout
+    last, count = deque[str](maxlen=_LINES_KEPT), 0
+    with process.stdout as printed:
+        while line := printed.readline(_LONGEST_LINE):
+            count += 1
+            (context.log if count <= _LINES_KEPT else last.append)(
+                line.decode(errors="replace").rstrip()
+            )
+    if count > 2 * _LINES_KEPT:
+        context.log(f"… {count - 2 * _LINES_KEPT:,} lines are left out …")
+    context.log_lines.extend(last)
+
+
+def _death(status: int) -> str:
+    if status == -9:
+        return "The system ended the script, most likely because memory ran out."
+    how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return f"The script's process crashed or ended early ({how})."

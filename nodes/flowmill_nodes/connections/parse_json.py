@@ -1,0 +1,146 @@
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from flowmill import (
+    InputColumn,
+    Node,
+    NodeError,
+    NodeSettings,
+    Table,
+    TablePort,
+    counted,
+    pl,
+)
+from flowmill.table.names import unused_name
+from flowmill_nodes._nested import ListsToExpand, tell_about_lists
+from flowmill_nodes._nested.json_values import Parser, RecordFlattener
+from flowmill_nodes.sources._json_file import everything_in
+from flowmill_nodes.sources._loose_table import apply_rules, settle_types
+from flowmill_nodes.sources._reading.header import unique_names
+from flowmill_nodes.sources._reading.settings import ColumnType, ReadingSettings
+from flowmill_nodes.sources._reading.table import Batch
+
+_RECORDS_AT_ONCE = 10_000
+# The names under which services usually wrap a page's records.
+_WRAPPERS = ("data", "items", "results", "records", "value", "rows", "entries")
+
+
+class ParseJsonSettings(NodeSettings):
+    column: InputColumn = Field("body", description="The column that holds JSON text.")
+    records: str = Field(
+        "",
+        description='The list that holds the rows, such as data.items, or "." for the whole text. '
+        "If empty, a list named data, items, results or the like.",
+    )
+    expand: ListsToExpand = Field(default_factory=list)
+    types: list[ColumnType] = Field([], description="Columns whose type you choose yourself.")
+
+
+class ParseJson(Node[ParseJsonSettings]):
+    """Turn a column of JSON text, such as a web service's replies, into columns.
+
+    Each record gets a row beside the other columns of its input row, and fields are named and
+    typed as in JSON Source. A text that is not JSON, is missing or holds no record gives no row:
+    it goes to "Unparsed" with the cause.
+    """
+
+    type = "parse_json"
+    title = "Parse JSON"
+    section = "Connections"
+    icon = "code-braces"
+    keywords = ("JSON to Table", "JSON Path", "JSON Parse", "flatten", "expand", "API")
+    inputs = (TablePort("table"),)
+    outputs = (TablePort("records"), TablePort("unparsed"))
+
+    @classmethod
+    def summary(cls, settings: ParseJsonSettings) -> str:
+        return settings.column
+
+    def build(self, settings: ParseJsonSettings, table: Table) -> tuple[Table, Table]:
+        context = self.context
+        if table.dtype(settings.column) != pl.String:
+            problem = f'Column "{settings.column}" does not hold text.'
+            raise NodeError(problem, "Choose the column with the JSON.", setting="column")
+        frame, faults = table.collect(), dict[int, str]()
+        rows, sources = RecordFlattener(settings.expand), list[int]()
+        found = self._records(frame[settings.column], settings.records, faults)
+        while batch := list(itertools.islice(found, _RECORDS_AT_ONCE)):
+            places, records = zip(*batch, strict=True)
+            sources += [places[origin] for origin in rows.add(records)]
+        tell_about_lists(context, settings.expand, rows.expanded, list(rows.lists_as_text))
+        kept = {v.name: v.gather(sources) for v in frame if v.name != settings.column}
+        if fields := list(rows.columns()):
+            # A record's own name comes first: its "status" matters more than the reply's.
+            names = unique_names([name for name, _ in fields])
+            typed = {name: values for name, (_, values) in zip(names, fields, strict=True)}
+            cells = Batch(
+                settle_types(context, typed, settings.types), lambda: pl.Series(sources) + 1
+            )
+            parsed, problems = apply_rules(context, ReadingSettings(types=settings.types), cells)
+            new = parsed.collect()
+            for problem in problems.collect().head(1).iter_rows(named=True):
+                raise NodeError(
+                    f'In row {problem["line"]:,}, field "{problem["column"]}": '
+                    f'"{problem["text"]}" {problem["problem"]}.',
+                    "Choose text as its type, and convert it with Change Type.",
+                    setting="types",
+                )
+            kept = {
+                unused_name(n, [*names, *kept]) if n in names else n: v for n, v in kept.items()
+            }
+            kept |= {values.name: values for values in new}
+        self._tell_about(faults)
+        unparsed = {values.name: values.gather(list(faults)) for values in frame}
+        unparsed[unused_name("error", unparsed)] = pl.Series(list(faults.values()), dtype=pl.String)
+        return (
+            Table.from_frame(context, pl.DataFrame(kept)),
+            Table.from_frame(context, pl.DataFrame(unparsed)),
+        )
+
+    def _records(
+        self, texts: pl.Series, way: str, faults: dict[int, str]
+    ) -> Iterator[tuple[int, Any]]:
+        parser = Parser(self.context.check_stop)
+        for row, text in enumerate(texts):
+            try:
+                value = parser.decode(text.removeprefix("\ufeff")) if text else None
+            except json.JSONDecodeError as error:
+                faults[row] = f"it is not JSON ({error})"
+                continue
+            except (RecursionError, ValueError, ArithmeticError):
+                faults[row] = "it is nested too deeply, or has far too long a number"
+                continue
+            chosen = way or self._wrapper(value)
+            inside = dict(everything_in(value)).get(chosen) if chosen not in ("", ".") else value
+            if inside is None or inside == []:
+                faults[row] = f'it has no records in "{chosen}"' if chosen else "it is empty"
+            else:
+                is_list = type(inside) is list and way != "."
+                yield from ((row, record) for record in (inside if is_list else [inside]))
+        if parser.repeated_keys:
+            self.context.warn("Some records repeat a key. Each of its values has a column.")
+
+    def _wrapper(self, value: Any) -> str:
+        for way, inner in everything_in(value) if type(value) is dict and "id" not in value else ():
+            wraps = type(inner) is list and (not inner or type(inner[0]) is dict)
+            if wraps and all(step in _WRAPPERS for step in way.split(".")):
+                self.context.detected["records"] = way
+                self.context.info(
+                    f'The rows are the records in "{way}". Set records to "." to keep the fields '
+                    "around that list too."
+                )
+                return way
+        return ""
+
+    def _tell_about(self, faults: dict[int, str]) -> None:
+        for row, fault in itertools.islice(faults.items(), 1):
+            self.context.warn(
+                f"{counted(len(faults), 'row')} gave no record, first row {row + 1:,}: {fault}. "
+                'The output "Unparsed" has them.'
+            )

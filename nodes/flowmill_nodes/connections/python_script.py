@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from flowmill import (
+    Advanced,
+    Artifact,
+    Branch,
+    ColumnsUnknown,
+    Editor,
+    Effect,
+    FilledText,
+    Node,
+    NodeError,
+    NodeSettings,
+    Port,
+    Table,
+    TablePort,
+)
+
+_ASSIGNED_VARIABLE = re.compile(r"""\bvariables\[["']([^"']+)["']\]\s*[-+*/]?=(?!=)""")
+
+
+class PythonScriptSettings(NodeSettings):
+    script: Annotated[FilledText, Editor("python")] = Field(
+        "output = table\n",
+        description='Reads table, tables and variables["name"]; sets output and output2.',
+    )
+    library: Literal["pandas", "polars"] = Field(
+        "pandas", description="The kind of DataFrame that the script is given."
+    )
+    timeout: Annotated[float | None, Advanced()] = Field(
+        None, gt=0, description="End the script after this many seconds. If empty, wait until Stop."
+    )
+    memory_mb: Annotated[int | None, Advanced()] = Field(
+        None, ge=256, title="Memory in MB", description="The most that it may use (on Linux)."
+    )
+
+
+class PythonScript(Node[PythonScriptSettings]):
+    """Run Python code on the linked tables.
+
+    `table` is the first input and `tables` lists all of them. Assign a pandas or Polars DataFrame
+    to `output`, and another to `output2`; a named pandas index becomes columns. The last
+    matplotlib figure goes to "Chart". Read or set a variable as `variables["name"]`, with the name
+    written out. What the script prints goes to the log.
+
+    The script runs in a process of its own, in the project's folder and with your rights. Stop ends
+    it, and a crash fails only this node. Nodes after an output that was not set are skipped.
+    """
+
+    type = "python_script"
+    title = "Python Script"
+    section = "Connections"
+    icon = "language-python"
+    keywords = ("Python Tool", "Python View", "code", "pandas", "Polars", "matplotlib", "macro")
+    inputs = (TablePort("tables", optional=True, many=True),)
+    outputs = (TablePort("output"), TablePort("output2"), Port("chart", "chart"))
+    effect = Effect.RUNS_CODE
+
+    @classmethod
+    def summary(cls, settings: PythonScriptSettings) -> str:
+        return next(iter(settings.script.strip().splitlines()), "").lstrip("# ")
+
+    @classmethod
+    def variables(cls, settings: PythonScriptSettings) -> Sequence[str]:
+        return list(dict.fromkeys(_ASSIGNED_VARIABLE.findall(settings.script)))
+
+    def build(self, settings: PythonScriptSettings, tables: list[Table]) -> None:
+        import ast
+
+        try:
+            ast.parse(settings.script)
+        except SyntaxError as error:
+            problem = f"The script has a fault in line {error.lineno}: {error.msg}."
+            raise NodeError(problem, "Correct it.", setting="script") from None
+        raise ColumnsUnknown
+
+    def run(
+        self, settings: PythonScriptSettings, tables: list[Table]
+    ) -> tuple[Table, Table | Branch, Artifact | Branch]:
+        from flowmill_nodes.connections._script import run_script
+
+        return run_script(self.context, settings, tables, self.variables(settings))

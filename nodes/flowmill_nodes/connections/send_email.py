@@ -1,0 +1,91 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import (
+    Advanced,
+    Artifact,
+    Editor,
+    Effect,
+    FilledText,
+    Node,
+    NodeSettings,
+    Port,
+    Table,
+    TablePort,
+    TemplateText,
+)
+from flowmill.connections import log_in
+
+
+class SendEmailSettings(NodeSettings):
+    connection: Annotated[FilledText, Editor("connection", only=("mail",))] = Field(
+        description="The mail server, which also gives the sender."
+    )
+    to: str = Field("", description="Addresses, with commas or semicolons between them.")
+    cc: Annotated[str, Advanced()] = Field("", description="Addresses that get a copy.")
+    bcc: Annotated[str, Advanced()] = Field("", description="Addresses that the others do not see.")
+    subject: TemplateText = Field("", description="Write {{ name }} for a variable.")
+    body: TemplateText = Field(
+        "", description="A linked text follows it, or stands where you write {{ text }}."
+    )
+    html: Annotated[bool, Advanced()] = Field(
+        False, title="The body is HTML", description="Variables in it still stay text."
+    )
+    table_names: Annotated[list[FilledText], Advanced()] = Field(
+        [], description="Names for the linked tables' CSV files, in their order."
+    )
+
+
+class SendEmail(Node[SendEmailSettings]):
+    """Send a mail, with a text in its body and with tables, files, charts and reports attached.
+
+    Link Text Converter to "Text" to show a table in the body. A linked table is attached as CSV;
+    for a workbook, link Excel Export to "Files". If the server refuses one recipient, nobody gets
+    the mail. Data and variables can add neither a header nor markup.
+    """
+
+    type = "send_email"
+    title = "Send Email"
+    section = "Connections"
+    icon = "email-outline"
+    keywords = ("Email Sender", "Email", "SMTP", "mail", "attach", "alert")
+    inputs = (
+        Port("text", "text", optional=True),
+        TablePort("tables", optional=True, many=True),
+        Port("files", "file", optional=True, many=True),
+        Port("charts", "chart", optional=True, many=True),
+        Port("reports", "report", optional=True, many=True),
+    )
+    effect = Effect.SENDS
+
+    @classmethod
+    def summary(cls, settings: SendEmailSettings) -> str:
+        return "To " + ", ".join(filter(None, (settings.to, settings.cc, settings.bcc)))
+
+    def run(
+        self,
+        settings: SendEmailSettings,
+        text: Artifact | None,
+        tables: list[Table],
+        files: list[Artifact],
+        charts: list[Artifact],
+        reports: list[Artifact],
+    ) -> None:
+        from flowmill_nodes.connections import _letter, _mail
+
+        login = log_in(settings.connection, ("mail",))
+        letter = _letter.Letter(self.context, settings, login.connection.sender, text)
+        for place, table in enumerate(tables):
+            named = settings.table_names[place : place + 1]
+            letter.attach_table(named[0] if named else "table", table)
+        for file in files:
+            letter.attach_files(file)
+        for name, made in (("chart", charts), ("report", reports)):
+            for artifact in made:
+                letter.attach_made(name, artifact)
+        with login.guarded():
+            _mail.send(self.context, login, letter.recipients, letter.as_bytes())
+        self.context.info(f"Sent to {', '.join(letter.recipients)}.")
