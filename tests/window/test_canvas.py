@@ -102,10 +102,10 @@ def test_typing_and_add_node_both_give_a_node_linked_to_the_selected_one(user):
     user.click(user.at("people"))
     user.type("sort")
     user.menu(user.at("people"), "Add node…")
-    user.type("distinct")
+    user.type("csv")
 
-    assert user.links() == [("people", "sort"), ("people", "distinct")]
-    assert user.nodes()["sort"].position != user.nodes()["distinct"].position
+    assert user.links() == [("people", "sort"), ("people", "csv_export")]
+    assert user.nodes()["sort"].position != user.nodes()["csv_export"].position
 
 
 def test_a_node_dropped_or_dragged_onto_a_link_is_inserted_with_room_made(user):

@@ -100,6 +100,7 @@ def test_a_streamed_component_marks_which_nodes_stream(user):
 
     assert user.tip(user.corner("component/adults", 1, 1)).startswith("Streamable")
     assert user.tip(user.corner("component/by_age", 1, 1)).startswith("Not streamable")
+    assert "3 rows" in user.tip(user.port("component/@in"))
 
 
 def test_setup_renames_a_port_with_its_links_and_checks_parameters(user):

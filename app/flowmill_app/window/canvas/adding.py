@@ -131,9 +131,18 @@ class Adding:
             self._viewer.setFocus()
 
     def pick(self, typed: str = "") -> None:
+        """Typing can give any node. The menu offers those that can be linked where they go."""
         spot = self.next_spot()
+        link = None if typed else spot.within or spot.link
+        sockets = self._mirror.nodes[link.source].face.sockets if link else ()
+        given = {s.kind for s in sockets if s.is_output and s.kind != "order"}
+
+        def fits(node_type: NodeType) -> bool:
+            goes_on = bool(node_type.outputs) or not spot.within
+            return not given or (goes_on and any(port.kind in given for port in node_type.inputs))
+
         self._open_picker(
-            spot, None, typed, lambda name: self.add_type(name, None if spot.link else spot)
+            spot, fits, typed, lambda name: self.add_type(name, None if spot.link else spot)
         )
 
     def pick_for_port(self, name: str, socket: Socket, point: QPointF) -> None:
@@ -151,7 +160,7 @@ class Adding:
     def _open_picker(
         self,
         spot: Spot,
-        accepts: Callable[[NodeType], bool] | None,
+        accepts: Callable[[NodeType], bool],
         typed: str,
         picked: Callable[[str], None],
     ) -> None:

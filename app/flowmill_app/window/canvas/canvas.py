@@ -29,6 +29,7 @@ _HOW_TO_BEGIN = (
 # The window lays its dropdown of iterations in the top left corner.
 _CORNER_WIDTH = 290
 _ZOOM_STEP = 1.25
+_MINIMAP_NODES = 40
 # On opening, a flowchart too large for this shows its beginning rather than all of itself.
 _SMALLEST_READABLE_ZOOM, _READABLE_ZOOM = 0.38, 0.7
 
@@ -54,7 +55,7 @@ class Canvas(QWidget):
         self._views: dict[str, tuple[float, QPointF]] = {}
         self._level = workspace.level
         self._needs_framing = True
-        # None until the user decides; until then, a level with many nodes has one.
+        # Until the user decides, a large level has one unless all of it is in view.
         self._wants_minimap: bool | None = None
         self._minimap, self._find = overlays.Minimap(viewer), overlays.FindField(viewer)
         self._breadcrumb, self._paths = overlays.Breadcrumb(viewer), overlays.PathChoice(viewer)
@@ -120,6 +121,7 @@ class Canvas(QWidget):
                 lambda: viewer.zoom_to(1),
                 view,
                 80,
+                icon="magnify-scan",
                 shortcut="Ctrl+1",
             ),
             Action(
@@ -255,7 +257,8 @@ class Canvas(QWidget):
     def _show_minimap(self) -> None:
         wanted = self._wants_minimap
         if wanted is None:
-            wanted = len(self._mirror.nodes) > 40
+            is_large, viewer = len(self._mirror.nodes) > _MINIMAP_NODES, self._viewer
+            wanted = is_large and not viewer.shown.contains(viewer.overview.extent)
         if wanted == self._minimap.isHidden():
             self._minimap.setVisible(wanted)
             self._workspace.actions["view.minimap"].setChecked(wanted)

@@ -147,7 +147,7 @@ class ComponentSetup(Dialog):
         form.addRow("&Name", self._title)
         form.addRow("&Description", self._description)
         self.body.addLayout(form)
-        self.body.addWidget(tabs)
+        self.body.addWidget(tabs, 1)
 
     def apply(self) -> None:
         project = self._edited(self._workspace.project)

@@ -153,6 +153,7 @@ class Editing:
                 "Delete and reconnect",
                 lambda: self._delete(True),
                 (EDIT, NODE),
+                icon="ray-start-end",
                 shortcut="Ctrl+Del",
                 enabled=self._when(lambda: self._workspace.selection),
             ),
@@ -161,6 +162,7 @@ class Editing:
                 "Select all",
                 lambda: mirror.choose(mirror.nodes, mirror.notes),
                 (EDIT, CANVAS),
+                icon="select-all",
                 shortcut=_KEYS.SelectAll,
             ),
             within=self._viewer,
@@ -335,7 +337,7 @@ class Editing:
             if output.is_output and not input_.is_output
         )
         possible = []
-        for link in wanted:
+        for link in (link for link in wanted if link not in self._mirror.links):
             try:
                 changes.add_link(self._workspace.project, self._workspace.level, link)
             except FlowmillError:

@@ -10,15 +10,17 @@ from PySide6.QtCore import QObject, QPointF, QRectF, QTimer, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsScene
 
+from flowmill.execution.plan import Ref
 from flowmill.messages import counted
 from flowmill.project.layout import COLUMN_WIDTH
 from flowmill.project.model import INPUTS, OUTPUTS, Graph, Link, NodeSpec, join_id, split_id
 from flowmill.project.paths import FlowPath, paths_of
+from flowmill.store.stored_table import StoredTable
 from flowmill_app.window import theme
 from flowmill_app.window.canvas import drawing
 from flowmill_app.window.canvas.item import Item
 from flowmill_app.window.canvas.link_item import LinkItem
-from flowmill_app.window.canvas.looks import Socket, face_of, look_of
+from flowmill_app.window.canvas.looks import Look, Socket, face_of, look_of
 from flowmill_app.window.canvas.node_item import NodeItem
 from flowmill_app.window.canvas.note_item import NoteItem
 from flowmill_app.window.workspace import Workspace
@@ -138,8 +140,8 @@ class Mirror(QObject):
         places = {name: QPointF(*spec.position or (0, 0)) for name, spec in graph.nodes.items()}
         if self._level:
             xs = [point.x() for point in places.values()] or [0]
-            places[INPUTS] = self._edge_place(INPUTS, min(xs) - COLUMN_WIDTH * 1.1, places)
-            places[OUTPUTS] = self._edge_place(OUTPUTS, max(xs) + COLUMN_WIDTH * 1.1, places)
+            places[INPUTS] = self._edge_place(INPUTS, min(xs) - COLUMN_WIDTH * 1.3, places)
+            places[OUTPUTS] = self._edge_place(OUTPUTS, max(xs) + COLUMN_WIDTH * 1.3, places)
         for name in self.nodes.keys() - places.keys():
             self._scene.removeItem(self.nodes.pop(name))
         for name, point in places.items():
@@ -224,12 +226,25 @@ class Mirror(QObject):
         workspace, view, in_stream = self.workspace, self.workspace.view, self._is_streamed()
         for name, item in self.nodes.items():
             node_id = self.id_of(name)
-            if not item.face.is_edge and view.project.has_node(node_id):
+            if name == INPUTS:
+                item.show_as(look=Look(rows=self._rows_coming_in(item), in_stream=in_stream))
+            elif view.project.has_node(node_id):
                 problems = workspace.problems.get(node_id, ())
                 changed = workspace.changed_sources.get(node_id, ())
                 item.show_as(look=look_of(view.status(node_id), problems, changed, in_stream))
         self._show_progress()
         self.style_links()
+
+    def _rows_coming_in(self, edge: NodeItem) -> dict[str, int]:
+        view, node_id = self.workspace.view, self.id_of(INPUTS)
+        stored = {
+            s.name: view.stored(Ref(node_id, s.name))
+            for s in edge.face.sockets
+            if s.kind == "table"
+        }
+        return {
+            port: found.rows for port, found in stored.items() if isinstance(found, StoredTable)
+        }
 
     def _is_streamed(self) -> bool:
         level = self._level

@@ -147,7 +147,7 @@ class NodeItem(Item):
         side = "Output" if socket.is_output else "Optional input" if socket.optional else "Input"
         tip = f'{side} "{socket.name}": {socket.kind}' + ", any number of links" * socket.many
         rows = self.look.rows.get(socket.name) if socket.is_output else None
-        return tip if rows is None else f"{tip}, {counted(rows, 'row')}. Click to view."
+        return tip if rows is None else f"{tip}, {counted(rows, 'row')}"
 
     def _marks(self) -> list[Mark]:
         look, tile = self.look, self.tile
