@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from flowmill_app.window.connections.trusting import Trust
 from flowmill_app.window.history.iterations_model import started_text
 from flowmill_app.window.notices import Banner
 from flowmill_app.window.workspace import Workspace
 
 
 class Banners(QWidget):
-    def __init__(self, workspace: Workspace, below: QWidget) -> None:
+    def __init__(self, workspace: Workspace, below: QWidget, trust: Trust) -> None:
         super().__init__()
         self._workspace = workspace
         self.past = Banner("info", "Back to current", lambda: workspace.show_iteration(None))
@@ -19,11 +20,13 @@ class Banners(QWidget):
         self.outputs = Banner("warning", "Enable outputs", switch.trigger)
         self.armed = Banner("info", "Stop Workflow", workspace.actions["triggers.stop"].trigger)
         self.damage = Banner("error")
+        self.untrusted = Banner("warning", "Review…", trust.ask)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         for banner in (self.past, self.elsewhere, self.armed, self.outputs, self.damage):
             layout.addWidget(banner)
+        layout.addWidget(self.untrusted)
         layout.addWidget(below, 1)
         workspace.states_changed.connect(self.refresh)
         self.refresh()
@@ -45,6 +48,10 @@ class Banners(QWidget):
         self.outputs.say(
             "All outputs are disabled: runs write and send nothing.",
             when=workspace.project.settings.disable_outputs and not shown,
+        )
+        self.untrusted.say(
+            "This project is from elsewhere. It stays inside its folder until you trust it.",
+            when=workspace.session.inspector.confined,
         )
         # Known only once the states have been read.
         problem = workspace.view and workspace.session.store.database.problem

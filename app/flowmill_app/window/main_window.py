@@ -11,6 +11,9 @@ from flowmill_app.window import theme
 from flowmill_app.window.actions import Place
 from flowmill_app.window.banners import Banners
 from flowmill_app.window.canvas import Canvas
+from flowmill_app.window.connections.manager import add_connection_actions
+from flowmill_app.window.connections.notifying import Notifier
+from flowmill_app.window.connections.trusting import Trust
 from flowmill_app.window.docks import Dock, Editor, from_text, to_text
 from flowmill_app.window.files.documents import Documents, project_name
 from flowmill_app.window.forms import PropertiesPanel
@@ -38,10 +41,13 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(theme.application_icon())
         self._is_shut_down = False
         self.workspace = workspace = Workspace(self, session)
+        self.trust = Trust(self, workspace)
+        self._notifier = Notifier(self, workspace)
         self.documents = Documents(self, workspace)
-        self._runner = Runner(self, workspace)
+        self._runner = Runner(self, workspace, self.trust.question)
         add_execution_actions(self, workspace)
-        add_trigger_actions(workspace)
+        add_trigger_actions(workspace, self.trust.ask)
+        add_connection_actions(self, workspace)
 
         self.canvas = Canvas(workspace)
         self.palette_panel = Palette(workspace)
@@ -51,7 +57,7 @@ class MainWindow(QMainWindow):
         self.tasks = TaskList(workspace)
         self.task_count = TaskCount(self.tasks)
         self.look_back = LookBack(self, workspace, self.canvas)
-        self.banners = Banners(workspace, self.canvas)
+        self.banners = Banners(workspace, self.canvas, self.trust)
         self.editor = Editor(
             self.banners,
             nodes=Dock({"Nodes": self.palette_panel}),
@@ -102,6 +108,7 @@ class MainWindow(QMainWindow):
             self.documents.autosave.discard()
             self.results.stop()
             self.workspace.close()
+            self._notifier.close()
             self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:

@@ -6,14 +6,16 @@ import html
 import mimetypes
 import re
 import tempfile
+from collections import defaultdict
 from email import policy
 from email.header import Header
 from email.message import EmailMessage
 from email.utils import formataddr, formatdate, make_msgid, parseaddr
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from flowmill import Artifact, Context, NodeError, Table, counted
+from flowmill.charting.files import chart_file, report_file
 from flowmill.table.names import unused_name
 from flowmill_nodes._templates import Ready, Template, spelled
 from flowmill_nodes.exports._csv_writer import CsvStyle, CsvWriter, FormulaGuard
@@ -34,7 +36,8 @@ class Letter:
     def __init__(
         self, context: Context, settings: SendEmailSettings, sender: str, text: Artifact | None
     ) -> None:
-        self._context, self._size, self._names = context, 0, set[str]()
+        self._context, self._size = context, 0
+        self._stems = defaultdict[str, set[str]](set)
         self._mail = mail = EmailMessage(_LEAVES_HEADERS_ALONE)
         to, cc, bcc = (self._addresses(getattr(settings, n), n) for n in ("to", "cc", "bcc"))
         self.recipients = list(dict.fromkeys(address for _, address in to + cc + bcc))
@@ -119,17 +122,23 @@ class Letter:
             self._make_room(path.stat().st_size)
             self._attach(path.name, path.read_bytes())
 
-    def attach_made(self, kind: str, artifact: Artifact) -> None:
-        self._attach(f"{kind}.{'png' if kind == 'chart' else 'html'}", artifact.data)
+    def attach_chart(self, chart: Artifact) -> None:
+        self._attach(f"{chart.info.get('title') or 'chart'}.png", chart_file(chart, "png"))
+
+    def attach_report(self, report: Artifact, ending: Literal["pdf", "html"]) -> None:
+        self._attach(
+            f"{report.info.get('title') or 'report'}.{ending}", report_file(report, ending)
+        )
 
     def _attach(self, name: str, content: bytes) -> None:
         self._make_room(len(content))
         self._size += len(content)
-        stem, dot, ending = re.sub(r"[\x00-\x1f\x85\u2028\u2029/\\?]", "_", name).partition(".")
-        self._names.add(stem := unused_name(stem, self._names))
+        file = Path(re.sub(r"[\x00-\x1f\x85\u2028\u2029/\\?]", "_", name))
+        name = unused_name(file.stem, self._stems[file.suffix]) + file.suffix
+        self._stems[file.suffix].add(Path(name).stem)
         kind, packing = mimetypes.guess_type(name)
         main, _, sub = (kind if kind and not packing else "application/octet-stream").partition("/")
-        self._mail.add_attachment(content, maintype=main, subtype=sub, filename=stem + dot + ending)
+        self._mail.add_attachment(content, maintype=main, subtype=sub, filename=name)
 
     def _make_room(self, size: int) -> None:
         if self._size + size > LARGEST_MAIL:

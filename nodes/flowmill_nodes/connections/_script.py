@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from flowmill import Artifact, Branch, Context, NodeError, Table, pl
+from flowmill.charting.chart import Chart
 from flowmill.connections import Connections
 from flowmill.variables import as_json, type_of, typed_value
 from flowmill_nodes._nested.typed import Flattener
@@ -59,10 +60,11 @@ def run_script(
     for text in outcome["warnings"]:
         context.warn(text)
     first, second, chart = (folder / name for name in ("output", "output2", "chart"))
+    picture = Chart(kind="picture", png=chart.read_bytes()) if chart.exists() else None
     return (
         _read(context, first) if first.exists() else Table.from_frame(context, pl.DataFrame()),
         _read(context, second) if second.exists() else Branch.NOT_TAKEN,
-        Artifact(chart.read_bytes(), outcome["chart"]) if chart.exists() else Branch.NOT_TAKEN,
+        picture.artifact() if picture else Branch.NOT_TAKEN,
     )
 
 

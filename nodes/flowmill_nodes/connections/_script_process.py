@@ -89,7 +89,7 @@ def _run(folder: Path, task: dict[str, Any]) -> dict[str, Any]:
                 file.write_table(rows)
     outcome: dict[str, Any] = {"warnings": []}
     _save_chart(folder, outcome)
-    if tables and names.get("output") is None and "chart" not in outcome and not variables:
+    if tables and names.get("output") is None and not (variables or (folder / "chart").exists()):
         outcome["warnings"].append("The script set no output. Assign a DataFrame to output.")
     return {**outcome, "variables": {n: _variable(n, value) for n, value in variables.items()}}
 
@@ -161,7 +161,6 @@ def _save_chart(folder: Path, outcome: dict[str, Any]) -> None:
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot and (figures := pyplot.get_fignums()):
         pyplot.figure(figures[-1]).savefig(folder / "chart", format="png", dpi=150)
-        outcome["chart"] = {"format": "png"}
         if len(figures) > 1:
             outcome["warnings"].append(f"The script drew {len(figures)} figures. The last is kept.")
 

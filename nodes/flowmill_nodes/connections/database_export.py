@@ -23,7 +23,7 @@ from flowmill import (
 from flowmill.table.names import hidden_field
 from flowmill_nodes.connections._databases import FILE_ENDINGS, DatabaseSettings, Timeout, connect
 from flowmill_nodes.connections._databases.base import Database
-from flowmill_nodes.connections._databases.fitting import check_fit
+from flowmill_nodes.connections._databases.fitting import fitted
 
 
 class DatabaseExportSettings(DatabaseSettings):
@@ -131,9 +131,9 @@ class DatabaseExport(Node[DatabaseExportSettings]):
 
         def insert(rows: pl.DataFrame) -> None:
             with database.explaining():
-                for values in rows:
-                    check_fit(values, declared[values.name], database.connection.kind)
-                database.insert(into, rows)
+                kind = database.connection.kind
+                columns = {v.name: fitted(v, declared[v.name], kind) for v in rows}
+                database.insert(into, pl.DataFrame(columns))
             counts.append(rows.height)
 
         table.for_each_batch(insert)

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -33,6 +33,9 @@ class SendEmailSettings(NodeSettings):
     )
     html: Annotated[bool, Advanced()] = Field(
         False, title="The body is HTML", description="Variables in it still stay text."
+    )
+    report_format: Annotated[Literal["pdf", "html"], Advanced()] = Field(
+        "pdf", description="How linked reports are attached."
     )
     table_names: Annotated[list[FilledText], Advanced()] = Field(
         [], description="Names for the linked tables' CSV files, in their order."
@@ -83,9 +86,10 @@ class SendEmail(Node[SendEmailSettings]):
             letter.attach_table(named[0] if named else "table", table)
         for file in files:
             letter.attach_files(file)
-        for name, made in (("chart", charts), ("report", reports)):
-            for artifact in made:
-                letter.attach_made(name, artifact)
+        for chart in charts:
+            letter.attach_chart(chart)
+        for report in reports:
+            letter.attach_report(report, settings.report_format)
         with login.guarded():
             _mail.send(self.context, login, letter.recipients, letter.as_bytes())
         self.context.info(f"Sent to {', '.join(letter.recipients)}.")

@@ -182,9 +182,8 @@ class ConnectionsDialog(dialogs.Dialog):
         for name in ("path", "certificate"):
             if used.get(name):
                 used[name] = str(Path.home() / Path(used[name]).expanduser())
-        if used.get("secret_from", "keyring") == "keyring" and not self.secret.isHidden():
-            if not self.secret.text() and not self._has_stored_secret():
-                used["secret_from"] = "none"
+        if not (self.secret.isHidden() or self.secret.text() or self._has_stored_secret()):
+            used["secret_from"] = "none"
         try:
             return Connection.model_validate(used)
         except ValidationError as error:

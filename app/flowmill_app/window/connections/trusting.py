@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -22,8 +22,6 @@ from flowmill_resources import examples
 
 class Trust(QObject):
     """Make it before any panel, so that none looks at a project that has not been judged."""
-
-    changed = Signal()
 
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__(window)
@@ -45,7 +43,6 @@ class Trust(QObject):
             if session is self._workspace.session:
                 session.inspector.confined = False
                 self._remember()
-                self.changed.emit()
                 self._workspace.states_changed.emit()
                 then()
 
@@ -68,7 +65,6 @@ class Trust(QObject):
         session.inspector.confined = not (
             known or not trust.deeds(session.view) or _is_own_example(session)
         )
-        self.changed.emit()
 
     def _follow_saving(self) -> None:
         session = self._workspace.session

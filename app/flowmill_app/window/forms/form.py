@@ -25,7 +25,7 @@ EDITORS: dict[str, type[Editor]] = {
     "column": pickers.ColumnPicker,
     "formula": FormulaEditor,
     "choice": pickers.NodeChoicePicker,
-    "connection": pickers.Picker,
+    "connection": pickers.ConnectionPicker,
     "cells": CellsEditor,
     **dict.fromkeys(("input_file", "output_file", "folder"), pickers.PathPicker),
     **dict.fromkeys(("template", "text", "sql", "python"), texts.LongTextEditor),

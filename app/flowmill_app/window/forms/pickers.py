@@ -10,7 +10,8 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
-from flowmill.messages import Message, no_such_column
+from flowmill.connections import Connections
+from flowmill.messages import FlowmillError, Message, no_such_column
 from flowmill.project.edits import absolute
 from flowmill.schema import variable_in
 from flowmill_app.window import theme
@@ -159,6 +160,34 @@ class NodeChoicePicker(Picker):
 
     def offered(self) -> Sequence[Suggestion]:
         return self._choices.items
+
+
+class ConnectionPicker(Picker):
+    def build(self) -> None:
+        super().build()
+        place = QLineEdit.ActionPosition.TrailingPosition
+        self.manage = self.line.addAction(theme.icon("cog-outline", "muted"), place)
+        self.manage.setText("Add, change or test a connection")
+        self.manage.triggered.connect(self._manage)
+
+    def offered(self) -> Sequence[Suggestion]:
+        try:
+            return [Suggestion(name, name) for name in Connections.load().names(self.hints["only"])]
+        except FlowmillError:
+            return ()
+
+    def placeholder(self) -> str:
+        return "Choose one, or add one with the cog"
+
+    def _manage(self) -> None:
+        # That dialog is itself made of forms.
+        from flowmill_app.window.connections.manager import manage_connections
+
+        manage_connections(self, self.line.text(), self.hints["only"], self._use)
+
+    def _use(self, name: str) -> None:
+        if not self.line.isReadOnly() and any(name == item.text for item in self.offered()):
+            self._take(Suggestion(name, name))
 
 
 class VariablePicker(Picker):

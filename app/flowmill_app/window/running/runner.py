@@ -28,8 +28,9 @@ _MOST_FILES_NAMED = 8
 
 
 class Runner(QObject):
-    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, ask_for_trust: Question) -> None:
         super().__init__(window)
+        self._ask_for_trust = ask_for_trust
         self._window, self._workspace = window, workspace
         self._finished: list[Run] = []
         workspace.command_requested.connect(self._request)
@@ -48,7 +49,8 @@ class Runner(QObject):
                     raise
                 steps = []
             if steps or session.is_running:
-                ask_in_turn(self._window, Request(command, view, steps), questions, self._submit)
+                asked = (self._ask_for_trust, *questions)
+                ask_in_turn(self._window, Request(command, view, steps), asked, self._submit)
             else:
                 self._workspace.notice.emit("info", "No node is left to execute.")
 

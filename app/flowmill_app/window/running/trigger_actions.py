@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from flowmill_app.window.actions import Action, Place
 from flowmill_app.window.workspace import Workspace
 
 
-def add_trigger_actions(workspace: Workspace) -> None:
+def add_trigger_actions(
+    workspace: Workspace, once_trusted: Callable[[Callable[[], object]], None]
+) -> None:
     def start() -> None:
         workspace.commit_requested.emit()
-        workspace.attempt(lambda session: session.triggers.arm())
+        once_trusted(lambda: workspace.attempt(lambda session: session.triggers.arm()))
 
     def can_start() -> bool:
         session = workspace.session

@@ -63,7 +63,7 @@ class Driver(Database):
             statement = f"FROM (\n{statement}\n) LIMIT {limit}"
         result = self.execute(statement, values)
         declared = [str(column[1]) for column in result.description]
-        reader = pa.RecordBatchReader.from_stream(result.arrow(BATCH_ROWS))
+        reader = result.to_arrow_reader(BATCH_ROWS)
         empty = True
         for rows in reader:
             empty = False

@@ -13,8 +13,8 @@ _EXACT = r"(decimal|numeric|number)\b"
 _BINARY = r"(double|real|float)"
 
 
-def check_fit(values: pl.Series, declared: str, kind: str) -> None:
-    """`declared` is the column's type in a database of this kind."""
+def fitted(values: pl.Series, declared: str, kind: str) -> pl.Series:
+    """The values for a column of the `declared` type, in a database of this kind."""
     for changed in _changes(values, declared.lower(), kind):
         if changed.any():
             raise NodeError(
@@ -22,6 +22,11 @@ def check_fit(values: pl.Series, declared: str, kind: str) -> None:
                 f'change the value "{texts_of(values.filter(changed))[0]}". Nothing was written.',
                 "Round or convert the column first, or change its type in the database.",
             )
+    if values.dtype.is_numeric() and re.match(_WHOLE, declared.lower()):
+        # PostgreSQL does not read 2.0 as a whole number.
+        whole = values.cast(pl.Int64, strict=False)
+        return whole if whole.cast(values.dtype).equals(values) else values
+    return values
 
 
 def _changes(values: pl.Series, declared: str, kind: str) -> Iterator[pl.Series]:
