@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from pydantic import Field
+
 from flowmill.charting.stored import Description, Part
 
 Kind = Literal["bar", "line", "area", "scatter", "histogram", "box", "pie", "heat_map", "picture"]
@@ -25,12 +27,12 @@ class Axis(Part):
 
     title: str = ""
     scale: Scale = "number"
-    labels: list[str] = []
+    labels: list[str] = Field(default_factory=list)
     logarithmic: bool = False
     percent: bool = False
     # The rest says which of the input's rows stand behind a place.
     column: str = ""
-    keys: list[str | int | float | None] = []
+    keys: list[str | int | float | None] = Field(default_factory=list)
     # True if the last label stands for all values that are not among the keys.
     has_other: bool = False
     period: Period | None = None
@@ -42,7 +44,7 @@ class Box(Part):
     lower_quartile: float
     upper_quartile: float
     upper_whisker: float
-    outliers: list[float] = []
+    outliers: list[float] = Field(default_factory=list)
 
 
 class Series(Part):
@@ -54,11 +56,11 @@ class Series(Part):
     colour: int = 0
     panel: int = 0
     # How many rows each mark stands for, if that is known.
-    rows: list[int] = []
+    rows: list[int] = Field(default_factory=list)
     # A heat map's cells.
-    values: list[float | None] = []
+    values: list[float | None] = Field(default_factory=list)
     # A box plot's boxes, whose medians are in `y`.
-    boxes: list[Box] = []
+    boxes: list[Box] = Field(default_factory=list)
 
 
 class Chart(Description):
@@ -69,7 +71,7 @@ class Chart(Description):
     y: Axis = Axis()
     colours: Axis = Axis(scale="category")
     panels: Axis = Axis(scale="category")
-    series: list[Series] = []
+    series: list[Series] = Field(default_factory=list)
     stacked: bool = False
     horizontal: bool = False
     # What a heat map's colours measure.

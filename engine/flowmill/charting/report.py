@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from pydantic import Field
+
 from flowmill.charting.chart import Chart
 from flowmill.charting.stored import Description, Part
 
@@ -52,4 +54,4 @@ class Report(Description):
     subtitle: str = ""
     paper: Literal["a4", "letter"] = "a4"
     landscape: bool = False
-    blocks: list[Block] = []
+    blocks: list[Block] = Field(default_factory=list)

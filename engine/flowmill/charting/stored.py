@@ -29,6 +29,6 @@ class Description(Part):
             return cls.model_validate_json(artifact.data)
         except ValidationError:
             raise NodeError(
-                f"The {cls.__name__.lower()} is damaged, or comes from another version of Flowmill.",
+                f"The {cls.__name__.lower()} is damaged, or from another version of Flowmill.",
                 "Execute the node that made it again.",
             ) from None

@@ -116,3 +116,7 @@ def listing(
         right_aligned=[dtype.is_numeric() for dtype in frame.dtypes],
         note=note,
     )
+
+
+def brief(value: float, percent: bool = False) -> str:
+    return f"{compact(value * 100)}%" if percent else compact(value)

@@ -1,0 +1,1 @@
+"""Nodes that draw a table as a chart, and save charts."""

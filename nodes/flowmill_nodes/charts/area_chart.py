@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from flowmill import Artifact, Table
+from flowmill_nodes.charts._base import (
+    ChartNode,
+    what_by,
+)
+from flowmill_nodes.charts._lines import LineSettings, line_plot
+
+
+class AreaChart(ChartNode[LineSettings]):
+    """Show how a total and its parts change over time, as areas on top of each other.
+
+    Rows are summed up as in a Line Chart. A part without a value has no height there, and
+    negative parts hang below zero.
+    """
+
+    type = "area_chart"
+    title = "Area Chart"
+    icon = "chart-areaspline"
+    keywords = ("Stacked Area Chart", "Interactive Chart", "graph", "plot")
+
+    @classmethod
+    def summary(cls, settings: LineSettings) -> str:
+        return what_by(settings.values, settings.x)
+
+    def build(self, settings: LineSettings, table: Table) -> Artifact:
+        return line_plot(settings, table).summary_chart("area", settings, stacked=True)

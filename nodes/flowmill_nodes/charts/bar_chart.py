@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import Advanced, Artifact, InputColumn, NodeSettings, Table
+from flowmill_nodes.charts._base import (
+    AxisTitle,
+    ChartNode,
+    FacetBy,
+    Function,
+    Order,
+    Percent,
+    Period,
+    SeriesBy,
+    Title,
+    Values,
+    what_by,
+)
+from flowmill_nodes.charts._plot import Plot
+
+
+class BarChartSettings(NodeSettings):
+    category: InputColumn = Field(description="Draw a bar for each value of this column.")
+    values: Values = Field(default_factory=list)
+    function: Function = "sum"
+    series: SeriesBy = None
+    stacked: bool = Field(False, description="Put a category's bars on top of each other.")
+    horizontal: bool = Field(False, description="Lay the bars down, which suits long names.")
+    facet: FacetBy = None
+    title: Title = ""
+    order: Annotated[Order, Advanced()] = "automatic"
+    period: Annotated[Period, Advanced()] = "automatic"
+    most_categories: Annotated[int, Advanced()] = Field(
+        40, ge=1, le=200, description="Only the largest are drawn, and the chart says so."
+    )
+    x_title: AxisTitle = Field("", title="Title of the categories")
+    y_title: AxisTitle = Field("", title="Title of the values")
+    percent: Percent = False
+
+
+class BarChart(ChartNode[BarChartSettings]):
+    """Compare categories by the length of their bars.
+
+    The rows of a category are summed up, so no Aggregate node is needed first. Bars start at
+    zero. Rows without a category have a bar of their own, "(missing)".
+    """
+
+    type = "bar_chart"
+    title = "Bar Chart"
+    icon = "chart-bar"
+    keywords = ("column chart", "stacked", "PivotChart", "Interactive Chart", "graph", "plot")
+
+    @classmethod
+    def summary(cls, settings: BarChartSettings) -> str:
+        return what_by(settings.values, settings.category)
+
+    def build(self, settings: BarChartSettings, table: Table) -> Artifact:
+        plot = Plot(table, settings.category, *settings.values, settings.series, settings.facet)
+        plot.measure(settings.values, settings.function, "values", settings.series)
+        plot.category(
+            "x", settings.category, settings.most_categories, settings.order, settings.period
+        )
+        return plot.summary_chart(
+            "bar", settings, stacked=settings.stacked, horizontal=settings.horizontal
+        )

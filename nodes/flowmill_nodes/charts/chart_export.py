@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated, get_args
+
+from pydantic import Field
+
+from flowmill import Artifact, Editor, Effect, Node, NodeSettings, Port, ProjectPath
+from flowmill.charting.files import ChartFormat, chart_file
+from flowmill_nodes.exports._file_names import dated
+from flowmill_nodes.exports._one_file import export_file, format_of
+from flowmill_nodes.exports._safe_files import FILE_PORT
+from flowmill_nodes.exports._settings import DateInName, IfExists
+
+
+class ChartExportSettings(NodeSettings):
+    path: Annotated[ProjectPath, Editor("output_file", only=(".png", ".svg", ".pdf"))] = Field(
+        title="File", description="Its ending chooses the format: .png, .svg or .pdf."
+    )
+    width: int = Field(900, ge=300, le=4000, description="In pixels of a screen.")
+    height: int = Field(500, ge=200, le=4000, description="In pixels of a screen.")
+    if_exists: IfExists = "replace_own"
+    date_in_name: DateInName = "none"
+
+
+class ChartExport(Node[ChartExportSettings]):
+    """Save a chart as a PNG, SVG or PDF file, on a white background.
+
+    A PNG file has twice as many pixels each way as the size says, so that it stays sharp.
+    """
+
+    type = "chart_export"
+    title = "Chart Export"
+    section = "Charts"
+    icon = "file-image-outline"
+    keywords = ("Image Writer", "Render", "save as picture", "png", "svg", "pdf")
+    inputs = (Port("chart", "chart"),)
+    outputs = (FILE_PORT,)
+    effect = Effect.WRITES_FILE
+
+    @classmethod
+    def summary(cls, settings: ChartExportSettings) -> str:
+        return settings.path.name
+
+    def run(self, settings: ChartExportSettings, chart: Artifact) -> Artifact:
+        format = format_of(settings.path, get_args(ChartFormat))
+        content = partial(chart_file, chart, format, settings.width, settings.height)
+        target = dated(settings.path, settings.date_in_name)
+        return export_file(self.context, settings.path, target, settings.if_exists, content)

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from flowmill import Advanced, Artifact, InputColumn, NodeSettings, Table
+from flowmill_nodes.charts._base import (
+    ChartNode,
+    FacetBy,
+    Function,
+    Order,
+    Period,
+    Title,
+    Value,
+    what_by,
+)
+from flowmill_nodes.charts._plot import Plot
+
+_MOST_CATEGORIES = 60
+
+
+class HeatMapSettings(NodeSettings):
+    x: InputColumn = Field(title="Across", description="Its values run from left to right.")
+    y: InputColumn = Field(title="Down", description="Its values run from top to bottom.")
+    value: Value = None
+    function: Function = "sum"
+    facet: FacetBy = None
+    title: Title = ""
+    order: Annotated[Order, Advanced()] = "automatic"
+    period: Annotated[Period, Advanced()] = "automatic"
+
+
+class HeatMap(ChartNode[HeatMapSettings]):
+    """Colour a grid of two columns' values by a sum, a mean or the number of rows.
+
+    A cell without rows stays blank. Negative and positive values get different hues.
+    """
+
+    type = "heat_map"
+    title = "Heat Map"
+    icon = "grid"
+    keywords = ("Heatmap", "Heat Plot", "colour scale", "matrix", "chart", "graph")
+
+    @classmethod
+    def summary(cls, settings: HeatMapSettings) -> str:
+        return what_by(settings.value, f"{settings.y} and {settings.x}")
+
+    def build(self, settings: HeatMapSettings, table: Table) -> Artifact:
+        plot = Plot(table, settings.x, settings.y, settings.value, settings.facet)
+        plot.measure([settings.value] if settings.value else [], settings.function, "value")
+        for side, name in (("x", settings.x), ("y", settings.y)):
+            plot.category(side, name, _MOST_CATEGORIES, settings.order, settings.period)
+        plot.split(None, settings.facet)
+        series, measured = plot.summed_up("values")
+        return plot.artifact(
+            "heat_map", series, settings.title, self.summary(settings), value_title=measured
+        )

@@ -1,0 +1,70 @@
+from __future__ import annotations
+
+from pydantic import Field
+
+from flowmill import Artifact, NodeSettings, Table, counted, pl
+from flowmill.charting import wording
+from flowmill.charting.chart import Axis
+from flowmill_nodes.charts import _axes
+from flowmill_nodes.charts._base import (
+    AxisTitle,
+    ChartNode,
+    FacetBy,
+    NumberColumn,
+    SeriesBy,
+    Title,
+)
+from flowmill_nodes.charts._plot import Plot, series_of
+
+
+class HistogramSettings(NodeSettings):
+    column: NumberColumn = Field(description="The numbers to count.")
+    bins: int | None = Field(
+        None,
+        ge=1,
+        le=500,
+        title="Number of ranges",
+        description="If empty, the ranges have round edges and suit the number of rows.",
+    )
+    series: SeriesBy = None
+    facet: FacetBy = None
+    title: Title = ""
+    x_title: AxisTitle = ""
+
+
+class Histogram(ChartNode[HistogramSettings]):
+    """Show how numbers are distributed, by counting the rows in ranges of equal width.
+
+    A range includes its lower edge but not its upper one, except that the last includes both.
+    Excel's histogram includes the upper edges instead. Series are stacked.
+    """
+
+    type = "histogram"
+    title = "Histogram"
+    icon = "chart-histogram"
+    keywords = ("distribution", "frequency", "chart", "graph", "plot")
+
+    @classmethod
+    def summary(cls, settings: HistogramSettings) -> str:
+        return f"Distribution of {settings.column}"
+
+    def build(self, settings: HistogramSettings, table: Table) -> Artifact:
+        name = settings.column
+        plot = Plot(table, name, settings.series, settings.facet)
+        plot.need_numbers(name, "column")
+        low, high = plot.extent(plot.amount(name))
+        if settings.bins:
+            bins = _axes.even_bins(low, high, settings.bins)
+        else:
+            about = min(max(round(2 * plot.rows.height ** (1 / 3)), 8), 50)
+            bins = _axes.round_bins(low, high, about, table.dtype(name).is_integer())
+        plot.axes["x"] = Axis(title=settings.x_title or name, column=name, bins=bins)
+        plot.titled("y", "Number of rows")
+        plot.split(settings.series, settings.facet)
+        marks = plot.grouped({"y": pl.len()})
+        rows = counted(int(marks["rows"].sum()), "row")
+        plot.notes.insert(0, f"{rows}, counted in ranges of {wording.number(bins.width)}.")
+        series = series_of(marks)
+        return plot.artifact(
+            "histogram", series, settings.title, self.summary(settings), stacked=True
+        )

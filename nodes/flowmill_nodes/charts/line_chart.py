@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from flowmill import Artifact, Table
+from flowmill_nodes.charts._base import (
+    ChartNode,
+    what_by,
+)
+from flowmill_nodes.charts._lines import LineSettings, line_plot
+
+
+class LineChart(ChartNode[LineSettings]):
+    """Show how values change over time, or along any other column.
+
+    Rows at the same place are summed up. Many dates are grouped into periods and many numbers
+    into ranges, and the chart says so. A missing value leaves a gap in the line.
+    """
+
+    type = "line_chart"
+    title = "Line Chart"
+    icon = "chart-line"
+    keywords = ("Line Plot", "time series", "trend", "Interactive Chart", "graph")
+
+    @classmethod
+    def summary(cls, settings: LineSettings) -> str:
+        return what_by(settings.values, settings.x)
+
+    def build(self, settings: LineSettings, table: Table) -> Artifact:
+        return line_plot(settings, table).summary_chart("line", settings)

@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from pydantic import Field
+
+from flowmill import Artifact, InputColumn, NodeError, NodeSettings, Table
+from flowmill.charting import wording
+from flowmill_nodes.charts._base import (
+    ChartNode,
+    FacetBy,
+    Title,
+    Value,
+    what_by,
+)
+from flowmill_nodes.charts._plot import MOST_COLOURS, Plot
+
+
+class PieChartSettings(NodeSettings):
+    category: InputColumn = Field(description="Draw a slice for each value of this column.")
+    value: Value = None
+    facet: FacetBy = None
+    title: Title = ""
+
+
+class PieChart(ChartNode[PieChartSettings]):
+    """Show each category's share of a total.
+
+    With more than eight categories, the smallest share the slice "Other". A negative total has
+    no share and is refused, where Excel would draw it as if it were positive.
+    """
+
+    type = "pie_chart"
+    title = "Pie Chart"
+    icon = "chart-pie"
+    keywords = ("doughnut", "donut", "share", "Interactive Chart", "graph", "plot")
+
+    @classmethod
+    def summary(cls, settings: PieChartSettings) -> str:
+        return what_by(settings.value, settings.category)
+
+    def build(self, settings: PieChartSettings, table: Table) -> Artifact:
+        plot = Plot(table, settings.category, settings.value, settings.facet)
+        plot.measure([settings.value] if settings.value else [], "sum", "value")
+        plot.category("x", settings.category, MOST_COLOURS, other=True)
+        plot.split(None, settings.facet)
+        series, measured = plot.summed_up()
+        for each in series:
+            for x, y in zip(each.x, each.y, strict=True):
+                if y and y < 0:
+                    raise NodeError(
+                        f'"{plot.axes["x"].labels[int(x)]}" adds up to {wording.number(y)}, '
+                        "and a pie cannot show a negative share.",
+                        "Use a Bar Chart, or filter those rows out first.",
+                        setting="value",
+                    )
+        plot.titled("y", measured)
+        return plot.artifact("pie", series, settings.title, self.summary(settings))

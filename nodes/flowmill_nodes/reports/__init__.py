@@ -1,0 +1,1 @@
+"""Nodes that put tables and charts together for a reader."""

@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from flowmill import Artifact, Node, Port, Table, TablePort
+from flowmill_nodes.reports._arranging import Arranger
+from flowmill_nodes.reports._settings import ReportSettings
+
+
+class Report(Node[ReportSettings]):
+    """Arrange headings, text, key figures, tables and charts for a reader.
+
+    Link any number of tables and charts. Without any block, the report shows them all: one-row
+    tables as key figures, then the charts, then the other tables. Text is Markdown, in which HTML
+    stays text, and so does every value from a table or a variable.
+    """
+
+    type = "report"
+    title = "Report"
+    section = "Reports"
+    icon = "file-chart-outline"
+    keywords = ("Report Template Creator", "Layout", "Report Text", "dashboard", "document", "KPI")
+    inputs = (
+        TablePort("tables", optional=True, many=True),
+        Port("charts", "chart", optional=True, many=True),
+    )
+    outputs = (Port("report", "report"),)
+
+    @classmethod
+    def summary(cls, settings: ReportSettings) -> str:
+        return settings.title
+
+    def build(
+        self, settings: ReportSettings, tables: list[Table] | None, charts: list[Artifact] | None
+    ) -> Artifact:
+        return Arranger(self.context, settings, tables or [], charts or []).report().artifact()

@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+from functools import partial
+from typing import Annotated, get_args
+
+from pydantic import Field
+
+from flowmill import Artifact, Editor, Effect, Node, NodeSettings, Port, ProjectPath
+from flowmill.charting.files import ReportFormat, report_file
+from flowmill_nodes.exports._file_names import dated
+from flowmill_nodes.exports._one_file import export_file, format_of
+from flowmill_nodes.exports._safe_files import FILE_PORT
+from flowmill_nodes.exports._settings import DateInName, IfExists
+
+
+class ReportExportSettings(NodeSettings):
+    path: Annotated[ProjectPath, Editor("output_file", only=(".pdf", ".html"))] = Field(
+        title="File", description="Its ending chooses the format: .pdf or .html."
+    )
+    if_exists: IfExists = "replace_own"
+    date_in_name: DateInName = "none"
+
+
+class ReportExport(Node[ReportExportSettings]):
+    """Save a report as a PDF with numbered pages, or as one self-contained HTML file.
+
+    The HTML file holds its charts, runs no script and loads nothing from elsewhere.
+    """
+
+    type = "report_export"
+    title = "Report Export"
+    section = "Reports"
+    icon = "file-pdf-box"
+    keywords = ("Report PDF Writer", "Report HTML Writer", "Render", "print", "save as")
+    inputs = (Port("report", "report"),)
+    outputs = (FILE_PORT,)
+    effect = Effect.WRITES_FILE
+
+    @classmethod
+    def summary(cls, settings: ReportExportSettings) -> str:
+        return settings.path.name
+
+    def run(self, settings: ReportExportSettings, report: Artifact) -> Artifact:
+        content = partial(report_file, report, format_of(settings.path, get_args(ReportFormat)))
+        target = dated(settings.path, settings.date_in_name)
+        return export_file(self.context, settings.path, target, settings.if_exists, content)
