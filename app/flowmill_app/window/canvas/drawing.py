@@ -6,11 +6,10 @@ import functools
 import math
 from typing import Literal
 
-import qtawesome
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QPolygonF
 
-from flowmill_app.window import theme
+from flowmill_app.window import glyphs, theme
 from flowmill_app.window.canvas.looks import Socket
 
 TextStyle = Literal["title", "body", "small", "tiny", "far_title", "far_small"]
@@ -98,17 +97,8 @@ def text(
         painter.drawText(QPointF(x - width * anchor, top + ascent), line)
 
 
-@functools.cache
-def _symbol(name: str, size: int) -> tuple[str, QFont]:
-    try:
-        return qtawesome.charmap(f"mdi6.{name}"), qtawesome.font("mdi6", size)
-    except (KeyError, ValueError):
-        # A plug-in may name an icon that does not exist.
-        return _symbol("cube-outline", size)
-
-
 def glyph(painter: QPainter, name: str, centre: QPointF, size: int, colour: QColor) -> None:
-    character, icons = _symbol(name, size)
+    character, icons = glyphs.glyph(name, size)
     painter.setFont(icons)
     painter.setPen(colour)
     box = QRectF(centre.x() - size, centre.y() - size, size * 2, size * 2)
