@@ -1,7 +1,7 @@
 """Does to the window what a user does, with Qt's own mouse and key events."""
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QContextMenuEvent, QKeySequence
+from PySide6.QtGui import QContextMenuEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLineEdit, QMenu
 
@@ -103,6 +103,11 @@ class User:
         [action] = [action for action in menu.actions() if action.text() == title]
         assert action.isEnabled(), f"{title} is disabled"
         QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+    def drop(self, dragged, target):
+        rest = Qt.DropAction.CopyAction, dragged, LEFT, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(target, QDragEnterEvent(QPoint(200, 150), *rest))
+        QApplication.sendEvent(target, QDropEvent(QPoint(200, 150), *rest))
 
     def give_file_name(self, path):
         field = self.dialog.findChild(QLineEdit, "fileNameEdit")

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from PySide6.QtCore import QMimeData, QUrl
 
 from flowmill.preferences import user_data_folder
 from flowmill.session import Session
@@ -109,6 +110,28 @@ def test_saving_does_not_overwrite_another_windows_changes_unasked(user, saved):
     assert nodes_in(saved) == {"table", "theirs"}
     user.click("Overwrite")
     assert nodes_in(saved) == {"table", "mine"}
+
+
+def test_save_as_adds_the_ending_and_asks_before_replacing_that_file(user, saved):
+    user.session.add("wait", id="wait")
+    user.press("Ctrl+Shift+S")
+    user.give_file_name(saved.with_suffix(""))
+    user.click("Cancel")
+    assert nodes_in(saved) == {"table"}
+
+    user.press("Ctrl+Shift+S")
+    user.give_file_name(saved.with_name("saved.v2"))
+    assert nodes_in(saved.with_name("saved.v2.flowmill")) == {"wait"}
+
+
+def test_a_data_file_dropped_on_the_welcome_view_begins_a_project(user, tmp_path):
+    (tmp_path / "orders.csv").write_text("item\nlamp\n")
+    user.window.show_welcome()
+    dragged = QMimeData()
+    dragged.setUrls([QUrl.fromLocalFile(tmp_path / "orders.csv")])
+    user.drop(dragged, user.window.welcome)
+    user.run()
+    assert user.states() == {"csv_source": "done"}
 
 
 def test_work_is_offered_after_a_crash_with_its_results(user, saved):

@@ -1,8 +1,4 @@
-from PySide6.QtCore import Qt
-
 from shell_helpers import User
-
-ENTER = Qt.Key.Key_Return
 
 
 def test_an_analyst_builds_executes_stops_mends_saves_and_reopens(

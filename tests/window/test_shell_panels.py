@@ -1,13 +1,12 @@
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QTreeWidgetItemIterator
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QTreeWidgetItemIterator
 
 from flowmill import registry
 from flowmill.preferences import Preferences
 from flowmill.project import components
 from flowmill_app.window import theme
 from flowmill_app.window.preferences import window_preferences
-from shell_helpers import LEFT
 
 
 def palette_entries(user):
@@ -32,10 +31,7 @@ def test_the_palette_finds_nodes_by_other_tools_words_and_adds_them_on_a_double_
 
 def test_the_canvas_takes_what_is_dragged_from_the_palette(user):
     dragged = user.window.palette_panel.list.mimeData([palette_entries(user)["Sort"]])
-    rest = Qt.DropAction.CopyAction, dragged, LEFT, Qt.KeyboardModifier.NoModifier
-    point, viewport = QPointF(200, 150), user.window.canvas.viewport
-    QApplication.sendEvent(viewport, QDragEnterEvent(point.toPoint(), *rest))
-    QApplication.sendEvent(viewport, QDropEvent(point, *rest))
+    user.drop(dragged, user.window.canvas.viewport)
     assert set(user.states()) == {"sort"}
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -16,7 +17,7 @@ T = TypeVar("T")
 class Background(QObject):
     """One piece of work at a time. A newer request replaces any that has not finished."""
 
-    _finished = Signal(object, object)
+    _finished = Signal(threading.Event, functools.partial)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -39,17 +40,16 @@ class Background(QObject):
         self.is_busy = True
 
         def job() -> None:
-            then: Callable[[Any], object]
             try:
-                then, outcome = done, work(stop)
+                then = functools.partial(done, work(stop))
             except Stopped:
                 return
             except FlowmillError as error:
-                then, outcome = failed, error  # type: ignore[assignment]
+                then = functools.partial(failed, error)
             except Exception as error:
-                then, outcome = _raise, error  # type: ignore[assignment]
+                then = functools.partial(_raise, error)
             try:
-                self._finished.emit(stop, lambda: then(outcome))
+                self._finished.emit(stop, then)
             except RuntimeError:
                 return  # The window was closed meanwhile.
 

@@ -83,7 +83,8 @@ class Editor(QMainWindow):
         if not self._has_been_shown:
             self._share_out_room()
             self.restoreState(from_text(window_preferences().layout))
-            self.layout().activate()
+            if layout := self.layout():
+                layout.activate()
 
     def remember_layout(self) -> None:
         if self._has_been_shown:

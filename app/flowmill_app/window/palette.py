@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, Signal
@@ -36,9 +36,9 @@ class _Entries(QTreeWidget):
     def mimeTypes(self) -> list[str]:
         return [NODE_MIME, COMPONENT_MIME]
 
-    def mimeData(self, items: Sequence[QTreeWidgetItem]) -> QMimeData:
-        dragged = QMimeData()
-        dragged.setData(items[0].data(0, _MIME), items[0].data(0, _PAYLOAD).encode())
+    def mimeData(self, items: Iterable[QTreeWidgetItem]) -> QMimeData:
+        [item], dragged = items, QMimeData()
+        dragged.setData(item.data(0, _MIME), item.data(0, _PAYLOAD).encode())
         return dragged
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -49,7 +49,7 @@ class _Entries(QTreeWidget):
 
 
 class Palette(QWidget):
-    component_requested = Signal(object)  # The Path of a component's file.
+    component_requested = Signal(Path)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -158,7 +158,7 @@ class Palette(QWidget):
         entry.setIcon(0, theme.section_icon(node_type.icon, node_type.section))
         about = first_sentence(node_type)
         if self._shown.additional_info:
-            about = f"{'Streamable' if node_type.streamable else 'Not streamable'} · {about}"
+            entry.setText(0, node_type.title + " · streamable" * node_type.streamable)
             entry.setData(0, SECOND_LINE, about)
         entry.setToolTip(0, tooltip(about))
         return entry

@@ -10,6 +10,7 @@ import logging.handlers
 import signal
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 from types import TracebackType
@@ -23,6 +24,7 @@ from flowmill_app.window import dialogs
 from flowmill_app.window.main_window import MainWindow
 
 _WARM_UP_AFTER_MS = 300
+_QUIET_SECONDS = 10
 _HEAVY_MODULES = ("polars", "pyarrow", "numpy")
 _log = logging.getLogger(__name__)
 
@@ -88,16 +90,19 @@ class SafetyNet(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        self._seen: set[str] = set()
+        self._last_seen: dict[str, float] = {}
 
     def report(
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         place = "".join(traceback.format_tb(trace))
-        # A fault in painting comes again with every frame.
-        if place in self._seen:
+        now, before = time.monotonic(), self._last_seen.get(place)
+        self._last_seen[place] = now
+        if before is not None:
+            # A fault in painting comes again with every frame, so it gets only one dialog.
+            if now - before > _QUIET_SECONDS:
+                self._window.workspace.notice.emit("error", "The unexpected error came again.")
             return
-        self._seen.add(place)
         _log.error("An unexpected error", exc_info=error)
         text = (
             "Flowmill met an unexpected error. Your project is still open, and you can save it.\n\n"

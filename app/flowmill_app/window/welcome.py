@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon, QKeyEvent, QShowEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QIcon, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from flowmill_app.window import theme
@@ -54,6 +55,7 @@ class Welcome(QWidget):
     def __init__(self, documents: Documents) -> None:
         super().__init__()
         self._documents = documents
+        self.setAcceptDrops(True)
         self.recent, self.examples = Projects("Recent projects"), Projects("Examples")
         self.new = button("New project", documents.new, "primary")
         self.new.setIcon(theme.icon("plus", "on_accent"))
@@ -91,6 +93,15 @@ class Welcome(QWidget):
         if not event.spontaneous():
             self._fill()
             self.new.setFocus()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()[:1]))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        # A move would tell the file manager to delete the file.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self._documents.open_any(Path(event.mimeData().urls()[0].toLocalFile()))
 
     def _fill(self) -> None:
         documents = self._documents

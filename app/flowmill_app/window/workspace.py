@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from flowmill import FlowmillError, Message
 from flowmill.execution.commands import Command
 from flowmill.execution.executor import Event
+from flowmill.execution.run import Run, Task
 from flowmill.execution.view import View
 from flowmill.project.model import Project, split_id
 from flowmill.session import Session
@@ -18,6 +19,7 @@ from flowmill_app.window.actions import Actions
 from flowmill_app.window.background import Background
 
 _STATES_INTERVAL_MS = 50
+_CHECK_AFTER_MS = 100
 _LOOK_AROUND_MS = 1500
 
 
@@ -30,13 +32,13 @@ class Workspace(QObject):
     states_changed = Signal()
     selection_changed = Signal()
     level_changed = Signal()
-    run_started = Signal(object)  # Run
-    run_finished = Signal(object)  # Run
-    task_changed = Signal(object)  # Task
+    run_started = Signal(Run)
+    run_finished = Signal(Run)
+    task_changed = Signal(Task)
 
     # Requests from one panel to another.
     notice = Signal(str, str)  # A level and a text, to show briefly.
-    command_requested = Signal(object)  # A Command, to run after any questions to the user.
+    command_requested = Signal(Command)  # To run after any questions to the user.
     results_requested = Signal(str, str)  # A node and an output, or "" for the first.
     log_requested = Signal(str)
     settings_requested = Signal(str)  # Bring the node's form forward and give it the focus.
@@ -47,7 +49,7 @@ class Workspace(QObject):
     # A form with typing that it has not yet applied must apply it now.
     commit_requested = Signal()
 
-    _event = Signal(object, object)
+    _event = Signal(Session, Event)
 
     def __init__(self, window: QWidget, session: Session | None = None) -> None:
         super().__init__(window)
@@ -68,6 +70,9 @@ class Workspace(QObject):
         self._checker, self._watcher = Background(self), Background(self)
         self._states_timer = QTimer(self, singleShot=True, interval=_STATES_INTERVAL_MS)
         self._states_timer.timeout.connect(self._announce_states)
+        # Checking competes with painting, so it waits for a pause.
+        self._check_timer = QTimer(self, singleShot=True, interval=_CHECK_AFTER_MS)
+        self._check_timer.timeout.connect(self._check)
         self._look_timer = QTimer(self, interval=_LOOK_AROUND_MS)
         self._look_timer.timeout.connect(self._look_around)
         self._look_timer.start()
@@ -107,6 +112,7 @@ class Workspace(QObject):
     def close(self) -> None:
         self._look_timer.stop()
         self._states_timer.stop()
+        self._check_timer.stop()
         self._checker.cancel()
         self._watcher.cancel()
         self.session.close()
@@ -198,6 +204,10 @@ class Workspace(QObject):
             self._past = self.session.iterations.view(self.iteration) if self.iteration else None
         self.states_changed.emit()
         self.actions.update()
+        self._checker.cancel()
+        self._check_timer.start()
+
+    def _check(self) -> None:
         view, inspector = self.view, self.session.inspector
         if view.states and not self._past and not self.session.is_running:
             self._checker.start(lambda _: inspector.problems(view), self._set_problems)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QStandardPaths, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from flowmill import FlowmillError
+from flowmill import FlowmillError, registry
+from flowmill.project.file import SUFFIX
 from flowmill.session import Session
 from flowmill.watched import Watched
 from flowmill_app.window import dialogs
@@ -68,6 +70,16 @@ class Documents(QObject):
             readable.close()
             self.leave(switch)
 
+    def open_any(self, path: Path) -> None:
+        """A data file begins a new project, as its source."""
+        if source := registry.source_for(path):
+            settings = {"path": path.as_posix()}
+            self.new(
+                lambda: self._workspace.select([self._workspace.session.add(source.type, settings)])
+            )
+        else:
+            self.open(path)
+
     def open_example(self, example: Example) -> None:
         folder = documents_folder() / "Flowmill examples"
         try:
@@ -97,9 +109,18 @@ class Documents(QObject):
 
     def save_as(self, then: Then = bool) -> None:
         start = self._workspace.session.path or self._usual_folder() / "Untitled.flowmill"
-        dialogs.choose_project_file(
-            self._window, start, lambda path: self._write(path, then), saving=True
-        )
+
+        def chosen(path: Path) -> None:
+            whole = path.with_name(path.name.removesuffix(SUFFIX) + SUFFIX)
+            write = partial(self._write, whole, then)
+            # The file chooser has asked only about the name as it was typed.
+            if whole != path and whole.exists():
+                text = f'"{whole.name}" exists already. Replace it?'
+                dialogs.ask(self._window, "Save As", text, {"Replace": write})
+            else:
+                write()
+
+        dialogs.choose_project_file(self._window, start, chosen, saving=True)
 
     def leave(self, then: Then) -> None:
         """Go on once the user has agreed to whatever leaving this project would lose."""
@@ -139,7 +160,7 @@ class Documents(QObject):
     def fill_recent(self, menu: QMenu) -> None:
         menu.clear()
         for path in recent_projects():
-            menu.addAction(literal(str(path)), lambda path=path: self.open(path))
+            menu.addAction(literal(str(path)), partial(self.open, path))
         if menu.isEmpty():
             menu.addAction("No recent projects").setEnabled(False)
 

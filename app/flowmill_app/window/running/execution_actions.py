@@ -152,7 +152,7 @@ def _viewing_actions(window: QWidget, workspace: Workspace) -> list[Action]:
         Action(
             "node.settings",
             "Settings",
-            lambda: workspace.settings_requested.emit(workspace.current),
+            lambda: workspace.settings_requested.emit(workspace.selection[0]),
             _ON_NODES,
             31,
             icon="tune-variant",
@@ -162,7 +162,7 @@ def _viewing_actions(window: QWidget, workspace: Workspace) -> list[Action]:
         Action(
             "node.results",
             "View results",
-            lambda: workspace.results_requested.emit(workspace.current, ""),
+            lambda: workspace.results_requested.emit(workspace.selection[0], ""),
             _ON_NODES,
             31,
             icon="table-eye",
@@ -171,7 +171,7 @@ def _viewing_actions(window: QWidget, workspace: Workspace) -> list[Action]:
         Action(
             "node.log",
             "View log",
-            lambda: workspace.log_requested.emit(workspace.current),
+            lambda: workspace.log_requested.emit(workspace.selection[0]),
             _ON_NODES,
             31,
             icon="text-box-outline",

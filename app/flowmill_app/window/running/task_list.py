@@ -48,17 +48,17 @@ class TaskList(QTabWidget):
         self.details = button("Details", self._show_details)
         self.stop_task = button("Stop task", self._stop_task)
         self.stop_all = button("Stop all", lambda: workspace.session.stop())
-        self.clear = QToolButton(autoRaise=True, icon=theme.icon("broom"))
-        self.clear.setToolTip("Clear finished tasks")
-        self.clear.setAccessibleName(self.clear.toolTip())
-        self.clear.clicked.connect(self._clear_finished)
+        self.tidy = QToolButton(autoRaise=True, icon=theme.icon("broom"))
+        self.tidy.setToolTip("Clear finished tasks")
+        self.tidy.setAccessibleName(self.tidy.toolTip())
+        self.tidy.clicked.connect(self._clear_finished)
         self.all_projects = AllProjects()
         self.addTab(own := QWidget(), "This project")
         self.addTab(self.all_projects, "All projects")
         layout = QVBoxLayout(own)
         layout.setContentsMargins(0, 0, 4, 4)
         layout.addWidget(self.list)
-        layout.addLayout(row(self.details, self.clear, None, self.stop_task, self.stop_all))
+        layout.addLayout(row(self.details, self.tidy, None, self.stop_task, self.stop_all))
 
         # A timer, so that a thousand quick nodes do not each get a row.
         self._timer = QTimer(self, interval=_REFRESH_MS, singleShot=True)
@@ -128,7 +128,7 @@ class TaskList(QTabWidget):
         self.details.setEnabled(task is not None)
         self.stop_task.setEnabled(task is not None and task.state == "running")
         self.stop_all.setEnabled(self._workspace.session.is_running)
-        self.clear.setEnabled(any(task.state != "running" for task in self._rows))
+        self.tidy.setEnabled(any(task.state != "running" for task in self._rows))
 
     def _stop_task(self) -> None:
         if task := self._chosen:

@@ -1,0 +1,87 @@
+"""Write the pictures in docs/images from the real window and the example projects."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication, QWidget
+
+from flowmill_app.window import theme
+from flowmill_app.window.history.compare_dialog import CompareDialog
+from flowmill_app.window.main_window import MainWindow
+from flowmill_resources import copy_examples
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+
+
+def wait_until(holds: Callable[[], object]) -> None:
+    for _ in range(100):
+        loop = QEventLoop()
+        QTimer.singleShot(400, loop.quit)
+        loop.exec()
+        if holds():
+            return
+    raise SystemExit("The window did not settle.")
+
+
+def save(widget: QWidget, name: str, ready: Callable[[], object]) -> None:
+    wait_until(ready)
+    widget.grab().save(str(IMAGES / f"{name}.png"))
+
+
+def take(window: MainWindow, projects: dict[str, Path]) -> None:
+    workspace = window.workspace
+
+    def is_calm() -> bool:
+        busy = workspace.session.is_running or window.notices.toasts
+        return not busy and window.results.is_settled
+
+    def run_and_select(node_id: str) -> None:
+        workspace.session.execute_all().wait()
+        workspace.select([node_id])
+
+    window.show_welcome()
+    window.show()
+    save(window, "welcome", is_calm)
+
+    window.documents.open(projects["Sales by region"])
+    run_and_select("revenue")
+    save(window, "window", is_calm)
+
+    theme.apply("dark")
+    window.documents.open(projects["First steps"])
+    run_and_select("rows")
+    save(window, "tutorial", is_calm)
+
+    theme.apply("light")
+    window.documents.open(projects["Monthly expenses"])
+    run_and_select("table")
+    workspace.session.set_variables({"minimum": 250})
+    run_and_select("large")
+    wait_until(lambda: window.look_back.model.rowCount() == 2)
+    workspace.actions["history.compare"].trigger()
+    dialog = window.findChild(CompareDialog)
+    dialog.resize(900, 520)
+    save(dialog, "compare", lambda: dialog.found.rows and dialog.viewer.grid.is_settled)
+    dialog.close()
+
+
+def main() -> None:
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        # The pictures must show nobody's own preferences or recent files.
+        os.environ.update(QT_QPA_PLATFORM="offscreen", XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder)
+        application = QApplication([])
+        window = MainWindow()
+        window.resize(1366, 768)
+        take(window, {path.stem: path for path in copy_examples(Path(folder, "examples"))})
+        window.shut_down()
+        application.quit()
+
+
+if __name__ == "__main__":
+    main()
