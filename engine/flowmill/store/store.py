@@ -196,7 +196,8 @@ class Store:
         with self.database.writing() as db:
             db.execute("UPDATE results SET record = ? WHERE id = ?", (record, result.id))
             db.execute("REPLACE INTO latest VALUES (?, ?, ?)", (key, node, result.id))
-        self._latest[key] = result
+        # After Save As, it must be read from this folder, not from the one that it came from.
+        self._latest.pop(key, None)
 
     def detach(self, result_ids: Iterable[str]) -> None:
         """These results are never current again."""
@@ -219,6 +220,9 @@ class Store:
     def copy_to(self, other: Store) -> None:
         """Replace another data folder's contents. Column files are linked where possible."""
         if not self.database.read("SELECT 1") and not other.database.path.exists():
+            return
+        # One folder may have two names: through a link, or in other capitals on Windows.
+        if other.folder.exists() and self.folder.exists() and other.folder.samefile(self.folder):
             return
         with other.writing():
             other.close()
