@@ -40,6 +40,8 @@ class Context:
     memo: dict[str, Any] = field(default_factory=dict)
     # Survives from one execution of the node to the next. Values must fit in JSON.
     notes: dict[str, Any] = field(default_factory=dict)
+    # Puts notes on disk at once, so that they outlive a failure or a crash.
+    save_notes: Callable[[dict[str, Any]], None] = lambda _: None
     stop: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[float | None], None] = lambda _: None
     # Closed when the node ends, however it ends.

@@ -40,6 +40,7 @@ class Workplace:
     on_progress: Callable[[float | None], None] = lambda _: None
     # By node, as the job leaves them.
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    save_notes: Callable[[dict[str, dict[str, Any]]], None] = lambda _: None
     keepers: list[Keeper] = field(default_factory=list)
 
     def keeper(self, inputs: Sequence[StoredTable | None] = ()) -> Keeper:
@@ -173,6 +174,7 @@ class Job:
             streamed=self._wanted is not None,
             memo=self._memos[id],
             notes=dict(place.notes[id]) if id in place.notes else place.load_notes(id),
+            save_notes=lambda notes: place.save_notes({id: notes}),
             stop=place.stop,
             on_progress=place.on_progress,
             cleanup=cleanup,

@@ -174,6 +174,7 @@ class Scheduler:
             self.run.command.given,
             self._settings.disable_outputs,
             on_progress=lambda fraction: setattr(task, "progress", fraction),
+            save_notes=self._store.save_notes,
         )
         working = _Working(found, task, place, Result("running"), has_outputs(found))
         if working.must_report:

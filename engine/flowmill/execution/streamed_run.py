@@ -41,6 +41,7 @@ class StreamedRun:
             run.command.given,
             self._settings.disable_outputs,
             on_progress=lambda fraction: setattr(self._task, "progress", fraction),
+            save_notes=store.save_notes,
         )
 
     def stop(self, ids: Iterable[str] | None = None) -> None:

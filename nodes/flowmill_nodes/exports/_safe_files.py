@@ -119,13 +119,15 @@ class SafeFiles:
             self._context.check_stop()
             folder = self._context.folder
             written = {k: v for k, v in self._written().items() if os.path.exists(folder / k)}
-            self._context.notes["written"] = written
+            # A file that a last step added to holds other people's work too.
+            own = {self._key(t): f for t, f in fingerprints.items() if t not in self._last_steps}
+            # After a crash in between, each file is either the old one or the new one.
+            self._context.save_notes({**self._context.notes, "written": written, "placing": own})
             for target, draft in self._drafts.items():
                 with writing(target):
                     draft.replace(_behind_links(target))
-                # A file that a last step added to holds other people's work too.
-                if target not in self._last_steps:
-                    written[self._key(target)] = fingerprints[target]
+            self._context.notes["written"] = written | own
+            self._context.notes.pop("placing", None)
         finally:
             _placing.release()
 
@@ -150,7 +152,11 @@ class SafeFiles:
             raise NodeError(f"{name} is read-only.", remedy, setting="path")
         if self._if_exists == "replace":
             return
-        own = self._written().get(self._key(target))
+        key = self._key(target)
+        placed = self._context.notes.get("placing", {}).get(key)
+        if placed and placed == self._fingerprint(target):
+            self._context.notes["written"] = {**self._written(), key: placed}
+        own = self._written().get(key)
         if self._if_exists == "fail":
             problem = f"{name} already exists."
         elif own is None:
