@@ -16,19 +16,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flowmill.lazy import pa, pl
+from flowmill.lazy import np, pa, pl
 
 PART_ROWS = 400_000
 PART_BYTES = 64 * 2**20
 _DICTIONARY_SAMPLE = 20_000
 _PARTS_IN_FLIGHT = 2
+# Its rows, its bytes and its checksum.
+Part = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
 class Block:
     id: str
-    # The rows and the bytes of each part.
-    parts: tuple[tuple[int, int], ...]
+    parts: tuple[Part, ...]
 
     def __post_init__(self) -> None:
         # The id becomes a file name, and may come from someone else's data folder.
@@ -37,15 +38,20 @@ class Block:
 
     @property
     def rows(self) -> int:
-        return sum(rows for rows, _ in self.parts)
+        return sum(rows for rows, _, _ in self.parts)
 
     @property
     def bytes(self) -> int:
-        return sum(size for _, size in self.parts)
+        return sum(size for _, size, _ in self.parts)
 
 
 def part_path(folder: Path, block_id: str, part: int) -> Path:
     return folder / f"{block_id}-{part}.arrow"
+
+
+def checksum(data: Any) -> int:
+    """A sum of 64-bit words, which notices overwritten bytes at the speed of reading memory."""
+    return int(np.frombuffer(data, "<u8", len(data) // 8).sum())
 
 
 class BlockWriter:
@@ -57,8 +63,8 @@ class BlockWriter:
         self._waiting: list[pl.DataFrame] = []
         self._waiting_rows = 0
         self._waiting_bytes = 0.0
-        self._parts: list[tuple[int, int]] = []
-        self._writing: deque[Future[tuple[int, int]]] = deque()
+        self._parts: list[Part] = []
+        self._writing: deque[Future[Part]] = deque()
         self._pool: ThreadPoolExecutor | None = None
         self._started = 0
         self._repetitive: dict[str, bool] = {}
@@ -100,14 +106,15 @@ class BlockWriter:
         self._started += 1
         return self._started - 1, batches
 
-    def _write(self, part: int, batches: Sequence[pl.DataFrame]) -> tuple[int, int]:
+    def _write(self, part: int, batches: Sequence[pl.DataFrame]) -> Part:
         frame = pl.concat(batches, rechunk=False)
         arrays = [self._encode(column) for column in frame.get_columns()]
         batch = pa.RecordBatch.from_arrays(arrays, names=[str(n) for n in range(len(arrays))])
         path = part_path(self._folder, self.id, part)
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
             writer.write_batch(batch)
-        return frame.height, path.stat().st_size
+        with pa.memory_map(str(path)) as file:
+            return frame.height, file.size(), checksum(file.read_buffer())
 
     def _encode(self, column: pl.Series) -> Any:
         if column.dtype.is_integer():

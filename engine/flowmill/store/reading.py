@@ -12,7 +12,7 @@ from typing import Any
 
 from flowmill.lazy import np, pa, pl
 from flowmill.messages import FlowmillError
-from flowmill.store.blocks import Block, part_path
+from flowmill.store.blocks import Block, checksum, part_path
 
 
 class DamagedResult(FlowmillError):
@@ -45,8 +45,8 @@ class ColumnReader:
         if (intact := self._intact.get(block.id)) is None:
             try:
                 intact = all(
-                    part_path(self.folder, block.id, part).stat().st_size == size
-                    for part, (_, size) in enumerate(block.parts)
+                    part_path(self.folder, block.id, part).lstat().st_size == size
+                    for part, (_, size, _) in enumerate(block.parts)
                 )
             except OSError:
                 intact = False
@@ -81,19 +81,28 @@ class ColumnReader:
     def _array(self, piece: Piece, part: int) -> Any:
         # Touching a mapped file that has been cut short would kill the process.
         try:
-            size = part_path(self.folder, piece.block.id, part).stat().st_size
+            size = part_path(self.folder, piece.block.id, part).lstat().st_size
             if size == piece.block.parts[part][1]:
-                return self._part(piece.block.id, part).column(piece.field)
+                return self._part(piece.block.id, part, piece.block.parts[part][2]).column(
+                    piece.field
+                )
         except (OSError, IndexError, pa.ArrowException):
             pass
         self._intact[piece.block.id] = False
         raise DamagedResult
 
-    def _map_part(self, block_id: str, part: int) -> Any:
-        with pa.memory_map(str(part_path(self.folder, block_id, part))) as file:
-            batch = pa.ipc.open_file(file).get_batch(0)
-        batch.validate()
-        return batch
+    def _map_part(self, block_id: str, part: int, expected: int) -> Any:
+        path = part_path(self.folder, block_id, part)
+        if path.is_symlink():
+            raise FileNotFoundError
+        with pa.memory_map(str(path)) as file:
+            if checksum(file.read_buffer()) == expected:
+                batch = pa.ipc.open_file(file).get_batch(0)
+                batch.validate()
+                return batch
+        # Its absence tells every process, without reading, that its node must run again.
+        path.unlink()
+        raise FileNotFoundError
 
 
 class RowNumbers:

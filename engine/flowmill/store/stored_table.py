@@ -201,4 +201,4 @@ class StoredTable:
 
 
 def block_from_json(data: Sequence[Any]) -> Block:
-    return Block(data[0], tuple((rows, size) for rows, size in data[1]))
+    return Block(data[0], tuple((rows, size, check) for rows, size, check in data[1]))
