@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import math
 import textwrap
-from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -17,6 +16,7 @@ from flowmill.charting import ticks, wording
 from flowmill.charting.chart import Chart
 from flowmill.charting.looks import LIGHT, Look, drawing_in
 from flowmill.charting.marks import MARKERS, PAINTERS, Panel
+from flowmill.charting.zoom import WHOLE, Zoom
 
 DPI = 96
 _MARGIN = 10
@@ -25,19 +25,6 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Type": None, "Format": None},
     "pdf": {"CreationDate": None},
 }
-
-
-@dataclass(frozen=True)
-class Zoom:
-    """The part of each panel that is shown, in fractions of the whole."""
-
-    left: float = 0
-    right: float = 1
-    bottom: float = 0
-    top: float = 1
-
-
-WHOLE = Zoom()
 
 
 def saved(chart: Chart, format: str, width: int, height: int) -> bytes:
@@ -131,7 +118,7 @@ def _add_legend(
         alignment="left",
         handlelength=1.4,
         handletextpad=0.5,
-        borderaxespad=0.3,
+        borderaxespad=0.6,
         labelspacing=0.5 if height > 260 else 0.2,
     )
     legend.set_in_layout(False)
@@ -141,7 +128,7 @@ def _add_legend(
         # The pie and its legend stay together in the middle.
         spare = max(width - taken - height - 20, 0)
         legend.set_bbox_to_anchor((1 - spare / 2 / width, 0.5))
-    return float(taken)
+    return float(taken) + 4
 
 
 def _grid(count: int, width: float, height: float) -> tuple[int, int]:
@@ -211,7 +198,7 @@ def _scale(panels: list[Panel], zoom: Zoom, columns: int) -> None:
         is_lowest, is_leftmost = number + columns >= len(panels), number % columns == 0
         axes.tick_params(labelbottom=is_lowest, labelleft=is_leftmost)
         axes.xaxis.get_offset_text().set_visible(is_lowest)
-        if is_lowest:
+        if is_lowest and number >= (len(panels) - 1) // columns * columns:
             axes.set_xlabel(wording.shortened(across.title, max(int(width / 7), 8)))
         if is_leftmost:
             lines = textwrap.wrap(
@@ -232,8 +219,8 @@ def _scale(panels: list[Panel], zoom: Zoom, columns: int) -> None:
 def _zoom_in(axes: Any, zoom: Zoom) -> None:
     """Setting the limits also fixes them, so that a guide line does not widen them."""
     for line, limit, part in (
-        (axes.xaxis, axes.set_xlim, (zoom.left, zoom.right)),
-        (axes.yaxis, axes.set_ylim, (zoom.bottom, zoom.top)),
+        (axes.xaxis, axes.set_xlim, zoom.across),
+        (axes.yaxis, axes.set_ylim, zoom.upward),
     ):
         scale = line.get_transform()
         low, high = scale.transform(line.get_view_interval())

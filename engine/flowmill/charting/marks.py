@@ -150,7 +150,7 @@ def _points(panel: Panel) -> None:
             to_rgba(panel.colour(series), 0.8 if count < 300 else 0.6), (len(series.x), 1)
         )
         if most > 1 and series.rows:
-            faintest = 0.25 if chart.x.bins or chart.y.bins else 0.55
+            faintest = 0.4 if chart.x.bins or chart.y.bins else 0.55
             colours[:, 3] = faintest + (1 - faintest) * np.log(series.rows) / np.log(most)
         panel.axes.scatter(
             series.x,

@@ -132,7 +132,8 @@ class Plot:
             self.axes["x"] = Axis(title=name, column=name, bins=bins)
 
     def split(self, series: str | None, facet: str | None) -> None:
-        self.category("colours", series, MOST_COLOURS, other=True)
+        # By name, so that a value has the same colour in charts of different measures.
+        self.category("colours", series, MOST_COLOURS, "by_name", other=True)
         self.category("panels", facet, MOST_PANELS, "by_name")
 
     def _period(self, name: str, chosen: PeriodChoice, most: int) -> Period | None:

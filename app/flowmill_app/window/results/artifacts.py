@@ -11,7 +11,9 @@ from PySide6.QtWidgets import QApplication, QListWidget, QVBoxLayout, QWidget
 
 from flowmill import Artifact, counted
 from flowmill.node import PortKind
+from flowmill_app.window.results.chart_viewer import ChartViewer
 from flowmill_app.window.results.dialogs import text_view
+from flowmill_app.window.results.report_viewer import ReportViewer
 from flowmill_app.window.widgets import button, label, row
 
 
@@ -45,6 +47,8 @@ class FileViewer(QWidget):
 VIEWERS: dict[PortKind, Callable[[Artifact], QWidget]] = {
     "text": _text_viewer,
     "file": FileViewer,
+    "chart": ChartViewer,
+    "report": ReportViewer,
 }
 
 
