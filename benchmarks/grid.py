@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -56,6 +57,9 @@ class Bench:
             self.time(lambda: self.workspace.select([]))
             times.append(self.time(lambda: self.workspace.select([node_id])))
         self.report(f"first page, {name}", times, 100)
+        table = self.grid.rows.table
+        times = [self.time(lambda: self.viewer.show_table(table)) for _ in range(5)]
+        self.report("  the grid alone, without canvas and form", times, 100)
 
     def drag(self, name, bar, values, target=FRAME_MS):
         self.report(name, [self.time(lambda v=v: bar.setValue(v)) for v in values], target)

@@ -22,14 +22,14 @@ AWKWARD = pl.DataFrame(
         "*": ["", None, " ", 'say "a"', "A", "a"],
         "[n]": [2**63 - 1, 2**63 - 2, None, -1, 0, 5],
         "number": [1e-7, float("nan"), -2.5, float("inf"), 0.1 + 0.2, 1e300],
-        "decimal": [Decimal(v) for v in ("1.50", "12345678901234567890.12", "12345678901234567890.13", "-1", "0", "2")],
+        "decimal": [Decimal(v) for v in ("1.50", f"{10**20}.12", f"{10**20}.13", "-1", "0", "2")],
         "moment": [MOMENT + dt.timedelta(microseconds=n) for n in range(5)] + [None],
         "zoned": [MOMENT.replace(tzinfo=dt.UTC) + dt.timedelta(hours=n) for n in range(6)],
         "day": [dt.date(2024, 1, n) for n in range(1, 7)],
         "time": [dt.time(n, 0, 0, n) for n in range(6)],
         "span": [dt.timedelta(hours=30 * n - 31) for n in range(6)],
     }
-)  # fmt: skip
+)
 
 
 def arranged(table, **how):
@@ -88,6 +88,14 @@ def test_stopped_work_gives_nothing_and_leaves_no_file(tmp_path):
 def test_only_the_start_of_a_long_text_is_read_for_a_page():
     rows = Rows(pl.DataFrame({"text": ["é" * 1000, "é" * 5]}))
     assert rows.texts(range(2), "text", longest=5) == ["ééééé…", "ééééé"]
+
+
+def test_a_date_beyond_the_calendar_does_not_hide_the_others():
+    days = pl.Series([0, 2**31 - 1, None], dtype=pl.Int32).cast(pl.Date)
+    moments = pl.Series([0, 2**63 - 1, None]).cast(pl.Datetime("us", "Asia/Tokyo"))
+    rows = Rows(pl.DataFrame({"day": days, "moment": moments}))
+    assert rows.texts(range(3), "day") == ["1970-01-01", "out of range", None]
+    assert rows.texts(range(3), "moment") == ["1970-01-01 09:00:00+09:00", "out of range", None]
 
 
 def test_a_text_profile_has_top_values_and_ends_in_dictionary_order():

@@ -6,7 +6,15 @@ import polars as pl
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QFileDialog, QLineEdit, QMenu
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QMenu,
+    QPlainTextEdit,
+)
 
 from flowmill import Artifact
 from flowmill.project import components
@@ -41,7 +49,7 @@ class Analyst:
         window.editor.resizeDocks([window.editor.docks[-1]], [400], Qt.Orientation.Vertical)
 
     def settle(self):
-        self.bot.waitUntil(lambda: not self.session.is_running)
+        self.bot.waitUntil(lambda: self.panel.is_settled and not self.session.is_running)
         self.workspace.states_changed.emit()
         self.bot.waitUntil(lambda: self.panel.is_settled)
 
@@ -147,10 +155,9 @@ def test_what_cannot_be_seen_is_marked_and_no_number_is_cut_misleadingly(analyst
     assert one_line("  a b\r\nc\t\u202e ") == "··a b¶c→¤·"
     metrics = analyst.grid.fontMetrics()
     room = metrics.horizontalAdvance("1234.56")
-    assert fitted_number("1234.56789", metrics, room).startswith("1234.")
-    assert fitted_number("1234.56789", metrics, room).endswith("…")
-    assert fitted_number("123456789", metrics, room) == "###"
-    assert fitted_number("1.23456789e-7", metrics, room) == "###"
+    assert fitted_number("12.99999", 3, metrics, room) == "12.9…"
+    assert fitted_number("123456789", 0, metrics, room) == "###"
+    assert fitted_number("1.23456789e-7", 2, metrics, room) == "###"
 
 
 def test_the_columns_that_a_node_made_are_marked(analyst, people):
@@ -173,12 +180,12 @@ def test_any_row_and_column_can_be_reached_while_only_a_window_is_held(analyst):
     assert grid.viewport().rect().contains(grid.cell_rect(19_999, 59).center())
     assert grid.model().rowCount() < 30
     assert len(grid.cells.page.texts) < 30
-    analyst.press(Qt.Key.Key_G, CONTROL)
+    analyst.press(Qt.Key.Key_J, CONTROL)
     assert "1 to 20,000" in analyst.answer("20001").problem.text()
     analyst.answer("12,345")
     assert grid.current == (12_344, 59)
     assert grid.text_at(12_344, "c59") == "12345"
-    analyst.press(Qt.Key.Key_G, CONTROL)
+    analyst.press(Qt.Key.Key_J, CONTROL)
     analyst.answer("C7", field=1)
     assert grid.text_at(12_344, "c7") == "12345"
     grid.row_bar.setValue(100)
@@ -301,7 +308,7 @@ def test_a_draft_is_previewed_and_a_faulty_one_leaves_the_last_rows_marked(analy
     type_condition("[age] > 40")
     assert analyst.column("name") == ["al"]
     assert banner.isVisible()
-    assert banner.heading.text() == "Preview"
+    assert banner.heading.text() == "Preview of the first rows"
     assert not analyst.viewer.commands["save"].isEnabled()
     type_condition("[agee] > 40")
     assert analyst.column("name") == ["al"]
@@ -404,3 +411,34 @@ def test_a_total_is_traced_back_to_the_lines_of_its_file(analyst, tmp_path):
     analyst.session.configure("totals", {**totals, "group_by": []})
     analyst.settle()
     assert analyst.tab_texts()[-1] == "Log"
+
+
+def test_a_table_without_rows_still_shows_its_columns(analyst, people):
+    analyst.look_at(analyst.then(people, "filter_rows", {"condition": "[age] > 99"}, "none"))
+    analyst.click_header("age")
+    analyst.press(Qt.Key.Key_End, CONTROL)
+
+    assert analyst.grid.isVisible()
+    assert (analyst.grid.rows.count, analyst.grid.rows.columns) == (0, PEOPLE.columns)
+    assert not analyst.viewer.commands["copy"].isEnabled()
+
+
+def test_a_sort_outlives_a_new_result_unless_its_column_is_gone(analyst, people):
+    analyst.look_at(analyst.then(people, "filter_columns", {"remove": ["since"]}, "few"))
+    analyst.click_header("age")
+    analyst.session.configure("few", {"remove": ["name"]})
+    analyst.look_at("few")
+    assert analyst.column("age") == ["25", "30", "30", "41", None]
+
+    analyst.session.configure("few", {"remove": ["age"]})
+    analyst.settle()
+    assert analyst.column("name") == PEOPLE["name"].to_list()
+
+
+def test_numbers_are_shown_to_15_digits_and_opened_with_all(analyst):
+    numbers = [7 * 4.2, 1e15 + 0.5, 0.0000123456789012345678]
+    analyst.look_at(add_given(analyst.session, pl.DataFrame({"n": numbers})))
+    assert analyst.column("n") == ["29.4", "1000000000000000.5", "0.0000123456789012346"]
+
+    analyst.press(Qt.Key.Key_Return)
+    assert analyst.dialog().findChild(QPlainTextEdit).toPlainText() == "29.400000000000002"

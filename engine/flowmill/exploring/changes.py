@@ -14,11 +14,13 @@ Changes = Mapping[str, Literal["new", "changed"]]
 def changed_columns(output: StoredTable, inputs: Iterable[StoredTable]) -> Changes:
     given = [column for table in inputs for column in table.stored.items()]
     names = {name for name, _ in given}
-    pieces = {piece for _, column in given for piece in column.pieces}
+    pieces = {(piece.block.id, piece.field) for _, column in given for piece in column.pieces}
     return {
         name: "changed" if name in names else "new"
         for name, column in output.stored.items()
-        if given and pieces.isdisjoint(column.pieces) and name not in (output.group_keys or ())
+        if given
+        and pieces.isdisjoint((piece.block.id, piece.field) for piece in column.pieces)
+        and name not in (output.group_keys or ())
     }
 
 

@@ -55,7 +55,8 @@ def copy_cells(
             found = _cells(values)
             if headers:
                 found = pl.concat([_cells(pl.Series("text", [name])), found])
-            if (size := size + found["text"].str.len_bytes().cast(pl.Int64).sum()) > _MOST_BYTES:
+            size += int(found["text"].str.len_bytes().cast(pl.Int64).sum())
+            if size > _MOST_BYTES:
                 raise FlowmillError(
                     f"These cells hold more than the {_MOST_BYTES >> 20} MB that the clipboard "
                     "takes. Select fewer, or save the table to a file."

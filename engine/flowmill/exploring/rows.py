@@ -15,6 +15,7 @@ from flowmill.values.text import as_text
 from flowmill.values.types import TypeName, type_name
 
 _CELLS_PER_BATCH = 4_000_000
+_MOST_DAYS = 90_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,5 +88,12 @@ class Rows:
 
 def shown_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """As `as_text`, but only a missing value is missing."""
-    text = as_text(value, dtype)
-    return pl.when(value.is_nan()).then(pl.lit("NaN")).otherwise(text) if dtype.is_float() else text
+    if dtype.is_float():
+        return pl.when(value.is_nan()).then(pl.lit("NaN")).otherwise(as_text(value, dtype))
+    if dtype in (pl.Date, pl.Datetime("us", getattr(dtype, "time_zone", None))):
+        # Databases store "infinity" as the largest count, on which Polars panics.
+        limit = _MOST_DAYS if dtype == pl.Date else _MOST_DAYS * 86_400 * 10**6
+        is_beyond = ~value.to_physical().is_between(-limit, limit)
+        within = value.to_physical().clip(-limit, limit).cast(dtype)
+        return pl.when(is_beyond).then(pl.lit("out of range")).otherwise(as_text(within, dtype))
+    return as_text(value, dtype)

@@ -15,6 +15,7 @@ from flowmill import registry
 from flowmill.context import Context
 from flowmill.execution.building import as_node_error
 from flowmill.exploring.rows import Rows
+from flowmill.lazy import pl
 from flowmill.messages import FlowmillError, Message
 from flowmill.table.names import hidden_field
 from flowmill.table.table import Origin, Table
@@ -55,7 +56,7 @@ def working(stop: threading.Event) -> Iterator[Context]:
     try:
         with context.cleanup:
             yield context
-    except Exception as error:
+    except (Exception, pl.exceptions.PanicException) as error:
         context.check_stop()
         raise as_node_error(error, context) from error
 

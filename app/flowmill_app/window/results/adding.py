@@ -84,4 +84,4 @@ def fill_column_menu(
     kinds = menu.addMenu(theme.icon("swap-horizontal"), "Change type")
     for kind in get_args(TypeName):
         change = functools.partial(add, "change_type", columns=[{"column": column, "type": kind}])
-        kinds.addAction(kind.capitalize(), change).setEnabled(kind != types[column])
+        menus.add(kinds, "", kind.capitalize(), change, enabled=kind != types[column])

@@ -12,7 +12,9 @@ from flowmill.values.types import NUMERIC, TypeName
 from flowmill_app.window import theme
 
 PADDING = 7
-_MOST_ALIGNED_DECIMALS = 6
+# A column starts with room for this many decimal places, and shows more as it is widened.
+_FITTED_DECIMALS = 8
+_ELLIPSIS_DIGITS = 2
 MISSING = "missing"
 LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
@@ -36,32 +38,38 @@ def one_line(text: str) -> str:
     return "".join(marked_parts(text))
 
 
-def decimals_in(texts: Iterable[str | None]) -> int:
-    """The decimal places at which a column's numbers line up, or 0 if they have too many."""
-    most = max((len(text.partition(".")[2]) for text in texts if text), default=0)
-    return most if most <= _MOST_ALIGNED_DECIMALS else 0
+def _digits(numbers: Iterable[str | None]) -> tuple[int, int]:
+    """The most characters before the decimal point, and after it."""
+    parts = [text.partition(".") for text in numbers if text and "e" not in text]
+    return (
+        max((len(whole) for whole, _, _ in parts), default=0),
+        max((len(fraction) for _, _, fraction in parts), default=0),
+    )
 
 
-def _indent(text: str, decimals: int, metrics: QFontMetrics) -> int:
-    _, point, fraction = text.partition(".")
-    lacking = ("" if point or not decimals else ".") + "0" * (decimals - len(fraction))
-    return metrics.horizontalAdvance(lacking)
+def decimals_within(width: int, numbers: Iterable[str | None], metrics: QFontMetrics) -> int:
+    """How many decimal places a column has room for when its numbers line up at the point."""
+    whole, decimals = _digits(numbers)
+    room = width - 2 * PADDING - metrics.horizontalAdvance("0" * whole + ".")
+    return min(decimals, max(int(room / metrics.horizontalAdvance("0" * 20) * 20), 0))
 
 
-def fitted_number(text: str, metrics: QFontMetrics, width: int) -> str:
+def fitted_number(text: str, decimals: int, metrics: QFontMetrics, width: int) -> str:
     """Only decimal places may be cut off. A number that would lose more is not shown at all."""
-    if metrics.horizontalAdvance(text) <= width:
-        return text
-    cut = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)
-    return cut if "." in cut and "e" not in text else "###"
+    whole, _, fraction = text.partition(".")
+    if len(fraction) > decimals and "e" not in fraction:
+        text = f"{whole}.{fraction[: max(decimals - _ELLIPSIS_DIGITS, 0)]}…"
+    return text if metrics.horizontalAdvance(text) <= width else "###"
 
 
 def width_for(texts: Sequence[str | None], kind: TypeName, metrics: QFontMetrics) -> int:
-    shown = sorted((MISSING if text is None else text for text in texts), key=len)[-4:]
-    if kind in NUMERIC and (decimals := decimals_in(texts)):
-        whole = max(len(text.partition(".")[0]) for text in texts if text)
-        shown.append(f"{'0' * whole}.{'0' * decimals}")
-    widths = (metrics.horizontalAdvance(one_line(text[:80])) for text in shown)
+    shown = [MISSING if text is None else text for text in texts]
+    if kind in NUMERIC:
+        whole, decimals = _digits(texts)
+        widest = "0" * whole + ("." + "0" * min(decimals, _FITTED_DECIMALS) if decimals else "")
+        shown = [widest, *(text for text in shown if text == MISSING or "e" in text)]
+    longest = sorted(shown, key=len)[-4:]
+    widths = (metrics.horizontalAdvance(one_line(text[:80])) for text in longest)
     return max(widths, default=0) + 2 * PADDING + 4
 
 
@@ -80,16 +88,31 @@ class CellPainter:
             painter.drawText(inside, RIGHT if kind in NUMERIC else LEFT, MISSING)
             painter.setFont(self._font)
         elif kind in NUMERIC:
-            spare = max(inside.width() - self._metrics.horizontalAdvance(text), 0)
-            inside.adjust(0, 0, -min(_indent(text, decimals, self._metrics), spare), 0)
-            painter.setPen(self._colours.text)
-            painter.drawText(inside, RIGHT, fitted_number(text, self._metrics, inside.width()))
+            self._paint_number(inside, text, decimals)
         else:
             self._paint_text(inside, marked_parts(text) if text else ["", '""'])
+
+    def _paint_number(self, room: QRect, text: str, decimals: int) -> None:
+        metrics = self._metrics
+        text = fitted_number(text, decimals, metrics, room.width())
+        if decimals and text[-1] != "#" and "e" not in text:
+            _, point, fraction = text.partition(".")
+            own = metrics.horizontalAdvance(point + fraction)
+            room.adjust(0, 0, min(own - metrics.horizontalAdvance("." + "0" * decimals), 0), 0)
+        self._painter.setPen(self._colours.text)
+        self._painter.drawText(room, RIGHT, text)
 
     def _paint_text(self, room: QRect, parts: list[str]) -> None:
         for index, part in enumerate(parts):
             shown = self._metrics.elidedText(part, Qt.TextElideMode.ElideRight, room.width())
+            if index % 2:
+                box = QRect(
+                    room.left(),
+                    room.top() + 3,
+                    self._metrics.horizontalAdvance(shown),
+                    room.height() - 6,
+                )
+                self._painter.fillRect(box, self._colours.warning_soft)
             self._painter.setPen(self._colours.warning if index % 2 else self._colours.text)
             self._painter.drawText(room, LEFT, shown)
             if shown != part or index + 1 == len(parts):

@@ -16,7 +16,7 @@ _WIDEST_CHIP = 220
 
 
 class ChipBar(QFrame):
-    arrangement_chosen = Signal(object)
+    arrangement_chosen = Signal(Arrangement)
     stop_requested = Signal()
     nodes_requested = Signal()
 

@@ -27,6 +27,7 @@ from flowmill_app.window.workspace import Workspace
 
 # What is on show stays this long while a preview is made, since clearing it would flicker.
 _PATIENCE_MS = 250
+_PREVIEW = "Preview of the first rows"
 _PREVIEWED = ("ready", "unconfigured", "blocked", "interrupted")
 _EXECUTABLE = ("ready", "failed", "interrupted")
 
@@ -104,7 +105,7 @@ class PortContent(QWidget):
         elif (
             status.state in ("queued", "running") and self.table_ref == tab.ref and self.is_preview
         ):
-            self.banner.tell([Message("info", ports.why_no_result(status, ref))], "Preview")
+            self.banner.tell([Message("info", ports.why_no_result(status, ref))], _PREVIEW)
         else:
             self._explain_status(view, tab, ref, status, status.messages)
 
@@ -190,7 +191,7 @@ class PortContent(QWidget):
             if value is not None:
                 if not (is_update and self._shown and self._shown.value is value):
                     self._show_preview(tab, found, value, is_update)
-                self.banner.tell(_about(found, status), "Preview", self._can_execute(status))
+                self.banner.tell(_about(found, status), _PREVIEW, self._can_execute(status))
             elif is_update and (errors := [m for m in found.messages if m.level == "error"]):
                 # Half-typed settings leave the last rows in place.
                 self.banner.tell(errors, "Out of date")
@@ -217,9 +218,9 @@ class PortContent(QWidget):
 
 
 def _about(preview: Inspection, status: Status) -> list[Message]:
-    said = [f"The first {PREVIEW_ROWS:,} rows at most."]
+    said = [f"At most {PREVIEW_ROWS:,} are read."]
     if preview.inputs:
-        said = ["Made from the first input rows only, so rows may be lacking and totals partial."]
+        said = ["Rows may be lacking, and totals partial."]
     if status.streamed:
         said.append("A component that streams or repeats keeps only its outputs.")
     said += [message.text for message in preview.messages if message.level == "info"]

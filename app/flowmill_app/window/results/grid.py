@@ -35,7 +35,7 @@ class Cell(NamedTuple):
 
 
 class Grid(ScrollingView):
-    menu_requested = Signal(object, QPoint)  # A Cell, and where to show its menu.
+    menu_requested = Signal(Cell, QPoint)
     cell_opened = Signal()
     selection_moved = Signal()
 
@@ -114,7 +114,7 @@ class Grid(ScrollingView):
 
     def _tell_screen_readers(self) -> None:
         row = self.current.place - self.cells.top
-        if 0 <= row < self.cells.rowCount():
+        if self.current.place in self.cells.places:
             index = self.cells.index(row, self.current.column)
             self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.NoUpdate)
 
@@ -122,16 +122,16 @@ class Grid(ScrollingView):
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), theme.colours().surface)
             if self.has_cells and self.cells.rowCount():
-                self._paint_cells(painter)
+                self._paint_cells(painter, event.rect())
             elif self.rows:
                 painter.setPen(theme.colours().muted)
                 text = "No row matches." if self.rows.count < self.rows.total else "No rows."
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, text)
 
-    def _paint_cells(self, painter: QPainter) -> None:
+    def _paint_cells(self, painter: QPainter, area: QRect) -> None:
         rows, page, colours = self.rows, self.cells.page, theme.colours()
         assert rows
-        places = range(self.cells.top, self.cells.top + self.cells.rowCount())
+        places = self.cells.places
         chosen_places, chosen_columns = self.selected
         is_block = self.current != self._corner
         writer, tint = cells.CellPainter(painter, self.font()), colours.accent.toRgb()
@@ -139,8 +139,11 @@ class Grid(ScrollingView):
         for column in self.columns_in_view:
             name, box = rows.columns[column], self.cell_rect(places.start, column)
             strip = QRect(box.left(), 0, box.width(), box.height() * len(places))
+            if not strip.intersects(area):
+                continue
             kind = rows.types[name]
-            decimals = cells.decimals_in(page.texts.get(column, ())) if kind in NUMERIC else 0
+            numbers = page.texts.get(column, ()) if kind in NUMERIC else ()
+            decimals = cells.decimals_within(box.width(), numbers, self.fontMetrics())
             for place in places:
                 if is_block and column in chosen_columns and place in chosen_places:
                     painter.fillRect(box, colours.accent_soft)
@@ -202,10 +205,7 @@ class Grid(ScrollingView):
             return super().viewportEvent(event)
         cell, page = self._cell_at(event.pos()), self.cells.page
         text = page.text(*cell) if page.has_cell(*cell) else None
-        is_cut = text and cells.width_for([text], "text", self.fontMetrics()) > self.columnWidth(
-            cell.column
-        )
-        QToolTip.showText(event.globalPos(), tooltip(text) if text and is_cut else "", self)
+        QToolTip.showText(event.globalPos(), tooltip(text or ""), self)
         return True
 
     def event(self, event: QEvent) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QToolTip
 
@@ -30,6 +30,9 @@ class RowHeader(QHeaderView):
         self.setSectionsClickable(True)
         self.setDefaultSectionSize(self.fontMetrics().height() + 7)
 
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
     def fit(self, rows: int) -> None:
         widest = f"{max(rows, 100):,}"
         self.setFixedWidth(self.fontMetrics().horizontalAdvance(widest) + 2 * PADDING + 2)
@@ -44,7 +47,7 @@ class RowHeader(QHeaderView):
 
 class ColumnHeader(QHeaderView):
     menu_requested = Signal(int, QPoint)
-    clicked_with = Signal(int, object)  # A column, and the modifier keys.
+    clicked_with = Signal(int, Qt.KeyboardModifier)
 
     def __init__(self, model: WindowModel) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -72,6 +75,10 @@ class ColumnHeader(QHeaderView):
         self.setFixedHeight(self._title + lines * self._line + (4 if profiles is None else 8))
         self.geometriesChanged.emit()
         self.viewport().update()
+
+    def sizeHint(self) -> QSize:
+        # Qt's own would measure hundreds of sections at every change of geometry.
+        return self.minimumSize()
 
     def width_for(self, name: str) -> int:
         title = QFontMetrics(self._bold).horizontalAdvance(name[:60]) + _ICON

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMenu
 
 from flowmill_app.window import theme
@@ -56,7 +57,7 @@ def cell_menu(viewer: TableViewer, cell: Cell) -> QMenu:
 def add(
     menu: QMenu, icon: str, title: str, run: Callable[[], object], enabled: bool = True
 ) -> None:
-    action = menu.addAction(theme.icon(icon), title)
+    action = menu.addAction(theme.icon(icon) if icon else QIcon(), title)
     action.triggered.connect(lambda: run())
     action.setEnabled(enabled)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
@@ -13,6 +14,7 @@ from flowmill import Stopped
 from flowmill.exploring.rows import Rows
 
 LONGEST_CELL = 300
+_DIGITS = 15
 AnyIndex = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
@@ -40,8 +42,22 @@ def read_page(rows: Rows, places: range, columns: range, old: Page, stop: thread
     for column in columns:
         if stop.is_set():
             raise Stopped
-        texts[column] = known.get(column) or rows.texts(places, rows.columns[column], LONGEST_CELL)
+        texts[column] = known.get(column) or _texts(rows, places, rows.columns[column])
     return Page(places, texts)
+
+
+def _texts(rows: Rows, places: range, column: str) -> list[str | None]:
+    texts = rows.texts(places, column, LONGEST_CELL)
+    is_number = rows.types[column] == "number"
+    return [text and _without_noise(text) for text in texts] if is_number else texts
+
+
+def _without_noise(number: str) -> str:
+    """To the 15 digits in which formulas compare numbers: 29.4, not 29.400000000000002."""
+    has_spare_decimals = len(number) > _DIGITS and 0 < number.find(".") <= _DIGITS
+    if not has_spare_decimals or "e" in number:
+        return number
+    return format(Decimal(f"{float(number):.{_DIGITS}g}"), "f")
 
 
 class WindowModel(QAbstractTableModel):
@@ -52,6 +68,10 @@ class WindowModel(QAbstractTableModel):
     # The place of the first row in view.
     top = 0
     _height = _width = 0
+
+    @property
+    def places(self) -> range:
+        return range(self.top, self.top + self._height)
 
     def replace_rows(self, rows: Rows | None) -> None:
         self.beginResetModel()
@@ -69,7 +89,9 @@ class WindowModel(QAbstractTableModel):
             self._height = len(places)
             self.endRemoveRows()
         if places and self._width:
-            self.dataChanged.emit(self.index(0, 0), self.index(len(places) - 1, self._width - 1))
+            self.dataChanged.emit(
+                self.index(0, 0), self.index(len(places) - 1, self._width - 1), []
+            )
 
     def rowCount(self, parent: AnyIndex = _ROOT) -> int:
         return self._height

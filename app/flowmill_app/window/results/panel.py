@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QMenu, QPlainTextEdit, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QMenu,
+    QPlainTextEdit,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
 
 from flowmill.execution.commands import Command
 from flowmill.execution.view import View
 from flowmill.project.kinds import title_of
 from flowmill.store.stored_table import StoredTable
-from flowmill_app.window import theme
 from flowmill_app.window.results import adding, menus, ports
 from flowmill_app.window.results.arrangement import Arrangement, Filter
 from flowmill_app.window.results.content import PortContent
@@ -17,10 +25,11 @@ from flowmill_app.window.results.grid import Cell
 from flowmill_app.window.results.notes import log_text
 from flowmill_app.window.results.ports import PortTab
 from flowmill_app.window.results.trace import TraceView
-from flowmill_app.window.widgets import literal, row, tooltip
+from flowmill_app.window.widgets import literal, tooltip
 from flowmill_app.window.workspace import Workspace
 
 _LOG, _TRACE = "log", "trace"
+_TOOLS_WIDTH = 370
 
 
 class ResultsPanel(QWidget):
@@ -45,8 +54,11 @@ class ResultsPanel(QWidget):
     def _lay_out(self) -> None:
         for page in (self.content, self.log, self.trace):
             self._stack.addWidget(page)
-        top = row(self.tabs, None, self.viewer.tools, self.trace.viewer.tools)
-        top.addStrut(self.viewer.tools.sizeHint().height())
+        self._top = top = QBoxLayout(QBoxLayout.Direction.LeftToRight)
+        top.addWidget(self.tabs, 1)
+        top.addWidget(self.viewer.tools)
+        top.addWidget(self.trace.viewer.tools)
+        self.tabs.setMinimumHeight(self.viewer.tools.sizeHint().height())
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -95,9 +107,9 @@ class ResultsPanel(QWidget):
     def _drop_draft(self) -> None:
         self._draft = None
 
-    def _on_draft(self, view: View | None, node_id: str) -> None:
+    def _on_draft(self, view: object, node_id: str) -> None:
         if view is None or node_id == self._workspace.current:
-            self._draft = view
+            self._draft = view if isinstance(view, View) else None
             self._refresh()
 
     def _show_output(self, node_id: str, port: str) -> None:
@@ -128,7 +140,7 @@ class ResultsPanel(QWidget):
             return
         tabs = ports.tabs_of(view, node_id)
         self._end_outdated_trace(view, tabs)
-        pages = [*tabs, _LOG, *([_TRACE] if self._traced else [])]
+        pages: list[PortTab | str] = [*tabs, _LOG, *([_TRACE] if self._traced else [])]
         first = next((tab for tab in tabs if not tab.is_input), pages[0])
         page = self._chosen if self._chosen in pages else first
         self._set_tabs(view, pages, page)
@@ -157,6 +169,16 @@ class ResultsPanel(QWidget):
         self.setFocusProxy(self.viewer if self.viewer.tools.isVisibleTo(self) else self.tabs)
         self.viewer.chips.to_nodes.setVisible(not self._workspace.read_only)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._wrap_tools()
+
+    def _wrap_tools(self) -> None:
+        """The tools get a line of their own rather than hide a tab."""
+        fits = self.tabs.sizeHint().width() + _TOOLS_WIDTH <= self.width()
+        directions = QBoxLayout.Direction
+        self._top.setDirection(directions.LeftToRight if fits else directions.TopToBottom)
+        self._top.setStretch(0, int(fits))
+
     def _set_tabs(
         self, view: View, pages: list[PortTab | str], shown: PortTab | str | None
     ) -> None:
@@ -165,28 +187,28 @@ class ResultsPanel(QWidget):
         while tabs.count() > len(pages):
             tabs.removeTab(tabs.count() - 1)
         for index, page in enumerate(pages):
-            text, icon, tip = self._describe(view, page)
+            text, tip = self._describe(view, page)
             if index == tabs.count():
                 tabs.addTab("")
             if (tabs.tabText(index), tabs.tabToolTip(index)) != (literal(text), tooltip(tip)):
                 tabs.setTabText(index, literal(text))
-                tabs.setTabIcon(index, theme.icon(icon, "muted"))
                 tabs.setTabToolTip(index, tooltip(tip))
             if page == shown:
                 tabs.setCurrentIndex(index)
         tabs.blockSignals(False)
+        self._wrap_tools()
 
-    def _describe(self, view: View, page: PortTab | str) -> tuple[str, str, str]:
-        """A tab's text, icon and tooltip."""
+    def _describe(self, view: View, page: PortTab | str) -> tuple[str, str]:
+        """A tab's text and tooltip."""
         if not isinstance(page, PortTab):
             if page == _TRACE and self._traced:
-                return f"Trace of row {self._traced[0] + 1:,}", "source-branch", ""
-            return "Log", "text-box-outline", "Messages, times and log lines"
+                return f"Trace of row {self._traced[0] + 1:,}", ""
+            return "Log", "Messages, times and log lines"
         stored, tip = page.ref and view.stored(page.ref), ""
         text = f"{page.title} ({stored.rows:,})" if isinstance(stored, StoredTable) else page.title
         if page.ref:
             tip = f'Output "{page.ref.port}" of {title_of(view.project, page.ref.node)}'
-        return text, "import" if page.is_input else "export", tip
+        return text, tip
 
     def _execute(self) -> None:
         page = self._pages[self.tabs.currentIndex()]

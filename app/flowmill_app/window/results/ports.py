@@ -13,15 +13,15 @@ from flowmill.project.model import INPUTS, split_id
 from flowmill.store.stored_table import StoredTable
 
 _NO_RESULT = {
-    "unconfigured": "Its settings are not complete",
+    "unconfigured": "The settings are not complete",
     "ready": "Not executed yet",
     "queued": "Waiting for its turn",
     "running": "Running…",
-    "failed": "It failed",
-    "blocked": "It is blocked",
-    "interrupted": "It was interrupted",
+    "failed": "This node failed",
+    "blocked": "This node is blocked",
+    "interrupted": "This node was interrupted",
     "skipped": "Skipped, on a branch that was not taken",
-    "disabled": "It is disabled",
+    "disabled": "This node is disabled",
 }
 
 

@@ -13,9 +13,10 @@ from flowmill_app.window.results import cells
 from flowmill_app.window.results.headers import ColumnHeader, RowHeader
 from flowmill_app.window.results.pages import Page, WindowModel, read_page
 
-_ROWS_AROUND, _COLUMNS_AROUND = 60, 6
+_ROWS_AROUND, _COLUMNS_AROUND = 60, 10
 _WIDEST_FITTED = 320
 _NARROW_COLUMN = 70
+_NO_PAGE = Page()
 # A scroll bar counts in 32 bits.
 _BAR_STEPS = 2**30
 
@@ -110,13 +111,13 @@ class ScrollingView(QTableView):
 
         self._coming, self._is_urgent = rows, False
         self._reader.start(
-            lambda stop: read_page(rows, places, columns, Page(), stop), swap, self._on_failure
+            lambda stop: read_page(rows, places, columns, _NO_PAGE, stop), swap, self._on_failure
         )
 
     def clear(self) -> None:
         self._reader.cancel()
         self._coming, self._is_urgent, self._top = None, False, 0
-        self.cells.page = Page()
+        self.cells.page = _NO_PAGE
         self.cells.replace_rows(None)
         self.row_bar.setMaximum(0)
         self.rows_replaced.emit()
@@ -147,9 +148,7 @@ class ScrollingView(QTableView):
                 same_rows = page.holds(places, range(0))
                 self._read(rows, page.places if same_rows else places, columns, urgent=True)
             return
-        self.cells.move(page, places)
-        self.viewport().update()
-        self._numbers.viewport().update()
+        self._move(page, places)
         self.page_shown.emit()
         near = _around(places, _ROWS_AROUND // 2, rows.count)
         beside = _around(columns, _COLUMNS_AROUND // 2, len(rows.columns))
@@ -157,6 +156,12 @@ class ScrollingView(QTableView):
             wide = _around(places, _ROWS_AROUND, rows.count)
             beside = _around(columns, _COLUMNS_AROUND, len(rows.columns))
             self._read(rows, page.places if page.holds(near, range(0)) else wide, beside, False)
+
+    def _move(self, page: Page, places: range) -> None:
+        if page is not self.cells.page or places != self.cells.places:
+            self.cells.move(page, places)
+            self.viewport().update()
+            self._numbers.viewport().update()
 
     def _places(self, rows: Rows, top: int) -> range:
         return range(top, min(top + self.whole_rows + 1, rows.count))
@@ -166,9 +171,8 @@ class ScrollingView(QTableView):
 
         def take(page: Page) -> None:
             self._is_urgent = False
-            self.cells.move(page, self._places(rows, top if urgent else self.cells.top))
-            self._numbers.viewport().update()
-            self.fit_columns()
+            self._move(page, self._places(rows, top if urgent else self.cells.top))
+            self.fit_columns(unless_in=old)
             self.refresh()
 
         self._is_urgent = urgent
@@ -180,7 +184,7 @@ class ScrollingView(QTableView):
         self.clear()
         self.failed.emit(str(error))
 
-    def fit_columns(self, afresh: bool = False) -> None:
+    def fit_columns(self, afresh: bool = False, unless_in: Page = _NO_PAGE) -> None:
         """Columns only grow: text when it is first seen, and numbers whenever they need to."""
         if (rows := self.rows) is None:
             return
@@ -189,9 +193,11 @@ class ScrollingView(QTableView):
         bar, was_arranging = self.horizontalScrollBar(), self._is_arranging
         at_end, first = 0 < bar.maximum() == bar.value(), self.columns_in_view.start
         offset, self._is_arranging = self.columnViewportPosition(first), True
-        for column in self.cells.page.texts:
+        for column, texts in self.cells.page.texts.items():
             name = rows.columns[column]
-            if name in self._set_by_user:
+            if name in self._set_by_user or (
+                name in self._widths and texts is unless_in.texts.get(column)
+            ):
                 continue
             width = max(min(self.header.width_for(name), _WIDEST_FITTED), self._widths.get(name, 0))
             if rows.types[name] != "text" or name not in self._widths:

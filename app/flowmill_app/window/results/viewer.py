@@ -34,9 +34,9 @@ _TYPING_PAUSE_MS = 250
 
 class TableViewer(QWidget):
     notice = Signal(str, str)
-    # For the owner to add entries to: a menu, and a column's name or a Cell.
+    # For the owner to add entries to.
     column_menu_opening = Signal(QMenu, str)
-    cell_menu_opening = Signal(QMenu, object)
+    cell_menu_opening = Signal(QMenu, Cell)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -90,7 +90,7 @@ class TableViewer(QWidget):
                 "go_to",
                 "Go to row or column…",
                 lambda: ask_where(grid),
-                "Ctrl+G",
+                "Ctrl+J",
                 "crosshairs-gps",
             ),
         ]
@@ -107,7 +107,7 @@ class TableViewer(QWidget):
 
     def _lay_out(self) -> None:
         self.size_label = label(role="muted")
-        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True, maximumWidth=170)
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True, maximumWidth=150)
         self.search.setAccessibleName("Search the table")
         self.search.addAction(
             theme.icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition
