@@ -36,6 +36,8 @@ def read_project(path: Path) -> Project:
     try:
         if path.stat().st_size > MAX_FILE_MB * 2**20:
             raise FlowmillError(f"It is over {MAX_FILE_MB} MB, too large for a project file.")
+        if not path.is_file():
+            raise FlowmillError("It is not an ordinary file. Choose a project's file.")
         return project_from_json(path.read_bytes())
     except OSError as error:
         problem = f"{error.strerror}. Check the file's name and folder."

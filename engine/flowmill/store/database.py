@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from flowmill.messages import FlowmillError
 
@@ -37,6 +38,8 @@ CREATE INDEX iterations_by_archive ON iterations (archive, number);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# They would run whatever queries their author chose.
+_FOREIGN_PARTS = "SELECT 1 FROM sqlite_master WHERE type NOT IN ('table', 'index')"
 
 
 class DamagedDatabase(FlowmillError):
@@ -60,7 +63,7 @@ class Database:
             try:
                 connection = self._connect(create=False)
                 return connection.execute(query, values).fetchall() if connection else []
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeError, OSError) as error:
                 self.problem = self._explain(error)
             except FlowmillError as error:
                 self.problem = error
@@ -74,7 +77,7 @@ class Database:
                 assert connection
                 with connection:
                     yield connection
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeError) as error:
                 problem = self._explain(error)
                 if isinstance(problem, DamagedDatabase):
                     self.problem = problem
@@ -93,19 +96,42 @@ class Database:
 
     def set_aside(self) -> None:
         self.close()
-        for ending in ("", "-wal", "-shm"):
-            file = self.path.with_name(self.path.name + ending)
-            if file.exists():
+        try:
+            for file in filter(os.path.lexists, self._files("", "-wal", "-shm", "-journal")):
                 file.replace(file.with_name(f"damaged-{file.name}"))
+        except OSError as error:
+            raise FlowmillError(
+                f'The damaged history database "{self.path}" cannot be set aside: '
+                f"{error.strerror}. Close other programs that have this project open."
+            ) from error
+
+    def check_for_links(self) -> None:
+        """A data folder may come from anyone, and must not lead to the user's other files."""
+        folder = self.path.parent
+        if folder.is_symlink() or (folder.is_dir() and any(map(Path.is_symlink, folder.iterdir()))):
+            raise FlowmillError(
+                f'"{folder}" holds links to other places, so Flowmill will not use it. Delete '
+                "it and execute again. The preferences can keep results in another folder."
+            )
+
+    def _files(self, *endings: str) -> list[Path]:
+        return [self.path.with_name(self.path.name + ending) for ending in endings]
+
+    def _check_place(self) -> None:
+        self.check_for_links()
+        # Flowmill writes no rollback journal, and playing one back can delete any file.
+        if any(map(os.path.exists, self._files("-journal"))):
+            raise self._damaged()
 
     def _connect(self, create: bool) -> sqlite3.Connection | None:
         if self._connection:
             return self._connection
+        self._check_place()
         # In a read-only folder SQLite cannot make the index of its log.
         options = "" if os.access(self.path.parent, os.W_OK) else "?immutable=1"
-        connection = sqlite3.connect(
-            self.path.absolute().as_uri() + options, uri=True, check_same_thread=False, timeout=10
-        )
+        # Unlike `as_uri`, this spells Windows' network paths in a way that SQLite accepts.
+        address = f"file:{quote(os.fsencode(self.path.absolute()), safe='')}{options}"
+        connection = sqlite3.connect(address, uri=True, check_same_thread=False, timeout=10)
         try:
             connection.execute("PRAGMA trusted_schema = OFF")
             connection.execute("PRAGMA synchronous = NORMAL")
@@ -115,7 +141,10 @@ class Database:
                     f'The results in "{self.path.parent}" are from a newer Flowmill. '
                     "Update Flowmill, or delete that folder and execute again."
                 )
+            if connection.execute(_FOREIGN_PARTS).fetchone():
+                raise self._damaged()
             if version == 0 and create:
+                connection.execute("PRAGMA journal_mode = OFF")
                 connection.execute("PRAGMA journal_mode = WAL")
                 connection.executescript(_SCHEMA)
             if version or create:
@@ -125,13 +154,17 @@ class Database:
                 connection.close()
         return self._connection
 
-    def _explain(self, error: sqlite3.Error) -> FlowmillError:
+    def _damaged(self) -> DamagedDatabase:
+        return DamagedDatabase(
+            f'The history database "{self.path}" is damaged, so stored results cannot be '
+            "found. The flowchart is intact: execute it to start a new history."
+        )
+
+    def _explain(self, error: Exception) -> FlowmillError:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            return DamagedDatabase(
-                f'The history database "{self.path}" is damaged, so stored results cannot be '
-                "found. The flowchart is intact: execute it to start a new history."
-            )
+        garbled = isinstance(error, UnicodeDecodeError) or "Could not decode" in str(error)
+        if garbled or name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            return self._damaged()
         return FlowmillError(
             f'"{self.path}" cannot be used: {error}. '
             "Check that its disk has room and that its folder may be written to."

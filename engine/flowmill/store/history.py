@@ -40,8 +40,8 @@ class History:
     def iterations(self, archive: str = "", limit: int = -1) -> list[Iteration]:
         """Newest first."""
         rows = self._database.read(
-            "SELECT serial, archive, number, cause, label, state, started, finished, variables"
-            " FROM iterations WHERE archive = ? ORDER BY number DESC LIMIT ?",
+            "SELECT serial, archive, number, cause, label, state, started, finished,"
+            " json(variables) FROM iterations WHERE archive = ? ORDER BY number DESC LIMIT ?",
             archive,
             limit,
         )
@@ -70,7 +70,7 @@ class History:
     def results(self, iteration: Iteration) -> dict[str, str]:
         """The id of the result that each node had when the run ended, or has so far."""
         found = self._database.read(
-            "SELECT nodes FROM iterations WHERE serial = ?", iteration.serial
+            "SELECT json(nodes) FROM iterations WHERE serial = ?", iteration.serial
         )
         return {**(json.loads(found[0][0]) if found else {}), **self.executed(iteration)}
 
@@ -87,6 +87,11 @@ class History:
             node,
         )
         return int(found[0][0]) if found else 0
+
+    def has_succeeded(self, node: str) -> bool:
+        """Whether any kept iteration ran a node to its end, with any settings."""
+        query = "SELECT 1 FROM results WHERE node = ? AND state IN ('done', 'warning') LIMIT 1"
+        return bool(self._database.read(query, node))
 
     # Writing, under the lock.
 

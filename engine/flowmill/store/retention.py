@@ -7,7 +7,6 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from flowmill.store.blocks import part_path
 from flowmill.store.store import Store
 
 _KEPT = "(r.archived OR r.id IN (SELECT value FROM json_each(:kept)))"
@@ -35,7 +34,7 @@ def disk_use(store: Store, kept: Collection[str]) -> DiskUse:
 def sweep(store: Store, kept: Collection[str], budget_bytes: int) -> None:
     """Never drops the results named in `kept`, or archived ones. Call under the lock."""
     excess = disk_use(store, kept).past - budget_bytes
-    if excess <= 0:
+    if excess <= 0 and not store.database.read(f"SELECT 1 FROM blocks WHERE {_UNUSED} LIMIT 1"):
         return
     with store.database.writing() as db:
         candidates = db.execute(
@@ -58,11 +57,12 @@ def _delete_unused_blocks(store: Store) -> None:
     # The records went first, so a crash here leaves only files that the next sweep finds.
     store.forget_cached()
     deleted = []
-    for block_id, parts in store.database.read(f"SELECT id, parts FROM blocks WHERE {_UNUSED}"):
+    files = store.files_by_block()
+    for (block_id,) in store.database.read(f"SELECT id FROM blocks WHERE {_UNUSED}"):
         # On Windows a file that is still mapped stays until a later sweep.
         with contextlib.suppress(OSError):
-            for part in range(parts if str(block_id).isalnum() else 0):
-                part_path(store.reader.folder, block_id, part).unlink(missing_ok=True)
+            for file in files.get(block_id, ()):
+                file.unlink(missing_ok=True)
             deleted.append((block_id,))
     with store.database.writing() as db:
         db.executemany("DELETE FROM blocks WHERE id = ?", deleted)

@@ -40,6 +40,7 @@ class Store:
         self._lock = filelock.FileLock(folder / "writer.lock", thread_local=False)
         self._latest: dict[str, Result | None] = {}
         self._seen_version = self._version()
+        self._is_tidy = False
 
     def close(self) -> None:
         self.reader.release()
@@ -56,6 +57,7 @@ class Store:
         """Be the one process that writes here. Nests; the system releases it after a crash."""
         first = not self.is_writing
         try:
+            self.database.check_for_links()
             self.reader.folder.mkdir(parents=True, exist_ok=True)
             # A reader holds it for an instant, to see whether anyone is writing.
             self._lock.acquire(timeout=0.5, poll_interval=0.02)
@@ -73,45 +75,51 @@ class Store:
             if first:
                 self._recover()
             yield
+        except DamagedDatabase:
+            # The next look at it might not touch the damaged page.
+            if first:
+                self.database.set_aside()
+                self._is_tidy = False
+            raise
         finally:
             self._lock.release()
 
     def is_written_by_another(self) -> bool:
-        if self.is_writing or not os.path.isfile(self._lock.lock_file) or self._has_links():
+        if self.is_writing or not os.path.isfile(self._lock.lock_file):
             return False
         try:
+            self.database.check_for_links()
             with filelock.FileLock(self._lock.lock_file, timeout=0.05, poll_interval=0.02):
                 return False
         except filelock.Timeout:
             return True
-        except OSError:
+        except (OSError, FlowmillError):
             return False
 
-    def _has_links(self) -> bool:
-        places = (self.reader.folder, self.database.path, Path(self._lock.lock_file))
-        return any(place.is_symlink() for place in places)
-
     def _recover(self) -> None:
-        if self._has_links():
-            raise FlowmillError(
-                f'"{self.folder}" holds links to other places, so Flowmill will not write there. '
-                "Delete that folder and execute again."
-            )
         self.refresh()
         crashed = bool(self.database.read("SELECT 1 FROM iterations WHERE state = 'running'"))
         if isinstance(self.database.problem, DamagedDatabase):
             self.database.set_aside()
             crashed = True
-        if crashed:
+        # A process that ends soon after Stop leaves files too, and no sign of a crash.
+        if crashed or not self._is_tidy:
+            self._is_tidy = True
             with self.database.writing() as db:
                 db.execute("UPDATE results SET state = 'interrupted' WHERE state = 'running'")
                 db.execute("UPDATE iterations SET state = 'interrupted' WHERE state = 'running'")
                 known = {block for (block,) in db.execute("SELECT id FROM blocks")}
             self._latest.clear()
-            for file in self.reader.folder.glob("*-*.arrow"):
-                if file.name.partition("-")[0] not in known:
+            for block, files in self.files_by_block().items():
+                for file in files if block not in known else ():
                     with contextlib.suppress(OSError):
                         file.unlink()
+
+    def files_by_block(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for file in self.reader.folder.glob("*-*.arrow"):
+            files.setdefault(file.name.partition("-")[0], []).append(file)
+        return files
 
     # Reading.
 
@@ -154,7 +162,7 @@ class Store:
         return all(self.reader.is_intact(block) for block in result.blocks)
 
     def notes(self, node: str) -> dict[str, Any]:
-        found = self.database.read("SELECT notes FROM notes WHERE node = ?", node)
+        found = self.database.read("SELECT json(notes) FROM notes WHERE node = ?", node)
         return dict(json.loads(found[0][0])) if found else {}
 
     def _parse(self, result_id: str, state: State, record: str) -> Result | None:
