@@ -138,12 +138,14 @@ class Session:
 
     def refresh(self) -> bool:
         """Take in what other processes have done. True if one of them is writing now."""
-        if self.is_running or self.triggers.armed:
-            return False
         with self._executor.lock:
+            if self.is_running or self.triggers.armed:
+                return False
             changed, elsewhere = self.store.refresh(), self.store.is_written_by_another()
             died = not elsewhere and any(f.state == "running" for f in self.view.states.values())
-        if changed or died:
+            results = (f.result for f in self.view.states.values() if f.result and f.is_usable)
+            damaged = not all(map(self.store.is_intact, results))
+        if changed or died or damaged:
             self._executor.invalidate()
             self._announce(Event("states"))
         return elsewhere
