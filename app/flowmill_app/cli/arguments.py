@@ -77,6 +77,14 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         "folder", type=Path, metavar="FOLDER"
     )
 
+    bundle = command("bundle", "pack a project into one file that opens elsewhere")
+    bundle.add_argument("file", type=Path, nargs="?", metavar="FILE", help="default: beside it")
+    bundle.add_argument("--inputs", action="store_true", help="with the files that it reads")
+    bundle.add_argument("--results", action="store_true", help="with its current results")
+    unbundle = command("unbundle", "unpack a bundle into a new folder", project=False)
+    unbundle.add_argument("file", type=Path, metavar="FILE")
+    unbundle.add_argument("folder", type=Path, nargs="?", metavar="FOLDER")
+
     first = arguments[0] if arguments else ""
     names_project = "." in first or Path(first).exists()
     if first not in commands.choices and not first.startswith("-") and names_project:

@@ -75,13 +75,20 @@ def _message_box(parent: QWidget, title: str, text: str, level: str) -> QMessage
 
 
 def choose_project_file(
-    parent: QWidget, start: Path, chosen: Callable[[Path], object], *, saving: bool = False
+    parent: QWidget,
+    start: Path,
+    chosen: Callable[[Path], object],
+    *,
+    saving: bool = False,
+    bundle: bool = False,
 ) -> None:
     title = "Save As" if saving else "Open"
-    dialog = QFileDialog(parent, title, str(start), "Flowmill projects (*.flowmill)")
+    kind, suffix = ("bundles", "flowmill-bundle") if bundle else ("projects", "flowmill")
+    dialog = QFileDialog(parent, title, str(start), f"Flowmill {kind} (*.{suffix})")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if saving:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix if bundle else "")
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.accepted.connect(lambda: chosen(Path(dialog.selectedFiles()[0])))

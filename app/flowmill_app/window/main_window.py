@@ -15,6 +15,7 @@ from flowmill_app.window.connections.manager import add_connection_actions
 from flowmill_app.window.connections.notifying import Notifier
 from flowmill_app.window.connections.trusting import Trust
 from flowmill_app.window.docks import Dock, Editor, from_text, to_text
+from flowmill_app.window.files.bundles import Bundles
 from flowmill_app.window.files.documents import Documents, project_name
 from flowmill_app.window.forms import PropertiesPanel
 from flowmill_app.window.history.look_back import LookBack
@@ -74,6 +75,7 @@ class MainWindow(QMainWindow):
         self.notices = Notices(self, beside=self.properties)
 
         add_window_actions(self)
+        self.bundles = Bundles(self)
         self._build_menus()
         self._build_toolbar()
         self._connect()

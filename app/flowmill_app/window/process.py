@@ -18,7 +18,7 @@ from types import TracebackType
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
-from flowmill import registry
+from flowmill import bundle, registry
 from flowmill.preferences import user_data_folder
 from flowmill_app.window import dialogs
 from flowmill_app.window.main_window import MainWindow
@@ -40,7 +40,7 @@ def open_window(application: QApplication, project: Path | None) -> MainWindow:
     _collect_garbage_on_this_thread(window)
     window.show_welcome()
     if project:
-        window.documents.open(project)
+        (window.bundles if project.suffix == bundle.SUFFIX else window.documents).open(project)
     window.show()
     QTimer.singleShot(0, window.documents.offer_recovery)
     QTimer.singleShot(_WARM_UP_AFTER_MS, lambda: threading.Thread(target=_warm_up).start())

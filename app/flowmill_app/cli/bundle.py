@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from flowmill import Message
+from flowmill.bundle import SUFFIX, inputs_of, write_bundle
+from flowmill.session import Session
+from flowmill_app.cli.arguments import WrongCall
+from flowmill_app.cli.printing import print_messages, printable
+
+
+def main(options: Namespace) -> int:
+    target = options.file or options.project.with_suffix(SUFFIX)
+    if target.suffix != SUFFIX:
+        raise WrongCall(f"A bundle's name must end in {SUFFIX}.")
+    with Session.open(options.project) as session:
+        inputs = inputs_of(session) if options.inputs else None
+        write_bundle(session, target, inputs, results=options.results)
+    if inputs:
+        for path in inputs.files:
+            print(printable(f"Packed {path}"))
+        print_messages(Message("warning", f'"{path}" is not packed.') for path in inputs.left_out)
+    print(target)
+    return 0

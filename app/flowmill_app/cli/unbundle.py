@@ -1,0 +1,11 @@
+from __future__ import annotations
+
+from argparse import Namespace
+
+from flowmill.bundle import unpack_bundle
+from flowmill_app.cli.printing import printable
+
+
+def main(options: Namespace) -> int:
+    print(printable(str(unpack_bundle(options.file, options.folder))))
+    return 0

@@ -1,0 +1,98 @@
+"""Export Bundle and Open Bundle."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QCheckBox, QListWidget
+
+from flowmill import FlowmillError, bundle, counted
+from flowmill_app.window import dialogs
+from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.background import Background
+from flowmill_app.window.files.documents import documents_folder, project_name
+from flowmill_app.window.widgets import label
+
+if TYPE_CHECKING:
+    from flowmill_app.window.main_window import MainWindow
+
+
+class Bundles(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, window.workspace
+        self._work = Background(self)
+        menu = (Place.FILE_MENU,)
+        self._workspace.actions.add(
+            Action("file.open_bundle", "Open Bundle…", self._choose, menu, 2, enabled=self._idle),
+            Action("file.export_bundle", "Export Bundle…", self._ask, menu, 2, enabled=self._idle),
+        )
+
+    def open(self, path: Path) -> None:
+        """Unpack a bundle beside itself, and open its project."""
+        self._workspace.notice.emit("info", f'Unpacking "{path.name}"…')
+        self._work.start(
+            lambda _: bundle.unpack_bundle(path), self._window.documents.open, self._refused
+        )
+
+    def _idle(self) -> bool:
+        return not self._work.is_busy
+
+    def _choose(self) -> None:
+        dialogs.choose_project_file(self._window, documents_folder(), self.open, bundle=True)
+
+    def _ask(self) -> None:
+        self._workspace.commit_requested.emit()
+        session = self._workspace.session
+        folder = session.folder if session.path else documents_folder()
+        usual = folder / (project_name(session.path) + bundle.SUFFIX)
+
+        def ask_what(inputs: bundle.Inputs) -> None:
+            dialog = ContentsDialog(self._window, inputs)
+            dialog.accepted.connect(
+                lambda: ask_where(
+                    inputs if dialog.inputs.isChecked() else None, dialog.results.isChecked()
+                )
+            )
+            dialog.open()
+
+        def ask_where(inputs: bundle.Inputs | None, results: bool) -> None:
+            def write(target: Path) -> None:
+                self._workspace.notice.emit("info", f'Writing "{target.name}"…')
+                self._work.start(
+                    lambda _: bundle.write_bundle(session, target, inputs, results=results),
+                    lambda _: self._workspace.notice.emit("info", f'Exported "{target.name}".'),
+                    self._refused,
+                )
+
+            dialogs.choose_project_file(self._window, usual, write, saving=True, bundle=True)
+
+        self._work.start(lambda _: bundle.inputs_of(session), ask_what, self._refused)
+
+    def _refused(self, error: FlowmillError) -> None:
+        dialogs.tell(self._window, "Bundle", str(error))
+
+
+class ContentsDialog(dialogs.Dialog):
+    def __init__(self, window: MainWindow, inputs: bundle.Inputs) -> None:
+        super().__init__(window, "Export Bundle", "Export…")
+        about = (
+            "A bundle is one file that opens on another computer. It holds the flowchart, "
+            "and never your connections, passwords or earlier iterations."
+        )
+        self.inputs = QCheckBox(f"Include {counted(len(inputs.files), 'input file')}")
+        self.inputs.setEnabled(bool(inputs.files))
+        self.results = QCheckBox("Include every node's current result, the sources' rows too")
+        self.body.addWidget(label(about, wrap=True))
+        self.body.addWidget(self.inputs)
+        if inputs.files or inputs.left_out:
+            files = QListWidget()
+            files.setAccessibleName("Input files")
+            files.addItems([f"Cannot be included: {path}" for path in inputs.left_out])
+            files.addItems([str(path) for path in inputs.files])
+            files.setMaximumHeight(140)
+            self.body.addWidget(files)
+        self.body.addWidget(self.results)
+        self.resize(520, self.sizeHint().height())
