@@ -1,0 +1,1 @@
+"""Nodes that train, apply and evaluate models, and that analyse text."""
