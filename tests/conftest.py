@@ -16,6 +16,9 @@ def own_user_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setattr("appdirs.user_config_dir", lambda *_, **__: str(home / "config/flowmill"))
     monkeypatch.setattr("appdirs.user_data_dir", lambda *_, **__: str(home / "data/flowmill"))
+    cache = tmp_path_factory.getbasetemp() / "cache"
+    monkeypatch.setattr("appdirs.user_cache_dir", lambda *_, **__: str(cache / "flowmill"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
 

@@ -93,6 +93,8 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
+    # True if the node only hands its input on, so that it never queues for memory.
+    waits: ClassVar[bool] = False
     # True if an order link from the node makes it part of the path that the link leads to.
     leads_path: ClassVar[bool] = False
     # File endings that a source opens through its `path` setting, such as ".csv".

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from flowmill.atomic import write_atomically
 
+LEAST_BUDGET_MB = 256
+
 
 def user_config_folder() -> Path:
     return Path(appdirs.user_config_dir("flowmill", appauthor=False))
@@ -49,5 +51,7 @@ class Preferences(UserFile):
         "", description="Keep results here, not beside projects in synced or network folders."
     )
     memory_budget_mb: int | None = Field(
-        None, ge=256, description="Past this, large sorts and joins spill to disk."
+        None,
+        ge=LEAST_BUDGET_MB,
+        description="Past this, sorts and joins spill to disk and heavy nodes take turns.",
     )

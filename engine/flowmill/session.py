@@ -19,6 +19,7 @@ from flowmill.execution.inspecting import Inspector
 from flowmill.execution.run import Run, Task
 from flowmill.execution.view import Status, View
 from flowmill.iterations import Iterations
+from flowmill.memory import apply_budget
 from flowmill.messages import FlowmillError
 from flowmill.node import Artifact
 from flowmill.project import edits
@@ -46,6 +47,7 @@ class Session:
 
     def __init__(self, project: Project | None = None, path: Path | None = None) -> None:
         self.path = Path(os.path.abspath(path)) if path else None
+        apply_budget()
         self.inspector = Inspector()
         self._listeners: list[Callable[[Event], None]] = []
         self._undo: list[_UndoStep] = []

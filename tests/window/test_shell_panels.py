@@ -91,11 +91,13 @@ def test_preferences_change_the_theme_at_once_and_are_kept(user, tmp_path):
     user.dialog.theme.setCurrentText("Dark")
     user.click("Double-click executes a node")
     user.type(user.dialog.results_folder, str(tmp_path / "results"))
+    user.type(user.dialog.memory_budget, "2048")
     user.click("OK")
     assert user.window.tree.palette().base().color() == theme.colours().surface
     assert theme.colours().surface.lightness() < 100
     assert window_preferences().double_click_executes
     assert Preferences.load().results_folder == str(tmp_path / "results")
+    assert Preferences.load().memory_budget_mb == 2048
 
 
 def test_project_settings_take_typed_variables_and_refuse_a_wrong_value(user):

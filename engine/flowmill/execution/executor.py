@@ -19,6 +19,7 @@ from flowmill.execution.resolving import Resolved, Resolver, has_outputs
 from flowmill.execution.run import Run, Scheduler, Task
 from flowmill.execution.streamed_run import StreamedRun
 from flowmill.execution.view import View
+from flowmill.memory import apply_budget
 from flowmill.messages import FlowmillError
 from flowmill.project.file import project_to_json
 from flowmill.project.model import Project
@@ -250,6 +251,7 @@ class Executor:
             run.finished.set()
 
     def _run(self, run: Run) -> None:
+        apply_budget()
         history = History(self.store)
         with self.lock:
             self.write_retired()

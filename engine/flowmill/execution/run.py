@@ -17,6 +17,7 @@ from flowmill.execution.job import Job, Workplace
 from flowmill.execution.plan import Ref
 from flowmill.execution.resolving import Resolved, blocked, has_outputs
 from flowmill.execution.view import View
+from flowmill.execution.weighing import Scales
 from flowmill.messages import FlowmillError, Message
 from flowmill.store.history import RunState
 from flowmill.store.result import FAULTY, Output, Result, State
@@ -116,6 +117,7 @@ class Scheduler:
         self._working: dict[str, _Working] = {}
         self._inbox: queue.SimpleQueue[_Working | set[str]] = queue.SimpleQueue()
         self._iteration = 0
+        self._scales = Scales(self.states)
         self._order = graphlib.TopologicalSorter({id: s.before for id, s in plan.steps.items()})
 
     def stop(self, ids: Iterable[str] | None = None) -> None:
@@ -130,8 +132,10 @@ class Scheduler:
         try:
             while self._order.is_active():
                 startable.extend(self._order.get_ready())
-                if self._inbox.empty() and startable and len(self._working) < most:
-                    self._begin(startable.popleft())
+                may_start = self._inbox.empty() and len(self._working) < most
+                if may_start and (id := next(filter(self._fits, startable), None)):
+                    startable.remove(id)
+                    self._begin(id)
                 elif isinstance(news := self._inbox.get(), set):
                     self._stop(news)
                 else:
@@ -141,6 +145,10 @@ class Scheduler:
                 self._abandon(working)
                 working.task.state, working.task.finished = "ready", time.time()
                 self._announce(working.task)
+
+    def _fits(self, id: str) -> bool:
+        running = [working.found.step for working in self._working.values()]
+        return id not in self.waiting or self._scales.fits(self.plan.steps[id], running)
 
     def _begin(self, id: str) -> None:
         found = self.states[id] = self._resolver.resolve(self.plan.steps[id], self.states)

@@ -24,6 +24,7 @@ class Wait(Node[WaitSettings]):
     keywords = ("delay", "sleep", "pause", "throttle")
     inputs = (TablePort("table", optional=True),)
     outputs = (TablePort("table"),)
+    waits = True
 
     @classmethod
     def summary(cls, settings: WaitSettings) -> str:

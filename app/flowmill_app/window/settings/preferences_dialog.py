@@ -9,7 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from flowmill import FlowmillError
-from flowmill.preferences import Preferences
+from flowmill.memory import default_budget_mb
+from flowmill.preferences import LEAST_BUDGET_MB, Preferences
 from flowmill_app.window import theme
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.preferences import remember, window_preferences
@@ -34,6 +35,9 @@ class PreferencesDialog(Dialog):
         self.results_folder.setPlaceholderText("Beside each project")
         self.results_folder.setAccessibleName("Results folder")
 
+        self.memory_budget = QLineEdit(str(Preferences.load().memory_budget_mb or ""))
+        self.memory_budget.setPlaceholderText(f"{default_budget_mb()} (half of this machine's)")
+
         form = QFormLayout()
         form.addRow("&Theme", self.theme)
         for name, switch in self.switches.items():
@@ -45,6 +49,9 @@ class PreferencesDialog(Dialog):
             "from now on; results that exist already are not moved."
         )
         form.addRow("", label(hint, "muted", wrap=True))
+        form.addRow("&Memory budget (MB)", self.memory_budget)
+        hint = "Past it, large sorts and joins use the disk, and heavy nodes take turns."
+        form.addRow("", label(hint, "muted", wrap=True))
         self.body.addLayout(form)
         self.setMinimumWidth(520)
 
@@ -52,8 +59,15 @@ class PreferencesDialog(Dialog):
         folder = self.results_folder.text().strip()
         if folder and not Path(folder).expanduser().is_absolute():
             raise FlowmillError("Give the results folder's whole path, or leave it empty.")
+        budget = self.memory_budget.text().strip()
+        if budget and not (budget.isdecimal() and LEAST_BUDGET_MB <= int(budget) < 10**9):
+            raise FlowmillError(
+                f"Give the memory budget as a whole number of MB, {LEAST_BUDGET_MB} or more, or "
+                "leave it empty."
+            )
+        changes = {"results_folder": folder, "memory_budget_mb": int(budget) if budget else None}
         try:
-            Preferences.load().model_copy(update={"results_folder": folder}).save()
+            Preferences.load().model_copy(update=changes).save()
         except OSError as error:
             raise FlowmillError(f"The preferences cannot be saved: {error.strerror}.") from error
         choice = _THEMES[self.theme.currentIndex()]
