@@ -44,6 +44,8 @@ class Context:
     save_notes: Callable[[dict[str, Any]], None] = lambda _: None
     stop: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[float | None], None] = lambda _: None
+    # The room on the disk that results go to. None in a preview, which writes nothing.
+    free_bytes: Callable[[], int | None] = lambda: None
     # Closed when the node ends, however it ends.
     cleanup: ExitStack = field(default_factory=ExitStack)
 

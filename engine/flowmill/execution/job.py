@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -177,6 +178,7 @@ class Job:
             save_notes=lambda notes: place.save_notes({id: notes}),
             stop=place.stop,
             on_progress=place.on_progress,
+            free_bytes=lambda: shutil.disk_usage(place.reader.folder).free,
             cleanup=cleanup,
         )
         context.messages.extend(found.configured.warnings)

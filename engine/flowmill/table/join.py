@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from flowmill.lazy import pl
+from flowmill.table.join_size import measure_if_multiplying
 from flowmill.table.names import col, hidden_field, unused_name
 from flowmill.table.table import Table
 from flowmill.values.unify import common_type, convert
@@ -126,6 +128,7 @@ def _count_in_passing(
 ) -> tuple[Table, Callable[[], tuple[int, int]]]:
     """The table, and a way to get its numbers of matched left rows and of extra rows."""
     joined, repeats = joined.tally(left_row == left_row.shift())
+    repeats.on_count = partial(measure_if_multiplying, joined.context)
     if how == "inner":
         return joined, lambda: (repeats.rows_seen - repeats.count, repeats.count)
     joined, alone = joined.tally(left_row.is_null() | right_row.is_null())

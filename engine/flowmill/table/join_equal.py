@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from flowmill.lazy import pl
 from flowmill.table.join import How, Keep, Side
 from flowmill.table.join_keys import Key, together
+from flowmill.table.join_size import check_equal_keys, may_be_too_large
 from flowmill.table.names import hidden_field
 from flowmill.table.table import Table
 
@@ -22,6 +23,8 @@ class EqualKeys:
     keys: Sequence[Key]
     right: Table
     keep: Keep = "all"
+    # None for a stream.
+    left_rows: int | None = None
 
     def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> pl.LazyFrame:
         left, left_keys = _with_keys(left, [key.left for key in self.keys])
@@ -31,6 +34,10 @@ class EqualKeys:
             if (position := _position_in(held[right_keys[0]], pl.col(left_keys[0]))) is not None:
                 return _with_rows_at(left, held, position, how)
             right = held.lazy()
+        if self.keep == "all":
+            context, keys = self.right.context, right.select(right_keys)
+            if may_be_too_large(context, self.left_rows, self.right.rows.known, keys):
+                check_equal_keys(context, left.select(left_keys), keys)
         return left.join(
             right,
             how=how,

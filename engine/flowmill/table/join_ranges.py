@@ -5,7 +5,7 @@ The right rows are sorted once. Each left row then has a window of them that may
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,9 +14,11 @@ from flowmill.lazy import np, pl
 from flowmill.table.join import Keep
 from flowmill.table.join_keys import Comparison, Key
 from flowmill.table.join_pairs import key_groups
+from flowmill.table.join_size import check_size, room_in_rows
 
 _ROWS_PER_PART = 250_000
 _PAIRS_PER_BATCH = 250_000
+_SAMPLE_ROWS = 200
 # For each left row, the first right position that may match and the one after the last.
 Windows = tuple["np.ndarray", "np.ndarray"]
 
@@ -48,12 +50,23 @@ class RangeSearch:
         lead = min(others, key=lambda name: others[name] == "<>")
         right = right.sort("group", lead, maintain_order=True)
         right, layers = _in_layers(right, [n for n, how in others.items() if how != "<>"][1:])
+
+        def refuse_if_vast(candidates_per_row: float) -> None:
+            if self.keep != "all" or candidates_per_row * left.height <= room_in_rows(self.context):
+                return
+            sample = left.sample(min(_SAMPLE_ROWS, left.height), seed=0)
+            found = self._search(sample, right, others, lead, layers)
+            each = sum(pairs.height for pairs in found) / sample.height
+            cause = f"The conditions hold for about {each:,.0f} right rows for each left row."
+            remedy = "Add a condition, or keep only the first match."
+            check_size(self.context, int(each * left.height), cause, remedy)
+
         # Each part goes through the right table once, so a part is not much smaller than that.
         step = max(_ROWS_PER_PART, right.height) // layers
         for offset in range(0, left.height, step):
             self.context.progress(offset / left.height)
             part = left.slice(offset, step)
-            yield from self._search(part, right, others, lead, layers)
+            yield from self._search(part, right, others, lead, layers, refuse_if_vast)
 
     def _search(
         self,
@@ -62,6 +75,7 @@ class RangeSearch:
         comparisons: Mapping[str, Comparison],
         lead: str,
         layers: int,
+        on_windows: Callable[[float], None] = lambda _: None,
     ) -> Iterator[pl.DataFrame]:
         left_groups, right_groups = left["group"].to_numpy() * layers, right["group"].to_numpy()
         if comparisons[lead].startswith("nearest"):
@@ -70,6 +84,7 @@ class RangeSearch:
         else:
             conditions = [_ranks(left[n], right[n], how) for n, how in comparisons.items()]
             windows = [_windows(conditions, (left_groups + n, right_groups)) for n in range(layers)]
+        on_windows(sum(np.maximum(end - start, 0).mean() for start, end in windows))
         left_rows, right_rows = left["row"].to_numpy(), right["row"].to_numpy()
         for at_left, at_right in pairs_in_windows(windows):
             self.context.check_stop()

@@ -19,6 +19,8 @@ class Tally:
         # Counted from 1, as the result grid does.
         self.first_row: int | None = None
         self.first_value: Any = None
+        # Told the count and the rows seen, whenever the count has grown.
+        self.on_count: Callable[[int, int], None] = lambda count, rows: None
         self._counted_spans: list[tuple[int, int]] = []
         self._lock = threading.Lock()
 
@@ -61,6 +63,7 @@ class Tally:
                     met = met.filter(~met["row"].is_between(start, end))
             self._counted_spans.append((first, last))
             self.count += met.height
+            self.on_count(self.count, self.rows_seen)
             if met.height and (self.first_row is None or met["row"][0] + 1 < self.first_row):
                 self.first_row = met["row"][0] + 1
                 self.first_value = met["example"][0] if "example" in met.columns else None

@@ -73,7 +73,7 @@ def matcher_for(settings: MatchSettings, sides: Sides, keep: Keep) -> EqualKeys 
     ]
     unequal = [key for key in keys if key.comparison != "="]
     if not unequal:
-        return EqualKeys(keys, sides.right, keep)
+        return EqualKeys(keys, sides.right, keep, sides.left.rows.known)
     within = None
     if any(key.comparison.startswith("nearest") for key in unequal):
         if len(unequal) > 1:

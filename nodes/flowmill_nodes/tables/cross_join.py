@@ -6,6 +6,7 @@ from pydantic import Field
 
 from flowmill import Advanced, Node, NodeError, NodeSettings, Table, TablePort, counted, pl
 from flowmill.table.join import Sides
+from flowmill.table.join_size import check_size
 from flowmill_nodes.tables._matching import Suffix
 
 
@@ -48,6 +49,8 @@ class CrossJoin(Node[CrossJoinSettings]):
                 "Filter the tables first, use Join with a condition, or raise the limit.",
                 setting="most_rows",
             )
+        cause = f"Each of {left:,} left rows is paired with {counted(right, 'right row')}."
+        check_size(self.context, left * right, cause, "Filter the tables first, or use Join.")
         if left and not right:
             self.context.warn("The right table has no rows, so the result has none.")
 
