@@ -103,14 +103,14 @@ def postgresql(durable=False):
     )
     import psycopg
 
-    def connect():
+    def connect(autocommit=True):
         return psycopg.connect(
             host=HOST,
             port=port,
             user="analyst",
             password=PASSWORD,
             dbname="postgres",
-            autocommit=True,
+            autocommit=autocommit,
         )
 
     with _workplace() as (folder, how):

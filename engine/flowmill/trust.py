@@ -23,6 +23,7 @@ from flowmill.node import Effect
 from flowmill.preferences import UserFile
 from flowmill.project.model import Project
 from flowmill.schema import PATH_EDITORS, schema_of, variable_in
+from flowmill.store.history import History
 from flowmill.variables import as_json
 
 _DEEDS = {
@@ -94,14 +95,16 @@ def deed_of(found: Resolved) -> Deed:
     return Deed(step.id, step.title, _DEEDS[found.configured.effect], summary, details)
 
 
-def repeated_sends(view: View, steps: Iterable[str]) -> list[Resolved]:
-    """Those of the steps that would mail, write or change again what they have before."""
+def repeated_sends(view: View, steps: Iterable[str], history: History) -> list[Resolved]:
+    """Those of the steps that would mail, write or change something for a second time."""
     return [
         found
         for found in (view.states[id] for id in steps)
         if Effect.SENDS in effects(found)
         and not (found.state == "disabled" or view.resolver.disable_outputs)
-        and (found.is_usable or found.state == "interrupted")
+        and (
+            found.is_usable or found.state == "interrupted" or history.has_succeeded(found.step.id)
+        )
     ]
 
 

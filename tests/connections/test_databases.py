@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import servers
 from flowmill.connections import DATABASE_KINDS, log_in
+from flowmill.project.model import DeclaredVariable
 from flowmill_nodes.connections import try_out
 from flowmill_nodes.connections.database_source import DatabaseSource, DatabaseSourceSettings
 from harness import add_given
@@ -77,12 +78,12 @@ def test_variables_are_values_and_never_sql(database, session, run_node):
         f"SELECT id, ':kept 5%' AS note FROM {database.table} -- :not this\n"
         "WHERE item = :wanted /* :nor this */ AND id > 1 -:less;"
     )
-    values = add_given(session, pl.DataFrame({"wanted": [sly], "less": [-1]}))
-    session.link(
-        values, session.add("set_variables", {"columns": ["wanted", "less"]}, id="variables")
-    )
+    declared = {
+        "wanted": DeclaredVariable(type="text", value=sly),
+        "less": DeclaredVariable(type="integer", value=-1),
+    }
+    session.apply("Declare", session.project.changed(variables=declared))
     session.add("database_source", {"connection": "shop", "query": query}, id="read")
-    session.link("variables.order", "read.order")
     session.execute_all().wait()
     assert session.status("read").state == "done", session.status("read").messages
     assert session.result("read").to_polars().rows() == [(3, ":kept 5%")]
@@ -247,7 +248,10 @@ def test_a_killed_mysql_connection_gives_no_partial_result(database, session, wa
     query = "SELECT seq, IF(seq = 90000, SLEEP(601), 0) FROM seq_1_to_100000"
     session.add("database_source", database.settings(query=query), id="read")
     run = session.execute_all()
-    asleep = "SELECT id FROM information_schema.processlist WHERE state = 'User sleep' AND info LIKE '%601%'"
+    asleep = (
+        "SELECT id FROM information_schema.processlist "
+        "WHERE state = 'User sleep' AND info LIKE '%601%'"
+    )
     wait_until(lambda: database.sql(asleep))
     database.sql(f"KILL {database.sql(asleep)[0][0]}")
     run.wait()

@@ -6,6 +6,7 @@ import asyncio
 import base64
 import datetime as dt
 import email.utils
+import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -62,6 +63,10 @@ class Caller:
         own_authority = login and login.connection.certificate
         self.client = httpx.AsyncClient(verify=login.tls() if login and own_authority else True)
         self.sent = 0
+        if login:
+            # These log each address and header, either of which may hold the secret.
+            for library in ("httpx", "httpcore"):
+                logging.getLogger(library).setLevel(logging.WARNING)
 
     async def call(self, call: Call) -> Reply:
         for _ in range(_MOST_REDIRECTS):

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from flowmill import trust
+from flowmill.store.history import History
 from flowmill_app.window import dialogs
-
-if TYPE_CHECKING:
-    from flowmill_app.window.running.questions import Request
+from flowmill_app.window.running.questions import Request
 
 _MOST_NAMED = 8
 
 
-def confirm_repeating(parent: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
+def confirm_repeating(
+    parent: QWidget, request: Request, history: History, then: Callable[[], None]
+) -> None:
     """No preference turns it off, since nothing can undo what it guards."""
-    deeds = [trust.deed_of(found) for found in trust.repeated_sends(request.view, request.steps)]
+    repeated = trust.repeated_sends(request.view, request.steps, history)
+    deeds = [trust.deed_of(found) for found in repeated]
     if not deeds:
-        go_on(request)
+        then()
         return
     lines = [f"• {deed.title}: {deed.summary}".removesuffix(": ") for deed in deeds[:_MOST_NAMED]]
     if len(deeds) > _MOST_NAMED:
         lines.append(f"and {len(deeds) - _MOST_NAMED:,} more")
     text = "\n".join(["This sends or writes again what cannot be undone:", "", *lines])
-    box = dialogs.ask(parent, "Send again?", text, {"Send again": lambda: go_on(request)})
+    box = dialogs.ask(parent, "Send again?", text, {"Send again": then})
     if isinstance(cancel := box.escapeButton(), QPushButton):
         box.setDefaultButton(cancel)

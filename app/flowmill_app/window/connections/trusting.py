@@ -12,7 +12,9 @@ from flowmill import trust
 from flowmill.project.file import read_project
 from flowmill.project.model import Project
 from flowmill.session import Session
+from flowmill.store.history import History
 from flowmill_app.window import dialogs
+from flowmill_app.window.connections.repeating import confirm_repeating
 from flowmill_app.window.files import documents
 from flowmill_app.window.running.questions import Request
 from flowmill_app.window.widgets import label
@@ -56,7 +58,12 @@ class Trust(QObject):
             agreed()
 
     def question(self, _: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
-        self.ask(lambda: go_on(request), "Trust and execute")
+        """Asks for trust, and then whether to repeat what cannot be undone."""
+        history = History(self._workspace.session.store)
+        self.ask(
+            lambda: confirm_repeating(self._window, request, history, lambda: go_on(request)),
+            "Trust and execute",
+        )
 
     def _judge(self) -> None:
         session = self._workspace.session

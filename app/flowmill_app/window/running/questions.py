@@ -11,7 +11,6 @@ from flowmill.execution.commands import TITLES, Command
 from flowmill.execution.view import View
 from flowmill.messages import counted
 from flowmill_app.window import dialogs
-from flowmill_app.window.connections.repeating import confirm_repeating
 from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.running.input_form import InputFormDialog
 
@@ -73,7 +72,7 @@ def fill_in_forms(parent: QWidget, request: Request, go_on: Callable[[Request], 
     dialog.open()
 
 
-QUESTIONS: tuple[Question, ...] = (confirm_replacing, confirm_repeating, fill_in_forms)
+QUESTIONS: tuple[Question, ...] = (confirm_replacing, fill_in_forms)
 
 
 def ask_in_turn(

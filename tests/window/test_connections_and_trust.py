@@ -1,0 +1,166 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import keyring
+import pytest
+from keyring.backend import KeyringBackend
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+import servers
+from flowmill.connections import Connections, log_in
+from flowmill.preferences import user_config_folder
+from flowmill_resources import examples
+
+
+class MemoryKeyring(KeyringBackend):
+    priority = 0
+
+    def __init__(self):
+        self.secrets = {}
+
+    def get_password(self, service, name):
+        return self.secrets.get(name)
+
+    def set_password(self, service, name, secret):
+        self.secrets[name] = secret
+
+    def delete_password(self, service, name):
+        del self.secrets[name]
+
+
+@pytest.fixture(autouse=True)
+def secrets(monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", ring := MemoryKeyring())
+    return ring.secrets
+
+
+def project_file(folder, script="open('ran', 'w')"):
+    folder.mkdir(exist_ok=True)
+    (folder.parent / "private.csv").write_text("salary\n1\n")
+    nodes = {
+        "outside": {"type": "csv_source", "settings": {"path": "../private.csv"}},
+        "save": {"type": "csv_export", "settings": {"path": "copy.csv"}},
+        "script": {"type": "python_script", "settings": {"script": script}},
+    }
+    path = folder / "theirs.flowmill"
+    path.write_text(json.dumps({"format": 1, "nodes": nodes, "links": [["outside", "save"]]}))
+    return path
+
+
+def is_trusted_on_opening(user, path):
+    user.window.documents.open(path)
+    return not user.window.banners.untrusted.isVisible()
+
+
+def test_a_project_from_elsewhere_does_nothing_until_it_is_trusted(user, tmp_path):
+    assert not is_trusted_on_opening(user, path := project_file(tmp_path / "download"))
+    assert user.session.inspector.columns(user.session.view, "save").inputs == {"table": None}
+    user.press("F5")
+    deeds = user.dialog.deeds
+    listed = [deeds.topLevelItem(n).text(2) for n in range(deeds.topLevelItemCount())]
+    assert listed == ["open('ran', 'w')", "copy.csv", "../private.csv"]
+    QTest.keyClick(user.dialog, Qt.Key.Key_Return)
+    assert (user.dialog, user.session.is_running) == (None, False)
+    user.choose("Workflow", "Start Workflow")
+    user.click("Cancel")
+    assert [file.name for file in path.parent.iterdir()] == [path.name]
+
+    user.press("F5")
+    user.click("Trust and execute")
+    user.wait_for_run()
+    assert (path.parent / "ran").exists()
+    assert not user.window.banners.untrusted.isVisible()
+
+
+def test_trust_lasts_through_own_edits_but_not_for_a_copy_or_another_content(user, tmp_path):
+    user.window.documents.open(path := project_file(tmp_path / "download"))
+    user.click("Review…")
+    user.click("Trust")
+    user.session.configure("script", {"script": "print('mine')"})
+    user.press("Ctrl+S")
+    assert is_trusted_on_opening(user, path)
+    assert not is_trusted_on_opening(user, shutil.copytree(path.parent, tmp_path / "b") / path.name)
+    assert not is_trusted_on_opening(user, project_file(path.parent, "print('theirs')"))
+    user.press("Ctrl+S")
+    assert not is_trusted_on_opening(user, path)
+
+
+def test_own_projects_and_unchanged_examples_need_no_trust(user, tmp_path):
+    user.session.add("python_script")
+    user.session.save(tmp_path / "mine.flowmill")
+    assert is_trusted_on_opening(user, tmp_path / "mine.flowmill")
+    user.window.documents.open_example(
+        next(e for e in examples() if e.title == "Two serial writes")
+    )
+    assert user.window.trust.is_given
+
+
+def test_repeating_a_write_asks_despite_the_preference_and_after_an_edit(user, tmp_path):
+    def count():
+        with closing(sqlite3.connect(tmp_path / "log.sqlite")) as log:
+            return log.execute("SELECT count(*) FROM log").fetchone()[0]
+
+    rows = user.session.add("table_input", {"cells": "n\n1\n"})
+    user.session.link(
+        rows, user.session.add("database_export", {"path": "log.sqlite", "table": "log"})
+    )
+    user.run()
+    user.press("F5")
+    assert "Append log in log.sqlite" in user.dialog.text()
+    user.click("Cancel")
+    user.session.configure(rows, {"cells": "n\n2\n"})
+    user.press("F5")
+    assert count() == 1
+    user.click("Send again")
+    user.wait_for_run()
+    assert count() == 2
+
+
+def test_a_connection_is_added_from_a_node_tested_renamed_and_removed(user, secrets, monkeypatch):
+    def enter(setting, text):
+        user.type(user.dialog.form.editor(setting).input, text)
+
+    def verdict():
+        user.click("Test")
+        user.wait_until(lambda: user.dialog.verdict.text() != "Connecting…")
+        return user.dialog.verdict.text()
+
+    def guarded(seen):
+        return "" if seen.headers["authorization"] == "Bearer made-up-token" else (401, "", {})
+
+    monkeypatch.setenv("NO_PROXY", servers.HOST)
+    user.window.workspace.select([user.session.add("rest_request", id="request")])
+    user.wait_until(lambda: user.window.properties.form)
+    user.window.properties.form.editor("connection").manage.trigger()
+    enter("name", "api")
+    assert "Give a URL" in verdict()
+    with servers.WebServer(guarded) as server:
+        enter("url", server.url)
+        assert "refusing the password or token" in verdict()
+        user.type(user.dialog.secret, "made-up-token")
+        assert verdict().startswith("Connected")
+    user.click("Save")
+    user.window.workspace.commit_requested.emit()
+    assert user.session.project.node("request").settings == {"connection": "api"}
+    assert log_in("api", ()).secret == "made-up-token"
+    assert "made-up-token" not in (user_config_folder() / "connections.json").read_text()
+
+    user.choose("Workflow", "Connections…")
+    enter("name", "orders")
+    user.click("Save")
+    assert secrets == {"orders": "made-up-token"}
+    user.choose("Workflow", "Connections…")
+    user.click("Remove")
+    user.click("Remove")
+    user.click("Cancel")
+    assert (Connections.load().names(), secrets) == ([], {})
+
+
+def test_notify_shows_in_the_window(user, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    user.session.add("notify", {"message": "All done"})
+    user.run()
+    assert "Flowmill: All done" in user.notices
