@@ -219,7 +219,9 @@ def _results(
 def _column_files(store: Store, result: Result) -> Iterator[Path]:
     for block in result.blocks:
         for part in range(len(block.parts)):
-            yield part_path(store.reader.folder, block.id, part)
+            # A link that came with the data folder would pack some other file of the user's.
+            if not (path := part_path(store.reader.folder, block.id, part)).is_symlink():
+                yield path
 
 
 def _check_size(files: int, size: int) -> None:

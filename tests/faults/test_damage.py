@@ -10,6 +10,7 @@ import pytest
 
 from flowcharts import formula, said, states
 from flowmill import FlowmillError
+from flowmill.bundle import write_bundle
 from flowmill.session import Session
 
 DOUBLES = [n * 2 for n in range(2000)]
@@ -135,6 +136,22 @@ def test_a_record_cannot_name_a_file_outside_the_data_folder(project, data, tmp_
         assert states(session)["double"] == "ready"
         session.iterations.reset()
     assert victim.exists()
+
+
+def test_a_linked_column_is_not_copied_by_save_as_or_into_a_bundle(project, data, tmp_path):
+    (private := tmp_path / "private").write_text("private")
+    column = next((data / "columns").iterdir())
+    sizes = (f", {column.stat().st_size}, ", f", {len(str(private))}, ")
+    column.unlink(), column.symlink_to(private)
+    with contextlib.closing(sqlite3.connect(data / "history.sqlite")) as db, db:
+        db.execute("UPDATE results SET record = replace(record, ?, ?)", sizes)
+
+    with Session.open(project) as session:
+        write_bundle(session, tmp_path / "bundle", results=True)
+        session.save(tmp_path / "copy.flowmill")
+
+    assert column.name.encode() not in (tmp_path / "bundle").read_bytes()
+    assert not list(tmp_path.glob(f"copy.flowmill-data/columns/{column.name}"))
 
 
 def test_a_history_with_queries_of_its_own_is_not_read(project, data):

@@ -237,6 +237,8 @@ class Store:
             for file in (*other.reader.folder.iterdir(), *other.folder.glob("history.sqlite*")):
                 file.unlink()
             for file in self.reader.folder.glob("*.arrow"):
+                if file.is_symlink():
+                    continue
                 try:
                     os.link(file, other.reader.folder / file.name)
                 except OSError:
