@@ -282,6 +282,19 @@ def test_the_rows_on_show_are_saved_to_a_file(analyst, people, tmp_path, name, a
     assert ages(tmp_path / name) == [25, 30, 30, 41, None]
 
 
+def test_saving_asks_before_it_replaces_a_file(analyst, people, tmp_path):
+    (tmp_path / "old.csv").write_text("precious")
+    analyst.choose(analyst.menu("age", 0), "Save to a file…")
+    analyst.answer(str(tmp_path / "old"))
+
+    question = analyst.dialog()
+    assert "old.csv" in question.text()
+    assert (tmp_path / "old.csv").read_text() == "precious"
+    analyst.bot.mouseClick(question.defaultButton(), LEFT)
+    analyst.hears("Wrote 5 rows")
+    assert (tmp_path / "old.csv").read_text().startswith("name,age")
+
+
 def test_profiles_describe_the_filtered_rows_of_the_columns_in_view(analyst):
     table = pl.DataFrame({f"c{n}": [1, 1, 5, None] for n in range(40)})
     analyst.look_at(add_given(analyst.session, table))

@@ -12,6 +12,7 @@ from flowmill import FlowmillError, Message
 from flowmill.exploring.rows import Rows
 from flowmill.exploring.trying import NodeRecipe, export
 from flowmill_app.window.background import Background
+from flowmill_app.window.dialogs import ask
 
 # By the file's ending: the format's name, and the node that writes it.
 _FORMATS = {
@@ -41,24 +42,31 @@ class Saver(QObject):
         dialog = QFileDialog(self._widget, "Save table", str(folder))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        # Some systems' dialogs would ask about the name as typed, before its ending is added.
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.setNameFilters(list(endings))
         dialog.setDefaultSuffix("csv")
         dialog.selectFile(re.sub(r'[\\/:*?"<>|.]', " ", name))
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(endings[chosen]))
-        dialog.fileSelected.connect(lambda path: self._save(rows, Path(path)))
+        dialog.fileSelected.connect(lambda path: self._check(rows, Path(path)))
         dialog.open()
 
     def stop(self) -> None:
         self._work.cancel()
         self._finish()
 
-    def _save(self, rows: Rows, path: Path) -> None:
+    def _check(self, rows: Rows, path: Path) -> None:
         if (found := _FORMATS.get(path.suffix.lower().removeprefix("."))) is None:
             endings = ", ".join(f".{ending}" for ending in _FORMATS)
             self.notice.emit("error", f'"{path.name}" was not saved. End its name in {endings}.')
-            return
-        # The dialog has asked before an existing file is replaced.
-        recipe = NodeRecipe(found[1], {"path": str(path), "if_exists": "replace"})
+        elif path.exists():
+            answers = {"Replace": lambda: self._save(rows, path, found[1], "replace")}
+            ask(self._widget, "Save table", f'"{path.name}" exists already. Replace it?', answers)
+        else:
+            self._save(rows, path, found[1], "fail")
+
+    def _save(self, rows: Rows, path: Path, node_type: str, if_exists: str) -> None:
+        recipe = NodeRecipe(node_type, {"path": str(path), "if_exists": if_exists})
         self.path = path
         self._work.start(lambda stop: export(rows, recipe, stop), self._on_saved, self._on_failure)
         self.changed.emit()
