@@ -45,7 +45,8 @@ def natural_height(chart: Chart, width: int) -> int:
     rows, _ = _grid(len(chart.panels.labels), width, 500)
     listed = chart.x if chart.horizontal else chart.y
     lanes = 1 if chart.stacked else min(max(len(chart.colours.labels), 1), 2)
-    panel = max(22 * len(listed.labels) * lanes, 210 if rows == 1 else 160)
+    least = 100 if chart.horizontal else 210 if rows == 1 else 160
+    panel = max(22 * len(listed.labels) * lanes, least)
     return min(110 + rows * panel, 800)
 
 

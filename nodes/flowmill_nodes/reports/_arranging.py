@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
 
 from flowmill import Artifact, Context, NodeError, Table, counted, pl
 from flowmill.charting import markdown, wording
@@ -54,8 +52,8 @@ class Arranger:
         self._tables = [_start_of(table, settings.most_rows) for table in tables]
         self._charts = [Chart.of(chart) for chart in charts]
         self._unshown = {"table": list(range(len(tables))), "chart": list(range(len(charts)))}
-        one_row = (table.frame for table in reversed(self._tables) if table.rows == 1)
-        self._figures = {k: v for frame in one_row for k, v in frame.row(0, named=True).items()}
+        one_row = (_figures(table, None) for table in reversed(self._tables) if table.rows == 1)
+        self._figures = {each.label: each.value for block in one_row for each in block.figures}
 
     def report(self) -> Report:
         settings = self._settings
@@ -109,15 +107,8 @@ class Arranger:
         return index
 
     def _filled(self, source: str, at: Location, escape: Callable[[str], str] = str) -> str:
-        template = Template(self._context, source, at, lambda value: escape(_readable(value)))
+        template = Template(self._context, source, at, lambda value: escape(spelled(value)))
         return wording.printable(template.fill({"figures": self._figures}))
-
-
-def _readable(value: Any) -> str:
-    # A whole number of four digits may be a year.
-    if isinstance(value, float | Decimal) or (type(value) is int and abs(value) > 9999):
-        return wording.number(value)
-    return spelled(value)
 
 
 def _start_of(table: Table, most_rows: int) -> _Start:
