@@ -95,7 +95,7 @@ def learn_features(context: Context, recipe: Recipe, rows: pl.DataFrame) -> list
 
 
 def _learn_number(recipe: Recipe, name: str, values: pl.Series) -> Feature:
-    found: dict[str, Any] = Field({})
+    found: dict[str, Any] = {}
     if recipe.method != "gradient_boosting":
         found["fill"] = values.median()
     if recipe.standardise:

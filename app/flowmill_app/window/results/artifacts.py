@@ -13,6 +13,7 @@ from flowmill import Artifact, counted
 from flowmill.node import PortKind
 from flowmill_app.window.results.chart_viewer import ChartViewer
 from flowmill_app.window.results.dialogs import text_view
+from flowmill_app.window.results.model_viewer import ModelViewer
 from flowmill_app.window.results.report_viewer import ReportViewer
 from flowmill_app.window.widgets import button, label, row
 
@@ -47,6 +48,7 @@ class FileViewer(QWidget):
 VIEWERS: dict[PortKind, Callable[[Artifact], QWidget]] = {
     "text": _text_viewer,
     "file": FileViewer,
+    "model": ModelViewer,
     "chart": ChartViewer,
     "report": ReportViewer,
 }
