@@ -4,6 +4,7 @@ import contextlib
 import random
 import shutil
 import sqlite3
+import zlib
 
 import polars as pl
 import pytest
@@ -42,6 +43,14 @@ def overwrite(file, at, data):
     with file.open("r+b") as opened:
         opened.seek(at)
         opened.write(data)
+
+
+def forge(data, old, new):
+    with contextlib.closing(sqlite3.connect(data / "history.sqlite")) as db, db:
+        db.create_function("crc32", 1, lambda text: zlib.crc32(text.encode()))
+        db.execute("UPDATE results SET record = replace(record, ?, ?)", (old, new))
+        db.execute("UPDATE results SET checksum = crc32(record)")
+        db.execute("UPDATE blocks SET id = replace(id, ?, ?)", (old, new))
 
 
 def snapshot(folder):
@@ -99,6 +108,14 @@ def test_any_damage_to_the_history_gives_right_results_or_a_message(project, dat
         assert doubles(session) == DOUBLES
 
 
+def test_one_changed_digit_in_a_record_is_noticed(project, data):
+    history = data / "history.sqlite"
+    history.write_bytes(history.read_bytes().replace(b'"rows": 2000', b'"rows": 1000'))
+
+    with Session.open(project) as session:
+        assert states(session) == {"source": "ready", "double": "ready"}
+
+
 def test_files_that_a_stopped_process_left_are_cleared(project, data):
     (left := data / "columns" / f"{'0' * 32}-0.arrow").write_bytes(b"half")
 
@@ -127,10 +144,7 @@ def test_a_link_in_a_data_folder_is_neither_read_nor_written(project, data, tmp_
 def test_a_record_cannot_name_a_file_outside_the_data_folder(project, data, tmp_path):
     block = next((data / "columns").iterdir()).name.partition("-")[0]
     victim = shutil.copy(data / "columns" / f"{block}-0.arrow", tmp_path / "other-0.arrow")
-    with contextlib.closing(sqlite3.connect(data / "history.sqlite")) as db, db:
-        names = (block, "../../../other")
-        db.execute("UPDATE results SET record = replace(record, ?, ?)", names)
-        db.execute("UPDATE blocks SET id = replace(id, ?, ?)", names)
+    forge(data, block, "../../../other")
 
     with Session.open(project) as session:
         assert states(session)["double"] == "ready"
@@ -141,10 +155,8 @@ def test_a_record_cannot_name_a_file_outside_the_data_folder(project, data, tmp_
 def test_a_linked_column_is_not_copied_by_save_as_or_into_a_bundle(project, data, tmp_path):
     (private := tmp_path / "private").write_text("private")
     column = next((data / "columns").iterdir())
-    sizes = (f", {column.stat().st_size}, ", f", {len(str(private))}, ")
+    forge(data, f", {column.stat().st_size}, ", f", {len(str(private))}, ")
     column.unlink(), column.symlink_to(private)
-    with contextlib.closing(sqlite3.connect(data / "history.sqlite")) as db, db:
-        db.execute("UPDATE results SET record = replace(record, ?, ?)", sizes)
 
     with Session.open(project) as session:
         write_bundle(session, tmp_path / "bundle", results=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ _SCHEMA = f"""
 BEGIN;
 CREATE TABLE results (
     serial INTEGER PRIMARY KEY, id TEXT UNIQUE, node TEXT, iteration INTEGER, state TEXT,
-    record TEXT, archived INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0);
+    record TEXT, checksum INTEGER, archived INTEGER DEFAULT 0, dropped INTEGER DEFAULT 0);
 CREATE INDEX results_by_iteration ON results (iteration);
 CREATE INDEX results_by_node ON results (node, iteration);
 CREATE INDEX results_running ON results (state) WHERE state = 'running';
@@ -134,6 +135,8 @@ class Database:
         connection = sqlite3.connect(address, uri=True, check_same_thread=False, timeout=10)
         try:
             connection.execute("PRAGMA trusted_schema = OFF")
+            # SQLite does not notice a changed byte inside a value.
+            connection.create_function("crc32", 1, lambda text: zlib.crc32(str(text).encode()))
             connection.execute("PRAGMA synchronous = NORMAL")
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:

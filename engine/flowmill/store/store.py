@@ -19,6 +19,8 @@ from flowmill.store.database import DamagedDatabase, Database
 from flowmill.store.reading import ColumnReader
 from flowmill.store.result import Result, State
 
+_WHOLE_RECORDS = "SELECT id, state, record FROM results WHERE checksum = crc32(record)"
+
 
 class ProjectBusy(FlowmillError):
     pass
@@ -148,14 +150,13 @@ class Store:
     def latest(self, key: str) -> Result | None:
         if key not in self._latest:
             found = self.database.read(
-                "SELECT id, state, record FROM latest JOIN results ON id = result WHERE key = ?",
-                key,
+                f"{_WHOLE_RECORDS} AND id = (SELECT result FROM latest WHERE key = ?)", key
             )
             self._latest[key] = self._parse(*found[0]) if found else None
         return self._latest.get(key)
 
     def result(self, result_id: str) -> Result | None:
-        found = self.database.read("SELECT id, state, record FROM results WHERE id = ?", result_id)
+        found = self.database.read(f"{_WHOLE_RECORDS} AND id = ?", result_id)
         return self._parse(*found[0]) if found else None
 
     def is_intact(self, result: Result) -> bool:
@@ -180,8 +181,9 @@ class Store:
         blocks = [(block.id, len(block.parts), block.bytes) for block in result.blocks]
         with self.database.writing() as db:
             db.execute(
-                "REPLACE INTO results (id, node, iteration, state, record) VALUES (?, ?, ?, ?, ?)",
-                (result.id, node, iteration, result.state, record),
+                "REPLACE INTO results (id, node, iteration, state, record, checksum)"
+                " VALUES (?, ?, ?, ?, ?, crc32(?))",
+                (result.id, node, iteration, result.state, record, record),
             )
             db.execute("REPLACE INTO latest VALUES (?, ?, ?)", (key, node, result.id))
             db.executemany("INSERT OR IGNORE INTO blocks VALUES (?, ?, ?)", blocks)
@@ -202,7 +204,8 @@ class Store:
         # The files that it read are named from the project's folder, which may be a new one.
         record = json.dumps(result.to_json(self.project_folder), default=str)
         with self.database.writing() as db:
-            db.execute("UPDATE results SET record = ? WHERE id = ?", (record, result.id))
+            update = "UPDATE results SET record = ?, checksum = crc32(?) WHERE id = ?"
+            db.execute(update, (record, record, result.id))
             db.execute("REPLACE INTO latest VALUES (?, ?, ?)", (key, node, result.id))
         # After Save As, it must be read from this folder, not from the one that it came from.
         self._latest.pop(key, None)
