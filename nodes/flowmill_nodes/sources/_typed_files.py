@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,20 +73,34 @@ class TypedFileSource(Node[SettingsT]):
         if columns := ", ".join(flattener.bytes_as_text):
             context.info(f"Binary values are given as hexadecimal text in: {columns}.")
 
-        def read(wanted: list[str]) -> Iterator[pl.DataFrame]:
+        def batches(wanted: list[str]) -> Iterator[tuple[pl.DataFrame, int]]:
             positions = layout.positions_for(wanted)
+            for batch in file.batches(positions):
+                yield layout.flat(positions, batch[: context.sample_rows]), len(batch)
+
+        return self.table_of(path, layout.schema, batches, file.row_count)
+
+    def table_of(
+        self,
+        path: Path,
+        schema: Mapping[str, pl.DataType],
+        batches: Callable[[list[str]], Iterable[tuple[pl.DataFrame, int]]],
+        row_count: int | None,
+    ) -> Table:
+        """Each batch comes with the number of the file's rows that it was made from."""
+        context = self.context
+
+        def read(wanted: list[str]) -> Iterator[pl.DataFrame]:
             done, sample = 0, context.sample_rows
             with _reading(path, self.format_name):
-                for batch in file.batches(positions):
-                    context.progress(done / file.row_count if file.row_count else None)
-                    yield layout.flat(
-                        positions, batch if sample is None else batch[: sample - done]
-                    )
-                    done += len(batch)
+                for batch, rows in batches(wanted):
+                    context.progress(done / row_count if row_count else None)
+                    yield batch if sample is None else batch.head(sample - done)
+                    done += rows
                     if sample is not None and done >= sample:
                         return
 
-        return Table.from_batches(context, layout.schema, read)
+        return Table.from_batches(context, schema, read)
 
 
 class _Layout:
@@ -119,6 +133,10 @@ class _Layout:
         )
 
 
+def polars_errors() -> tuple[type[BaseException], ...]:
+    return pl.exceptions.PolarsError, pl.exceptions.PanicException
+
+
 @contextmanager
 def _reading(path: Path, kind: str) -> Iterator[None]:
     try:
@@ -127,7 +145,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise cannot_open(path, error) from error
     try:
         yield
-    except (OSError, UnicodeError, pa.ArrowException, pl.exceptions.PolarsError) as error:
+    except (OSError, UnicodeError, pa.ArrowException, *polars_errors()) as error:
         raise NodeError(
             f'"{path.name}" is damaged, or is no {kind} file ({str(error).splitlines()[0]}).',
             "Check that it is the right file, and that it was copied completely.",

@@ -6,9 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flowmill import Editor, ProjectPath
+from flowmill import Editor, ProjectPath, Table, pl
 from flowmill.lazy import pa
-from flowmill_nodes.sources._typed_files import TypedFile, TypedFileSettings, TypedFileSource
+from flowmill_nodes.sources._typed_files import (
+    TypedFile,
+    TypedFileSettings,
+    TypedFileSource,
+    polars_errors,
+)
 
 _ENDINGS = (".parquet", ".pq")
 _CELLS_AT_ONCE = 2_000_000
@@ -34,6 +39,29 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
     opens = _ENDINGS
     format_name = "Parquet"
 
+    def build(self, settings: ParquetSourceSettings) -> Table:
+        """Polars reads twice as fast as pyarrow, which is left the files that need care."""
+        path, context = settings.path, self.context
+        if settings.expand or not path.is_file() or not _has_plain_columns(path):
+            return super().build(settings)
+        context.watch(path)
+        rows = _scan(path)
+        row_count = rows.select(pl.len()).collect().item()
+
+        def batches(wanted: list[str]) -> Iterator[tuple[pl.DataFrame, int]]:
+            chosen = rows.select(pl.nth([places[name] for name in wanted]))
+            if context.sample_rows is not None:
+                chosen = chosen.head(context.sample_rows)
+            for batch in chosen.collect_batches(engine="streaming"):
+                yield batch, batch.height
+
+        schema = rows.collect_schema()
+        places = {name: place for place, name in enumerate(schema)}
+        table = self.table_of(path, schema, batches, row_count)
+        if context.sample_rows is None and not context.columns_only:
+            table.rows.known = row_count
+        return table
+
     @staticmethod
     def open(path: Path) -> TypedFile:
         from pyarrow.parquet import ParquetFile
@@ -57,3 +85,20 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
                     yield batch if by_name else batch.select(positions)
 
         return TypedFile(schema, row_count, batches)
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def _has_plain_columns(path: Path) -> bool:
+    try:
+        schema = _scan(path).collect_schema()
+    except (OSError, UnicodeError, *polars_errors()):
+        return False
+    # Not nanoseconds, in which Spark's dates overflow.
+    moments = [pl.Datetime(unit, zone) for unit in ("ms", "us") for zone in (None, "UTC")]
+    plain = (pl.String, pl.Boolean, pl.Float64, pl.Date, pl.Decimal, *moments)
+    return bool(schema) and all(
+        name and (dtype.is_integer() or dtype in plain) for name, dtype in schema.items()
+    )
