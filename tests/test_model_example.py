@@ -26,7 +26,7 @@ def test_the_model_example_scores_customers_as_a_hand_written_pipeline_does(tmp_
     )
     by_hand = make_pipeline(prepare, LogisticRegression()).fit(training, training["Outcome"])
     new = pl.read_csv(project.parent / "new_customers.csv")
-    expected = sorted(by_hand.predict_proba(new)[:, 0], reverse=True)
+    expected = sorted(by_hand.predict_proba(new)[:, 1], reverse=True)
     assert at_risk["Probability Left"].to_list() == pytest.approx(expected)
     found = dict(metrics.rows())
     assert found["Accuracy"] == pytest.approx(by_hand.score(test, test["Outcome"]))

@@ -217,6 +217,14 @@ def test_free_text_is_learnt_word_by_word(train, apply):
     assert section(trained, "Coefficients")[0][0] == 'review has "great"'
 
 
+@pytest.mark.parametrize("method", ["linear_regression", "decision_tree"])
+def test_each_of_many_rows_with_many_categories_gets_its_own_answer(train, apply, method):
+    shop = pl.Series(np.random.default_rng(1).integers(90, size=150_000))
+    rows = pl.DataFrame({"shop": shop.cast(pl.String), "target": shop * 2.5})
+    result = apply(train(rows.head(30_000), method), rows)["predicted"]
+    assert (result["Prediction"] - rows["target"]).abs().max() < 0.01
+
+
 def test_names_and_empty_columns_are_left_out_and_not_needed_later(train, apply):
     names = pl.format("flower {}", pl.int_range(pl.len()))
     trained = train(IRIS.with_columns(name=names, blank=pl.lit(None, pl.Float64)))
@@ -376,6 +384,7 @@ def test_evaluating_says_when_its_rows_cannot_give_honest_scores(train, evaluate
     assert "no ROC curve" in one_class.warnings[0]
     assert "has no rows" in evaluate(trained, IRIS.clear()).errors[0]
     assert 'lacks the column "target"' in evaluate(trained, IRIS.drop("target")).errors[0]
+    assert "single class" in evaluate(trained, IRIS.head(10), cross_validate=True).errors[0]
     few = evaluate(trained, IRIS.head(52), cross_validate=True)
     assert '"versicolor" has 2 rows, too few for 5 folds' in few.errors[0]
 
@@ -404,5 +413,5 @@ def test_stop_ends_the_process_that_trains(train, tmp_path):
         time.sleep(0.3)
         session.stop()
         run.wait()
-        assert worker.poll() is not None and not session.status("train").has_result
+        assert worker.wait(10) != 0 and not session.status("train").has_result
     assert train(HOMES).state == "done"

@@ -16,7 +16,7 @@ from flowmill_nodes.models._recipe import Recipe, quoted
 
 # 4 GB as a dense matrix.
 _MOST_CELLS = 500_000_000
-_SPARSE_FROM_CELLS = 50_000_000
+_SPARSE_FROM_CELLS = 2_000_000
 _NEED_DENSE = ("gradient_boosting", "principal_components")
 
 

@@ -58,10 +58,7 @@ def _coefficients(model: Model) -> Section:
     if model.classes:
         what = "the class's score" if has_classes else f'the log-odds of "{model.classes[1]}"'
     columns = ["Class"] * has_classes + ["Feature", "Coefficient", "Standardised"]
-    note = (
-        f"A coefficient is the change in {what} for one more unit. Standardised, it is for one "
-        "more standard deviation of a number, so that features can be compared."
-    )
+    note = f"The change in {what} per unit, and per standard deviation of a number."
     return _section("Coefficients", columns, rows, note, bars=[len(columns) - 1])
 
 
@@ -140,7 +137,7 @@ def _clusters(model: Model) -> list[Section]:
     ]
     counts = np.bincount(model.estimator.labels_, minlength=len(names)).tolist()
     sizes = [[name, n, n / sum(counts)] for name, n in zip(names, counts, strict=True)]
-    note = "Each cluster's averages, in the columns' own units. For a category, its share of rows."
+    note = "Each cluster's averages. For a category, its share of the rows."
     return [
         _section("Centres", ["Feature", *names], rows, note),
         _section("Sizes", ["Cluster", "Rows", "Share"], sizes, "", bars=[2], percent=[2]),

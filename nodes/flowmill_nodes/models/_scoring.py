@@ -160,6 +160,11 @@ def _folds(recipe: Recipe, actual: Any, classes: Sequence[str], count: int) -> l
     if classes:
         found = zip(*np.unique(actual, return_counts=True), strict=True)
         sizes = {f'The class "{classes[index]}"': size for index, size in found}
+        if len(sizes) == 1:
+            raise NodeError(
+                "Rows of a single class cannot be cross-validated.",
+                "Give the node rows of at least two classes.",
+            )
     for what, size in sizes.items():
         if size < count:
             raise NodeError(

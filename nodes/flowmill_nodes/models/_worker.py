@@ -19,13 +19,15 @@ from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from flowmill import Context, NodeError
-from flowmill_nodes.connections._waiting import interrupting
+from flowmill_nodes.connections._waiting import GLANCE, interrupting
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _IDLE_SECONDS = 120
 _idle: dict[subprocess.Popen[bytes], threading.Timer] = {}
 _lock = threading.Lock()
+# A fit uses several cores, and each further worker costs seconds to start.
+_turns = threading.Semaphore(max(2, (os.cpu_count() or 1) // 4))
 
 
 def in_worker(
@@ -33,15 +35,29 @@ def in_worker(
 ) -> T:
     """Call a module's function in a worker. Its messages and errors arrive as if it ran here."""
     context.progress(None)
+    while not _turns.acquire(timeout=GLANCE):
+        context.check_stop()
+    try:
+        value: T | Exception
+        value, messages, log = _ask(context, (task, args, kwargs))
+    finally:
+        _turns.release()
+    context.messages.extend(messages)
+    context.log_lines.extend(log)
+    if isinstance(value, Exception):
+        raise value
+    return value
+
+
+def _ask(context: Context, request: object) -> Any:
     process = _take()
     assert process.stdin and process.stdout
     try:
         with interrupting(context, process.kill):
             # Pickle only carries values between Flowmill's own two processes.
-            pickle.dump((task, args, kwargs), process.stdin, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
-            value: T | Exception
-            value, messages, log = pickle.load(process.stdout)
+            answer = pickle.load(process.stdout)
     except BaseException as error:
         _end(process)
         if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
@@ -51,11 +67,7 @@ def in_worker(
             ) from None
         raise
     _keep(process)
-    context.messages.extend(messages)
-    context.log_lines.extend(log)
-    if isinstance(value, Exception):
-        raise value
-    return value
+    return answer
 
 
 def _take() -> subprocess.Popen[bytes]:

@@ -21,6 +21,10 @@ from flowmill_nodes.models._recipe import MODEL_PORT, ModelInfo, check_columns, 
 from flowmill_nodes.models._worker import in_worker
 
 
+class _RocPort(Port):
+    title = "ROC curve"
+
+
 class EvaluateSettings(NodeSettings):
     cross_validate: bool = Field(
         False,
@@ -63,7 +67,7 @@ class Evaluate(Node[EvaluateSettings]):
         TablePort("metrics"),
         Port("report", "report"),
         Port("confusion_matrix", "chart"),
-        Port("roc_curve", "chart"),
+        _RocPort("roc_curve", "chart"),
         Port("residuals", "chart"),
     )
 

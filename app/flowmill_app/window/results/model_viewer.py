@@ -30,8 +30,8 @@ from flowmill_app.window import theme
 from flowmill_app.window.widgets import Index, button, label, literal, row
 
 _BAR = Qt.ItemDataRole.UserRole
-_NUMBER_WIDTH = 76
-_BAR_COLUMN_WIDTH = 240
+_NUMBER_WIDTH = 68
+_BAR_COLUMN_WIDTH = 170
 _WIDEST_COLUMN = 460
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -57,9 +57,11 @@ class ModelViewer(QWidget):
             self._turn_to(0)
 
         details = QVBoxLayout()
-        details.addLayout(row(self.tabs, None, self.copy_button))
+        heading = row(self.tabs, self.note, self.copy_button)
+        heading.setStretchFactor(self.note, 1)
+        heading.setSpacing(12)
+        details.addLayout(heading)
         details.addWidget(self.views, 1)
-        details.addWidget(self.note)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(4, 4, 10, 6)
         layout.addWidget(self._facts())
@@ -78,7 +80,7 @@ class ModelViewer(QWidget):
         area = QScrollArea(widgetResizable=True, accessibleName="About the model")
         area.setFrameShape(QScrollArea.Shape.NoFrame)
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        area.setFixedWidth(200)
+        area.setFixedWidth(176)
         area.setWidget(facts)
         return area
 
@@ -105,6 +107,8 @@ class SectionView(QTreeWidget):
         self.setRootIsDecorated(bool(section.depths))
         # An empty last column takes the room that is left, so that numbers stay near their names.
         self.setHeaderLabels([*section.columns, ""])
+        self.header().setMinimumSectionSize(1)
+        self.setColumnWidth(len(section.columns), 1)
         items = [QTreeWidgetItem() for _ in section.rows]
         for column, values in enumerate(zip(*section.rows, strict=False)):
             self._fill(items, column, values, section)
@@ -116,7 +120,7 @@ class SectionView(QTreeWidget):
         self.expandAll()
         for column in range(len(section.columns)):
             self.resizeColumnToContents(column)
-            fitting = min(self.columnWidth(column) + 24, _WIDEST_COLUMN)
+            fitting = min(self.columnWidth(column) + 12, _WIDEST_COLUMN)
             self.setColumnWidth(column, _BAR_COLUMN_WIDTH if column in section.bars else fitting)
         self.expandToDepth(2)
 
