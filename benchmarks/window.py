@@ -30,6 +30,10 @@ def observe(project: str, execute: bool) -> None:
         print(json.dumps(figures), flush=True)
         os._exit(0)
 
+    def give_up(reason: str) -> None:
+        print(reason, file=sys.stderr, flush=True)
+        os._exit(1)
+
     from PySide6.QtCore import Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
@@ -46,11 +50,12 @@ def observe(project: str, execute: bool) -> None:
             ticks.append(time.perf_counter())
             beat.start()
             workspace.actions["run.run"].trigger()
+            if dialog := QApplication.activeModalWidget():
+                give_up(f'The window asks a question: "{dialog.windowTitle()}".')
 
         def end(run) -> None:
             if not run.ok:
-                print("The project did not execute.", file=sys.stderr)
-                os._exit(1)
+                give_up(f"The project did not execute: {run.error or run.outcomes}")
             QTimer.singleShot(500, lambda: report(stall=longest_gap()))
 
         workspace.run_finished.connect(end)
@@ -78,13 +83,24 @@ def observe(project: str, execute: bool) -> None:
     main()
 
 
-def launch(home: Path, *arguments: str) -> dict[str, float]:
-    environment = {**os.environ, "XDG_CONFIG_HOME": str(home), "XDG_DATA_HOME": str(home)}
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & environment.keys():
+def prepare_user(home: str, project: Path) -> None:
+    """A user of its own, who trusts the project and is asked nothing."""
+    from flowmill.project.file import read_project
+    from flowmill.trust import trust
+    from flowmill_app.window.preferences import remember
+
+    os.environ.update(XDG_CONFIG_HOME=home, XDG_DATA_HOME=home)
+    remember(ask_before_replacing_results=False)
+    trust(project, read_project(project))
+
+
+def launch(*arguments: str) -> dict[str, float]:
+    environment = dict(os.environ)
+    if not {"DISPLAY", "WAYLAND_DISPLAY"} & environment.keys():
         environment["QT_QPA_PLATFORM"] = "offscreen"
     started = time.time()
     command = [sys.executable, __file__, "--observe", *arguments]
-    ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
     if ended.returncode:
         raise SystemExit(ended.stderr)
     figures = json.loads(ended.stdout)
@@ -98,12 +114,12 @@ def main() -> None:
     parser.add_argument("--observe", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--execute", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if sys.platform != "linux":
+        parser.error("it keeps apart from your own preferences only on Linux")
     if options.observe:
         observe(options.project, options.execute)
     with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
-        (home / "flowmill").mkdir()
-        (home / "flowmill/window.json").write_text('{"ask_before_replacing_results": false}')
+        prepare_user(folder, Path(options.project).absolute())
         print(f"{'':34}{'median ms':>10}{'worst ms':>10}{'limit':>7}{'median / limit':>16}")
         for title, figure, limit, arguments in (
             ("Launch to the welcome view", "launch", LAUNCH_LIMIT_MS, [""]),
@@ -115,7 +131,7 @@ def main() -> None:
                 [options.project, "--execute"],
             ),
         ):
-            times = [launch(home, *arguments)[figure] * 1000 for _ in range(options.repeats)]
+            times = [launch(*arguments)[figure] * 1000 for _ in range(options.repeats)]
             median = statistics.median(times)
             print(f"{title:34}{median:10.0f}{max(times):10.0f}{limit:7}{median / limit:16.2f}")
 

@@ -1,8 +1,9 @@
-"""Write the pictures in docs/images from the real window and the example projects."""
+"""Write the pictures in docs/images from the real window and the example projects (on Linux)."""
 
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
+from flowmill.project.file import read_project
+from flowmill.trust import trust
 from flowmill_app.window import theme
 from flowmill_app.window.history.compare_dialog import CompareDialog
 from flowmill_app.window.main_window import MainWindow
@@ -44,6 +47,8 @@ def take(window: MainWindow, projects: dict[str, Path]) -> None:
         workspace.session.execute_all().wait()
         workspace.select([node_id])
 
+    for path in projects.values():
+        trust(path, read_project(path))
     window.show_welcome()
     window.show()
     save(window, "welcome", is_calm)
@@ -71,13 +76,15 @@ def take(window: MainWindow, projects: dict[str, Path]) -> None:
 
 
 def main() -> None:
+    if sys.platform != "linux":
+        raise SystemExit("This keeps apart from your own preferences only on Linux.")
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         # The pictures must show nobody's own preferences or recent files.
         os.environ.update(QT_QPA_PLATFORM="offscreen", XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder)
         application = QApplication([])
         window = MainWindow()
-        window.resize(1366, 768)
+        window.resize(1440, 810)
         take(window, {path.stem: path for path in copy_examples(Path(folder, "examples"))})
         window.shut_down()
         application.quit()

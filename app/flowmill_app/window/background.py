@@ -78,5 +78,5 @@ class Background(QObject):
             then()
 
 
-def _raise(error: Exception) -> None:
+def _raise(error: Exception) -> object:
     raise error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QMainWindow,
@@ -50,6 +50,13 @@ class Dock(QDockWidget):
             heading.insertWidget(0, label(title, "heading"))
             heading.setContentsMargins(8, 2, 2, 1)
         self.setTitleBarWidget(bar)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # With a title bar of its own, a floating dock gets no frame from the system.
+        if self.isFloating():
+            with QPainter(self) as painter:
+                painter.setPen(theme.colours().link)
+                painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
     def holds(self, page: QWidget) -> bool:
         return self._pages.indexOf(page) >= 0

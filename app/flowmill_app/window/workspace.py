@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -176,9 +177,9 @@ class Workspace(QObject):
         if event.kind == "project":
             self._announce_project()
             return
-        if event.kind == "task":
+        if event.task:
             self.task_changed.emit(event.task)
-        elif event.kind != "states":
+        elif event.run:
             (self.run_started if event.kind == "run_started" else self.run_finished).emit(event.run)
         if not self._states_timer.isActive():
             self._states_timer.start()
@@ -198,12 +199,16 @@ class Workspace(QObject):
         self._announce_states()
 
     def _announce_states(self) -> None:
+        started = time.perf_counter()
         if self.iteration and self.iteration.state == "running":
             found = self.session.iterations.list(self.iteration.archive, limit=20)
             self.iteration = next((i for i in found if i.serial == self.iteration.serial), None)
             self._past = self.session.iterations.view(self.iteration) if self.iteration else None
         self.states_changed.emit()
         self.actions.update()
+        # A large flowchart is redrawn less often, which leaves most of the time to its run.
+        took_ms = (time.perf_counter() - started) * 1000
+        self._states_timer.setInterval(round(min(max(_STATES_INTERVAL_MS, 4 * took_ms), 1000)))
         self._checker.cancel()
         self._check_timer.start()
 
