@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowmill import Context, StartOver
-from flowmill_nodes.sources._delimited import batches
+from flowmill_nodes.sources._delimited import batches, survey
 from flowmill_nodes.sources.csv_source import CsvSource, CsvSourceSettings
 
 
@@ -26,7 +26,9 @@ def read(execute_node, tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(batches, "HEAD_BYTES", 200)
-    monkeypatch.setattr(batches, "BLOCK_BYTES", 150)
+    monkeypatch.setattr(batches, "BLOCK_BYTES", 250)
+    monkeypatch.setattr(survey, "_STRETCH", 70)
+    monkeypatch.setattr("flowmill_nodes.sources._reading.table._MANY_ROWS", 5)
 
 
 def read_directly(path, columns=None):
@@ -187,7 +189,8 @@ def test_any_text_survives_wherever_the_blocks_are_cut(tmp_path_factory, rows, e
     path.write_bytes("".join(lines).encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "HEAD_BYTES", 60)
-        patch.setattr(batches, "BLOCK_BYTES", 40)
+        patch.setattr(batches, "BLOCK_BYTES", 90)
+        patch.setattr(survey, "_STRETCH", 25)
         frame, said = read_directly(path)
     assert [list(row) for row in frame.fill_null("").rows()] == rows
     assert not said

@@ -34,6 +34,8 @@ def call(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Imports make many objects and no garbage.
     gc.set_threshold(100_000)
+    # Idle threads of NumPy's BLAS would otherwise spin, on cores that Polars needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from flowmill.lazy import np, pa, pl
+from flowmill.values.coding import words_and_codes
 
 PART_ROWS = 400_000
 PART_BYTES = 64 * 2**20
@@ -120,12 +121,9 @@ class BlockWriter:
         if column.dtype.is_integer():
             return _as_arrow(column.shrink_dtype())
         if column.dtype == pl.String and len(column) >= 1000 and self._is_repetitive(column):
-            categories = pl.Categories.random()
-            # The coded column must outlive the look at its categories, which it keeps alive.
-            coded = column.cast(pl.Categorical(categories))
-            words = categories.to_series()
+            words, codes = words_and_codes(column)
             if len(words) <= len(column) // 2:
-                codes = coded.to_physical().cast(_code_type(len(words)))
+                codes = codes.cast(_code_type(len(words)), wrap_numerical=True)
                 return pa.DictionaryArray.from_arrays(
                     _as_arrow(codes), _as_arrow(words), safe=False
                 )

@@ -133,7 +133,7 @@ class Keeper:
                 partner = stored[rest.partner_rows]
                 partners = self._reader.range([partner], pl.UInt32(), offset, PART_ROWS)
                 taken = taken.filter(partners.is_not_null()) if partners.has_nulls() else taken
-            left_over[taken.drop_nulls().to_numpy()] = False
+            left_over[taken.drop_nulls().to_numpy().astype(np.intp)] = False
         for offset in range(0, rows, 4 * PART_ROWS):
             found = np.flatnonzero(left_over[offset : offset + 4 * PART_ROWS]) + offset
             yield pl.Series(found.astype(np.uint32))

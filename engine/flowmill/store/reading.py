@@ -8,11 +8,13 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from flowmill.lazy import np, pa, pl
 from flowmill.messages import FlowmillError
 from flowmill.store.blocks import Block, checksum, part_path
+from flowmill.values.coding import gathered
 
 
 class DamagedResult(FlowmillError):
@@ -72,7 +74,7 @@ class ColumnReader:
         groups, restore = rows.by_part(starts)
         found = [_decoded(self._array(*parts[index]), dtype, local) for index, local in groups]
         column = _joined(found, dtype)
-        return column if restore is None else column.rechunk().gather(restore)
+        return column if restore is None else gathered(column.rechunk(), restore)
 
     def is_coded(self, pieces: Sequence[Piece]) -> bool:
         parts, _ = _layout(tuple(pieces))
@@ -171,12 +173,13 @@ def _decoded(array: Any, dtype: pl.DataType, rows: pl.Series | None = None) -> p
     if isinstance(array, pa.DictionaryArray):
         codes = _decoded(array.indices, pl.UInt32(), rows)
         if dtype != pl.String:
-            return _decoded(array.dictionary, dtype).gather(codes)
+            return gathered(_decoded(array.dictionary, dtype), codes)
         return _decoded(array.dictionary, dtype, codes)
-    if rows is not None and dtype == pl.String and len(rows) * 8 < len(array):
+    if rows is not None and dtype == pl.String and len(array) > max(len(rows) * 8, 50_000):
         # Handing text to Polars costs a pass over all of it.
         array, rows = array.take(rows.to_arrow()), None
-    column = pl.Series(array)
+    # Given the array itself, Polars would first import all of pyarrow.compute.
+    column = pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
     if rows is not None:
-        column = column.gather(rows)
+        column = gathered(column, rows)
     return column if column.dtype == dtype else column.cast(dtype)

@@ -57,6 +57,8 @@ class Reading:
             shaped &= ~texts.str.contains(_IP_ADDRESS)
         if self.type in NUMERIC or not shaped.any():
             return shaped
+        if self.type in MOMENTS and iso_dates(texts.filter(shaped)) is not None:
+            return shaped
         return shaped & self.read(texts).is_not_null()
 
     def _shape(self) -> str:

@@ -11,7 +11,7 @@ from flowmill import Context, Table, counted, pl
 from flowmill_nodes.sources._delimited.layout import Layout, find_layout
 from flowmill_nodes.sources._delimited.records import records, split_lines
 from flowmill_nodes.sources._delimited.regular import split
-from flowmill_nodes.sources._delimited.survey import survey
+from flowmill_nodes.sources._delimited.survey import Survey, survey
 from flowmill_nodes.sources._reading.limits import check_row_size
 from flowmill_nodes.sources._reading.settings import ReadingSettings
 from flowmill_nodes.sources._reading.table import Batch, Problem, Reader, without_blank_rows
@@ -19,7 +19,9 @@ from flowmill_nodes.sources._reading.text import open_text
 
 ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
 HEAD_BYTES = 2**20
-BLOCK_BYTES = 30 * 2**20
+# Memory for blocks of this size is reused. Wide rows take twice as much, as each column costs.
+BLOCK_BYTES = 14 * 2**20
+_WIDE = 100
 # The exact way is slow, so it takes only this much at once.
 _EXACT_BYTES = 2**21
 ItemT = TypeVar("ItemT")
@@ -37,8 +39,14 @@ class Splitter:
         self._open = b""
 
     def batches(self, blocks: Iterable[bytes], is_whole: bool = True) -> Iterator[Batch]:
-        for block in blocks:
-            if batch := self.quickly(block):
+        return self.surveyed_batches(((block, None) for block in blocks), is_whole)
+
+    def surveyed_batches(
+        self, blocks: Iterable[tuple[bytes, Survey | None]], is_whole: bool = True
+    ) -> Iterator[Batch]:
+        """A block's survey, made beforehand, holds if the block starts with a row."""
+        for block, early in blocks:
+            if batch := self.quickly(block, early):
                 yield batch
             elif len(block) <= _EXACT_BYTES:
                 yield self._exactly(block, False)
@@ -48,12 +56,15 @@ class Splitter:
         if self._open and is_whole:
             yield self._exactly(b"", True)
 
-    def quickly(self, block: bytes) -> Batch | None:
+    def survey(self, data: bytes) -> Survey | None:
+        find_codes = any(dtype.is_numeric() for dtype in self._wanted.values())
+        return survey(data, ord(self.layout.separator), find_codes)
+
+    def quickly(self, block: bytes, early: Survey | None = None) -> Batch | None:
         if not (data := self._open + block):
             return None
         data = data if data.endswith((b"\n", b"\r")) else data + b"\n"
-        find_codes = any(dtype.is_numeric() for dtype in self._wanted.values())
-        found = survey(data, ord(self.layout.separator), find_codes)
+        found = early if early and not self._open else self.survey(data)
         frame = split(found, self.layout, self._wanted) if found else None
         if found is None or frame is None:
             return None
@@ -138,14 +149,18 @@ def file_batches(
 ) -> Generator[Batch, None, None]:
     """At least one batch, though it may be empty."""
     with open_text(path, encoding) as file:
+        progress = 0.0
 
-        def blocks() -> Iterator[bytes]:
-            yield file.read(HEAD_BYTES)[len(splitter.layout.top) :]
+        def blocks() -> Generator[tuple[bytes, Survey | None], None, None]:
+            nonlocal progress
+            yield file.read(HEAD_BYTES)[len(splitter.layout.top) :], None
             while block := file.read(size):
-                yield block
+                progress = file.progress
+                yield block, splitter.survey(block)
 
-        for batch in splitter.batches(blocks()):
-            batch.progress = file.progress
+        # Reading and surveying take one core, so they go on while Polars parses the block before.
+        for batch in splitter.surveyed_batches(ahead(blocks()) if size > HEAD_BYTES else blocks()):
+            batch.progress = progress
             yield batch
 
 
@@ -175,7 +190,8 @@ class DelimitedFile:
         return ahead(self.batches(wanted))
 
     def batches(self, wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
-        size = BLOCK_BYTES if self._context.sample_rows is None else HEAD_BYTES
+        size = BLOCK_BYTES * (2 if self.layout.cells > _WIDE else 1)
+        size = size if self._context.sample_rows is None else HEAD_BYTES
         splitter = Splitter(self.layout, self._settings, wanted)
         return file_batches(self._path, self._encoding, splitter, size)
 

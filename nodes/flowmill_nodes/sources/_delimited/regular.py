@@ -20,11 +20,6 @@ def split(found: Survey, layout: Layout, wanted: Mapping[str, pl.DataType]) -> p
         return None
     texts = dict.fromkeys(layout.names, pl.String())
     typed = {n: t for n, t in wanted.items() if t.is_numeric() and not found.may_hold_codes}
-    typed |= {
-        name: pl.Categorical(pl.Categories.random())
-        for name, dtype in wanted.items()
-        if isinstance(dtype, pl.Categorical)
-    }
     attempts: list[Mapping[str, pl.DataType]] = [{**texts, **typed}, texts] if typed else [texts]
     if len(wanted) < len(texts):
         attempts.insert(0, {name: typed.get(name, pl.String()) for name in wanted})

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     Mask = NDArray[np.uint64]
 
 _TAB, _LF, _CR, _QUOTE, _SPACE, _PLUS, _MINUS, _ZERO = b'\t\n\r" +-0'
-# Small enough for the processor's cache.
-_STEP = 2**18
+# The bytes compared at once, and those whose masks are combined at once: both fit the cache.
+_STEP, _STRETCH = 2**18, 2**20
 _MOST_CARRIED = 2**19
 
 
@@ -50,69 +50,95 @@ def survey(data: bytes, separator: int, find_codes: bool) -> Survey | None:
     """Survey the whole rows among some lines. None if a quote or a line end is irregular."""
     if not data.endswith(b"\n"):
         return None
-    found = Survey(data, has_quotes=b'"' in data)
-    codes = np.frombuffer(data, np.uint8)
-    kinds = [separator, _LF] + [_QUOTE] * found.has_quotes + [_CR] * (b"\r" in data)
+    found = Survey(data, may_hold_codes=not find_codes)
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + _STRETCH) + 1 or len(data)
+        done = _add_rows(found, start, end, separator)
+        if done is None:
+            return None
+        if done < end == len(data):
+            found.data = data[:done]
+            break
+        start = done
+    return found
+
+
+def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None:
+    """Add the whole rows of a stretch to the survey, and give where they end."""
+    data = found.data
+    codes = np.frombuffer(data, np.uint8)[start:end]
+    kinds = [separator, _LF, *(k for k in (_QUOTE, _CR) if data.find(k, start, end) >= 0)]
     tests = [_equals(kind) for kind in kinds]
-    tests += [_equals(_ZERO), lambda block: block >= _ZERO] if find_codes else []
+    tests += [] if found.may_hold_codes else [_equals(_ZERO), lambda block: block >= _ZERO]
     masks = _masks(codes, tests)
     of = dict(zip(kinds, masks, strict=False))
     separators, ends = of[separator], of[_LF]
-    found.lines = _count(ends)
-    if found.has_quotes:
+    quoted_ends = 0
+    if _QUOTE in of:
         inside = _between(of[_QUOTE])
-        if inside[-1] >> 63:
-            return _survey_before_open_quote(data, ends & ~inside, separator, find_codes)
         outside = ~inside
+        if (in_cells := ends & inside).any():
+            quoted_ends = _count(in_cells)
+            ends ^= in_cells
+        if inside[-1] >> 63:
+            return _add_rows_before_open_quote(found, start, end, ends, separator)
         separators &= outside
-        ends &= outside
         if _CR in of:
             of[_CR] &= outside
     if _CR in of and (of[_CR] & ~_before(ends)).any():
         return None
-    found.rows, found.separators = _count(ends), _count(separators)
+    rows = _count(ends)
+    found.rows += rows
+    found.lines += rows + quoted_ends
+    found.separators += _count(separators)
     line_ends = ends | of[_CR] if _CR in of else ends
     borders = separators | line_ends
-    starts = _after(separators | ends)
+    starts = _after(separators | ends if _CR in of else borders)
     starts[0] |= 1
-    found.empty_last_cells = _count(starts & line_ends)
-    if found.has_quotes:
+    found.empty_last_cells += _count(starts & line_ends)
+    if _QUOTE in of:
+        found.has_quotes = True
         quotes = of[_QUOTE]
-        opening, closing = quotes & inside, quotes & outside
-        if (opening & ~(starts | _after(closing))).any() or (
-            _after(closing) & ~(borders | opening)
-        ).any():
+        opening = quotes & inside
+        closing = quotes ^ opening
+        closed = _after(closing)
+        if (opening & ~(starts | closed)).any() or (closed & ~(borders | opening)).any():
             return None
         first_inside = _after(opening & starts)
-        empty = _after(first_inside & closing) & borders
-        found.has_quoted_empty_cells = bool(empty.any())
-        found.empty_last_cells += _count(empty & line_ends)
+        if (empty := first_inside & closing).any():
+            empty = _after(empty) & borders
+            found.has_quoted_empty_cells |= bool(empty.any())
+            found.empty_last_cells += _count(empty & line_ends)
         starts |= first_inside
         borders |= quotes
-    found.may_hold_codes = not find_codes or _has_codes(
-        codes, starts & ~borders, borders, *masks[-2:]
-    )
-    return found
+    if not found.may_hold_codes:
+        found.may_hold_codes = _has_codes(codes, starts, ~borders, *masks[-2:])
+    return end
 
 
-def _survey_before_open_quote(
-    data: bytes, row_ends: Mask, separator: int, find_codes: bool
-) -> Survey | None:
+def _add_rows_before_open_quote(
+    found: Survey, start: int, end: int, row_ends: Mask, separator: int
+) -> int | None:
     words = np.flatnonzero(row_ends)
     if not len(words):
-        return None
-    end = 64 * int(words[-1]) + int(row_ends[words[-1]]).bit_length()
+        # The last rows of a block may all lie within one quoted cell.
+        return start if start and end == len(found.data) and end - start < _MOST_CARRIED else None
+    last = start + 64 * int(words[-1]) + int(row_ends[words[-1]]).bit_length()
     # A stray quote looks like an open one, and the rest must not be carried along unchecked.
-    return survey(data[:end], separator, find_codes) if len(data) - end < _MOST_CARRIED else None
+    return _add_rows(found, start, last, separator) if end - last < _MOST_CARRIED else None
 
 
-def _has_codes(codes: Bytes, starts: Mask, borders: Mask, zeros: Mask, digits: Mask) -> bool:
+def _has_codes(codes: Bytes, starts: Mask, in_cells: Mask, zeros: Mask, digits: Mask) -> bool:
     """`digits` holds letters too, which only errs on the safe side."""
-    padding_zeros = zeros & _before(digits & ~borders)
+    starts = starts & in_cells
+    padding_zeros = zeros & _before(digits & in_cells)
     if (starts & padding_zeros).any():
         return True
     # Cells that start with a sign are few, so only their stretches of 64 bytes are looked at.
     signs = starts & ~digits
+    if not signs.any():
+        return False
     words, whole = np.flatnonzero(signs), len(codes) // 64
     stretches = codes[: whole * 64].reshape(-1, 64)[words[words < whole]]
     picked = np.concatenate([stretches.ravel(), codes[whole * 64 :]])
@@ -136,7 +162,7 @@ def _masks(codes: Bytes, tests: list[Callable[[Bytes], NDArray[np.bool_]]]) -> l
 
 
 def _count(mask: Mask) -> int:
-    return int(np.bitwise_count(mask).sum())
+    return int(np.bitwise_count(mask).sum(dtype=np.uint32))
 
 
 def _after(mask: Mask) -> Mask:

@@ -13,6 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from flowmill import Context, StartOver, Table, TablePort, counted, pl
+from flowmill.values.coding import gathered, words_and_codes
 from flowmill.values.parsing_guess import TEXT, Reading
 from flowmill_nodes.sources._reading.columns import ColumnTypes, listed
 from flowmill_nodes.sources._reading.hints import first_misfit, odd_texts, total_label
@@ -26,6 +27,8 @@ Problem = tuple[int, str | None, str | None, str]
 # Above this many columns, those that are read alike are converted as one.
 _FEW_COLUMNS = 40
 _FIRST_ROWS = 16
+# Above this many rows dates repeat enough that reading each distinct text once pays.
+_MANY_ROWS = 5_000
 
 
 @dataclass
@@ -71,8 +74,8 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series:
     rows = pl.int_range(frame.height, eager=True)
     for cells in columns:
         left = (cells if rows.len() == frame.height else cells.gather(rows)).alias("")
-        if isinstance(cells.dtype, pl.String | pl.Categorical):
-            rows = rows.filter((left.cast(pl.String).str.strip_chars() == "").fill_null(True))
+        if cells.dtype == pl.String:
+            rows = rows.filter((left.str.strip_chars() == "").fill_null(True))
         else:
             rows = rows.filter(left.is_null())
         if rows.is_empty():
@@ -181,9 +184,6 @@ class Reader:
         reading = self._readings.get(name)
         if reading and (reading.type, reading.mark) in (("integer", "."), ("number", ".")):
             return reading.dtype
-        # Dates repeat, so it is enough to read each distinct text.
-        if reading and reading.type == "date" and not self._is_wide:
-            return pl.Categorical()
         return pl.String()
 
     def _plain_columns(
@@ -194,8 +194,8 @@ class Reader:
         for name in names:
             # Polars would take a name such as ^a$ for a pattern.
             cells = batch.frame.get_column(name).alias("")
-            if isinstance(cells.dtype, pl.Categorical):
-                cells = self._from_categories(name, cells)
+            if cells.dtype == pl.String and self._repeats(name, cells):
+                cells = self._by_distinct_texts(name, cells)
             if cells.dtype != pl.String or self._types.is_text_for_good(name):
                 done[name] = cells
             else:
@@ -207,16 +207,18 @@ class Reader:
                 done |= _split(values, group)
         return done, {name: texts for name, texts in unusual.items() if name not in done}
 
-    def _from_categories(self, name: str, cells: pl.Series) -> pl.Series:
+    def _repeats(self, name: str, cells: pl.Series) -> bool:
+        return self._readings[name].type == "date" and len(cells) > _MANY_ROWS
+
+    def _by_distinct_texts(self, name: str, cells: pl.Series) -> pl.Series:
         """The values if the texts teach nothing new, and otherwise the texts."""
-        assert isinstance(cells.dtype, pl.Categorical)
-        texts, reading = cells.dtype.categories.to_series(), self._readings[name]
+        (texts, codes), reading = words_and_codes(cells), self._readings[name]
         values = self._read_plain(texts, reading, [name])
         if values is None and self._types.stays(name, texts):
             values = reading.read(texts)
         if values is None or values.has_nulls():
-            return cells.cast(pl.String)
-        return values.gather(cells.to_physical())
+            return cells
+        return gathered(values, codes)
 
     def _read_plain(self, texts: pl.Series, reading: Reading, names: list[str]) -> pl.Series | None:
         types = self._types
