@@ -53,7 +53,7 @@ def generated(rows: int) -> pl.DataFrame:
     )
 
 
-def cases(trees: int) -> dict[str, tuple[str, dict[str, Any], Any]]:
+def cases(trees: int, rows: int) -> dict[str, tuple[str, dict[str, Any], Any]]:
     def pipeline(estimator: Any, *steps: Any) -> Any:
         numbers = make_pipeline(*steps) if steps else "passthrough"
         categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
@@ -61,7 +61,9 @@ def cases(trees: int) -> dict[str, tuple[str, dict[str, Any], Any]]:
         return make_pipeline(prepare, estimator)
 
     fill, scale = SimpleImputer(strategy="median"), StandardScaler()
-    forest = RandomForestClassifier(trees, n_jobs=-1, random_state=1)
+    forest = RandomForestClassifier(
+        trees, min_samples_leaf=max(1, rows // 25_000), n_jobs=-1, random_state=1
+    )
     learners = {
         "linear_regression": ({"target": "amount"}, pipeline(LinearRegression(), fill, scale)),
         "logistic_regression": ({}, pipeline(LogisticRegression(max_iter=1000), fill, scale)),
@@ -110,7 +112,7 @@ def main() -> None:
         session.link("few", session.add("train_model", {"target": "large", "trees": 1}, id="start"))
         print(f"Starting a worker: {seconds(lambda: execute('start')):.2f} s")
         print(f"{'':<22}{'Flowmill':>9}{'By hand':>9}{'Ratio':>7}")
-        for method, (node_type, settings, by_hand) in cases(options.trees).items():
+        for method, (node_type, settings, by_hand) in cases(options.trees, options.rows).items():
             if options.methods and method not in options.methods:
                 continue
             node = session.add(node_type, {**settings, "features": NUMBERS + CATEGORIES})

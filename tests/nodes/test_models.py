@@ -225,6 +225,14 @@ def test_each_of_many_rows_with_many_categories_gets_its_own_answer(train, apply
     assert (result["Prediction"] - rows["target"]).abs().max() < 0.01
 
 
+def test_a_forest_of_many_rows_has_larger_leaves_unless_told_otherwise(train):
+    rows = pl.DataFrame(np.random.default_rng(1).random((75_000, 2)), schema=["x", "target"])
+    small = train(rows, "random_forest", trees=1)
+    full = train(rows, "random_forest", trees=1, leaf_rows=1)
+    assert "at least 3 rows" in small.text and not full.messages
+    assert len(small["model"].data) < len(full["model"].data) / 2
+
+
 def test_names_and_empty_columns_are_left_out_and_not_needed_later(train, apply):
     names = pl.format("flower {}", pl.int_range(pl.len()))
     trained = train(IRIS.with_columns(name=names, blank=pl.lit(None, pl.Float64)))

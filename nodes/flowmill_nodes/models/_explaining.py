@@ -106,7 +106,6 @@ def _tree(model: Model) -> Section:
         rows=rows,
         note=note,
         depths=depths,
-        bars=[len(columns) - 1],
         percent=[2] if model.classes else [],
     )
 

@@ -40,6 +40,8 @@ _TRUSTED = [
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
 ]
 _MOST_CLASSES = 100
+_MOST_BYTES = 2 * 10**9
+_LEAVES = 25_000
 _CELLS_AT_ONCE = 10_000_000
 _ROWS_WORTH_THREADS = 20_000
 
@@ -67,6 +69,8 @@ class Model:
         estimator = _estimator_type(recipe)(**recipe.parameters)
         if "random_state" in estimator.get_params():
             estimator.set_params(random_state=recipe.seed)
+        if recipe.method == "random_forest" and "min_samples_leaf" not in recipe.parameters:
+            _keep_forest_small(context, estimator, rows.height)
         values = matrix(recipe, features, rows)
         _fit_to_size(estimator, recipe, values.shape, target)
         with _threads_for(rows), warnings.catch_warnings(record=True) as caught:
@@ -101,6 +105,11 @@ class Model:
 
         features = [feature.model_dump_json() for feature in self.features]
         data: bytes = skops.io.dumps({"features": features, "estimator": self.estimator})
+        if len(data) > _MOST_BYTES:
+            raise NodeError(
+                f"The model takes {len(data) / 1e9:.1f} GB; the most is {_MOST_BYTES / 1e9:g} GB.",
+                "Use fewer trees or levels.",
+            )
         return data
 
     @classmethod
@@ -159,6 +168,16 @@ def _target(recipe: Recipe, rows: pl.DataFrame) -> tuple[list[str], Any]:
         )
     classes = sorted(found, key=str if recipe.target_type in ("text", "boolean") else float)
     return classes, labels.cast(pl.Enum(classes)).to_physical().cast(pl.Int32).to_numpy()
+
+
+def _keep_forest_small(context: Context, forest: Any, rows: int) -> None:
+    """With a leaf for each row, a forest of half a million rows would take gigabytes."""
+    if (leaf_rows := rows // _LEAVES) > 1:
+        forest.set_params(min_samples_leaf=leaf_rows)
+        context.info(
+            f"Each leaf holds at least {leaf_rows:,} rows, which keeps the forest small. "
+            '"Fewest rows in a leaf" changes that.'
+        )
 
 
 def _fit_to_size(estimator: Any, recipe: Recipe, shape: tuple[int, int], target: Any) -> None:

@@ -62,7 +62,8 @@ class TrainModelSettings(FeatureSettings, _Aim):
         None,
         ge=1,
         title="Fewest rows in a leaf",
-        description="Empty means 1, or 20 for gradient boosting.",
+        description="Empty means 1 for a tree, 20 for gradient boosting, and for a forest 1 "
+        "for every 25,000 training rows.",
     )
     learning_rate: Annotated[float, ShownWhen("method", ("gradient_boosting",)), Advanced()] = (
         Field(0.1, gt=0, le=1, description="How much each tree corrects those before it.")
