@@ -165,6 +165,9 @@ class PortContent(QWidget):
 
         if self._shown and self._shown.value == stored:
             self.banner.tell(messages)
+        elif tab.port.kind == "model":
+            # Its viewer shows only the facts about it, and its bytes can be hundreds of megabytes.
+            show(Artifact(b"", stored.info))
         else:
             self._work.start(lambda _: stored.load(), show, self._on_failure)
 
