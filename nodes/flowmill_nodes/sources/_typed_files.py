@@ -133,10 +133,6 @@ class _Layout:
         )
 
 
-def polars_errors() -> tuple[type[BaseException], ...]:
-    return pl.exceptions.PolarsError, pl.exceptions.PanicException
-
-
 @contextmanager
 def _reading(path: Path, kind: str) -> Iterator[None]:
     try:
@@ -145,7 +141,13 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise cannot_open(path, error) from error
     try:
         yield
-    except (OSError, UnicodeError, pa.ArrowException, *polars_errors()) as error:
+    except (
+        OSError,
+        UnicodeError,
+        pa.ArrowException,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
         raise NodeError(
             f'"{path.name}" is damaged, or is no {kind} file ({str(error).splitlines()[0]}).',
             "Check that it is the right file, and that it was copied completely.",

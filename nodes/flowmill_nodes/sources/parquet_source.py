@@ -8,12 +8,7 @@ from pydantic import Field
 
 from flowmill import Editor, ProjectPath, Table, pl
 from flowmill.lazy import pa
-from flowmill_nodes.sources._typed_files import (
-    TypedFile,
-    TypedFileSettings,
-    TypedFileSource,
-    polars_errors,
-)
+from flowmill_nodes.sources._typed_files import TypedFile, TypedFileSettings, TypedFileSource
 
 _ENDINGS = (".parquet", ".pq")
 _CELLS_AT_ONCE = 2_000_000
@@ -94,7 +89,7 @@ def _scan(path: Path) -> pl.LazyFrame:
 def _has_plain_columns(path: Path) -> bool:
     try:
         schema = _scan(path).collect_schema()
-    except (OSError, UnicodeError, *polars_errors()):
+    except (OSError, UnicodeError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return False
     # Not nanoseconds, in which Spark's dates overflow.
     moments = [pl.Datetime(unit, zone) for unit in ("ms", "us") for zone in (None, "UTC")]
