@@ -11,6 +11,7 @@ from typing import Any
 
 from flowmill.lazy import pl
 from flowmill.messages import Fix, Message, NodeError
+from flowmill.table.tally import Tally
 from flowmill.watched import Watched
 
 
@@ -59,6 +60,8 @@ class Context:
     pinned: dict[str, Any] = field(default_factory=dict, init=False)
     # Buttons for the form, such as "Lock types".
     offers: list[Fix] = field(default_factory=list, init=False)
+    # In the order in which the node declared them, for adding up over a cluster's parts.
+    tallies: list[Tally] = field(default_factory=list, init=False)
     _afterwards: list[Callable[[], None]] = field(default_factory=list, init=False)
 
     def info(self, text: str, fix: Fix | None = None) -> None:

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 from flowmill.settings import NodeSettings
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from flowmill.context import Context
     from flowmill.variables import Question
 
@@ -93,6 +95,8 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
+    # True if `build` looks at no rows, and each row's result depends on that row alone.
+    row_wise: ClassVar[bool] = False
     # True if the node only hands its input on, so that it never queues for memory.
     waits: ClassVar[bool] = False
     # True if an order link from the node makes it part of the path that the link leads to.
@@ -125,6 +129,16 @@ class Node(Generic[SettingsT]):
     @classmethod
     def effect_of(cls, settings: SettingsT) -> Effect:
         return cls.effect
+
+    @classmethod
+    def is_row_wise(cls, settings: SettingsT) -> bool:
+        return cls.row_wise
+
+    def row_keys(self, settings: SettingsT, *tables: Any) -> Sequence[pl.LazyFrame]:
+        """For each input, a query for its rows' keys, if only rows with equal keys affect each
+        other. A cluster then runs `build` on some keys at a time. Outputs must be made by `pair`
+        or `pick_rows` in the inputs' order, or by `group` on exactly these keys."""
+        return ()
 
     @classmethod
     def variables(cls, settings: SettingsT) -> Sequence[str]:

@@ -318,6 +318,7 @@ class Table:
         Go on with the table that is returned: only rows that pass through it are counted.
         """
         tally = Tally()
+        self.context.tallies.append(tally)
         frame = tally.attach(self.frame, condition, example, self.context.check_stop)
         return self._derive(frame=frame, has_tallies=True), tally
 

@@ -52,6 +52,7 @@ class CleanText(Node[CleanTextSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: CleanTextSettings) -> str:

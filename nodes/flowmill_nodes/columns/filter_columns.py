@@ -70,6 +70,10 @@ class FilterColumns(Node[FilterColumnsSettings]):
             return f"without {', '.join(removed)}"
         return ", ".join([*settings.keep, *settings.keep_matching, *settings.keep_types])
 
+    @classmethod
+    def is_row_wise(cls, settings: FilterColumnsSettings) -> bool:
+        return not settings.remove_empty
+
     def build(self, settings: FilterColumnsSettings, table: Table) -> Table:
         kept = table.columns
         if settings.keep or settings.keep_matching or settings.keep_types:

@@ -36,6 +36,7 @@ class Formula(Node[FormulaSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: FormulaSettings) -> str:

@@ -43,6 +43,7 @@ class MultiColumnFormula(Node[MultiColumnFormulaSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: MultiColumnFormulaSettings) -> str:

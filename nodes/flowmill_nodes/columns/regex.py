@@ -65,6 +65,7 @@ class Regex(Node[RegexSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: RegexSettings) -> str:

@@ -88,6 +88,10 @@ class Rename(Node[RenameSettings]):
             return ", ".join(f"{entry.column} → {entry.name}" for entry in settings.columns)
         return "by rule" if settings.method == "rule" else f"from row {settings.first_row}"
 
+    @classmethod
+    def is_row_wise(cls, settings: RenameSettings) -> bool:
+        return settings.method != "rows"
+
     def build(self, settings: RenameSettings, table: Table) -> Table:
         if settings.method == "list":
             refuse_repeats([entry.column for entry in settings.columns], "columns")

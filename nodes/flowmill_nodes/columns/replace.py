@@ -41,6 +41,7 @@ class Replace(Node[ReplaceSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: ReplaceSettings) -> str:

@@ -52,6 +52,7 @@ class Rules(Node[RulesSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: RulesSettings) -> str:

@@ -47,6 +47,7 @@ class FilterRows(Node[FilterRowsSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("kept"), TablePort("rejected"))
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: FilterRowsSettings) -> str:

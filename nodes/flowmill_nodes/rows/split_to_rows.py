@@ -34,6 +34,7 @@ class SplitToRows(Node[SplitToRowsSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     streamable = True
+    row_wise = True
 
     @classmethod
     def summary(cls, settings: SplitToRowsSettings) -> str:

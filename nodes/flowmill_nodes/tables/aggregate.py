@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from flowmill import InputColumn, Node, NodeSettings, Table, TablePort
+from flowmill import InputColumn, Node, NodeSettings, Table, TablePort, col, pl
+from flowmill.values.aggregates import without_nan
 from flowmill_nodes.tables._aggregation import Aggregation, grouped, named_expressions
 
 
@@ -49,6 +50,11 @@ class Aggregate(Node[AggregateSettings]):
         if settings.group_by:
             return f"by {', '.join(settings.group_by)}"
         return ", ".join(aggregation.result_name for aggregation in settings.aggregations)
+
+    def row_keys(self, settings: AggregateSettings, *tables: Table) -> list[pl.LazyFrame]:
+        (table,) = tables
+        keys = [without_nan(col(n), table.dtype(n)) for n in dict.fromkeys(settings.group_by)]
+        return [table.frame.select(keys)] if keys else []
 
     def build(self, settings: AggregateSettings, table: Table) -> Table:
         keys = list(dict.fromkeys(settings.group_by))

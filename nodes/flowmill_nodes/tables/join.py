@@ -53,6 +53,16 @@ class Join(Node[JoinSettings]):
     def summary(cls, settings: JoinSettings) -> str:
         return f"{settings.how} on {conditions_text(settings.on)}"
 
+    def row_keys(self, settings: JoinSettings, *tables: Table) -> list[pl.LazyFrame]:
+        if any(on.comparison != "=" for on in settings.on):
+            return []
+        sides = Sides.of(tables[0], tables[1], settings.suffix)
+        keys = list(enumerate(matcher_for(settings, sides, "all").keys))
+        return [
+            sides.left.frame.select(key.left.alias(str(n)) for n, key in keys),
+            sides.renamed_right.frame.select(key.right.alias(str(n)) for n, key in keys),
+        ]
+
     def build(self, settings: JoinSettings, left: Table, right: Table) -> Joined:
         sides = Sides.of(left, right, settings.suffix)
         same = [on.left for on in settings.on if (on.comparison, on.left) == ("=", on.right)]
