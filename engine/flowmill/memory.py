@@ -54,6 +54,13 @@ def apply_budget() -> None:
         pl.Config.reload_env_vars()
 
 
+def spill_folder() -> Path:
+    """This process's own, once the budget has been applied."""
+    folder = Path(os.environ["POLARS_OOC_SPILL_DIR"], str(os.getpid()))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def _clear_after_dead_processes(folder: Path) -> None:
     """Polars spills to a folder named by its process id, and empties it unless it is killed."""
     for used in folder.iterdir():

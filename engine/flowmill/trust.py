@@ -82,7 +82,17 @@ def deeds(view: View) -> list[Deed]:
         if found.configured.effect is not Effect.NONE or _looks_outside(found, folder)
     ]
     acting.sort(key=lambda found: list(_DEEDS).index(found.configured.effect))
-    return [deed_of(found) for found in acting]
+    return [*_on_clusters(view), *(deed_of(found) for found in acting)]
+
+
+def _on_clusters(view: View) -> Iterator[Deed]:
+    for found in view.everything.values():
+        # As stored, since a variable may get its value only during the run.
+        if found.step.inner and (address := found.step.spec.settings.get("scheduler_address")):
+            details = "\n".join(_settings_as_text(found))
+            what = "Sends data to a Dask cluster"
+            summary = address if isinstance(address, str) else "at an address from a variable"
+            yield Deed(found.step.id, found.step.title, what, summary, details)
 
 
 def deed_of(found: Resolved) -> Deed:

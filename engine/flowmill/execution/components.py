@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from flowmill.context import Context
@@ -34,7 +35,8 @@ def run_component(found: Resolved, stored: Callable[[Ref], Output], place: Workp
     started, clock = time.time(), time.perf_counter()
     context = Context(found.step.id, place.folder, stop=place.stop)
     try:
-        result = _Component(found, stored, place, context).run()
+        with context.cleanup:
+            result = _Component(found, stored, place, context).run()
     except (FlowmillError, OSError) as error:
         message = error_message(found.step, as_node_error(error, context))
         result = Result("failed", [message], log=context.log_lines)
@@ -59,11 +61,12 @@ class _Component:
 
     def run(self) -> Result:
         rounds: list[dict[str, Output]] = []
+        new_plan = self._job_manager()
         for label, inputs, values, place in self._rounds():
             origin = f'{label} of "{self._found.step.title}"'
             variables = {**self._variables, **{n: Variable(v, origin) for n, v in values.items()}}
             resolver = Resolver(place.folder, variables, place.disable_outputs)
-            streamed = StreamedPlan(self._plan, resolver, _by_port(inputs), place, run_component)
+            streamed = new_plan(self._plan, resolver, _by_port(inputs), place, run_component)
             streamed.run()
             self._note(streamed, f"In {label}: " if label else "")
             if streamed.faulty:
@@ -78,6 +81,15 @@ class _Component:
             port: self._stack(port, [r[port] for r in rounds]) for port in self._plan.outputs
         }
         return self._result("done", stacked)
+
+    def _job_manager(self) -> Callable[..., StreamedPlan]:
+        if self._settings.job_manager != "dask_cluster":
+            return StreamedPlan
+        from flowmill.cluster.connection import Cluster
+        from flowmill.cluster.plan import ClusterPlan
+
+        address = self._settings.scheduler_address.strip()
+        return partial(ClusterPlan, Cluster(address, self._context, self._place.on_dashboard))
 
     def _rounds(self) -> Iterator[tuple[str, Mapping[str, Output], Mapping[str, Any], Workplace]]:
         settings = self._settings
@@ -117,6 +129,7 @@ class _Component:
 
     def _note(self, streamed: StreamedPlan, prefix: str) -> None:
         """Bring the inner nodes' warnings and errors out, under their names."""
+        self._messages |= dict.fromkeys(streamed.remarks())
         cause = streamed.faulty[:1]
         for found in (*cause, *(f for f in streamed.resolved.values() if f.is_usable)):
             self._results += [found.result] if found.result else []

@@ -39,6 +39,8 @@ class Workplace:
     disable_outputs: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[float | None], None] = lambda _: None
+    # Told the address of a cluster's dashboard.
+    on_dashboard: Callable[[str], None] = lambda _: None
     # By node, as the job leaves them.
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
     save_notes: Callable[[dict[str, dict[str, Any]]], None] = lambda _: None

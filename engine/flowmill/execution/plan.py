@@ -96,8 +96,9 @@ class Plan:
 def runs_as_one(spec: NodeSpec, already_streaming: bool) -> bool:
     if spec.type != COMPONENT:
         return False
-    streams = spec.settings.get("job_manager", "node_by_node") != "node_by_node"
-    return spec.settings.get("repeat", "once") != "once" or (streams and not already_streaming)
+    manager = spec.settings.get("job_manager", "node_by_node")
+    vanishes = manager == "node_by_node" or (manager == "simple_streaming" and already_streaming)
+    return spec.settings.get("repeat", "once") != "once" or not vanishes
 
 
 def make_plan(project: Project, level: str = "", *, streaming: bool = False) -> Plan:

@@ -36,6 +36,8 @@ class Task:
     state: State = "running"
     # None while it cannot be measured.
     progress: float | None = None
+    # The web address of the cluster that it runs on, if any.
+    dashboard: str = ""
     messages: Sequence[Message] = ()
     # Of its first output, once it has finished.
     rows: int | None = None
@@ -182,6 +184,7 @@ class Scheduler:
             self.run.command.given,
             self._settings.disable_outputs,
             on_progress=lambda fraction: setattr(task, "progress", fraction),
+            on_dashboard=lambda link: setattr(task, "dashboard", link),
             save_notes=self._store.save_notes,
         )
         working = _Working(found, task, place, Result("running"), has_outputs(found))

@@ -7,13 +7,14 @@ next node cannot take them as a stream. So each source is read once, in constant
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from flowmill.execution.building import has_run_method
 from flowmill.execution.job import Finished, Job, Workplace
 from flowmill.execution.plan import Plan, Ref, Step
 from flowmill.execution.resolving import Resolved, Resolver, blocked
+from flowmill.messages import Message
 from flowmill.store.result import FAULTY, InnerOutcome, Output, Result
 
 RunComponent = Callable[[Resolved, Callable[[Ref], Output], Workplace], Result]
@@ -84,6 +85,10 @@ class StreamedPlan:
                 outcomes[f"{id}/{name}"] = outcome
         return outcomes
 
+    def remarks(self) -> list[Message]:
+        """What there is to say about how the plan was run."""
+        return []
+
     def _is_fused(self, found: Resolved) -> bool:
         step, takers = found.step, self._takers[found.step.id]
         taker = takers[0] if len(takers) == 1 else None
@@ -109,10 +114,13 @@ class StreamedPlan:
             result = self._run_component(last, self.output, self._workplace)
             finished = Finished({last.step.id: result}, {last.step.id: result.rows})
         else:
-            finished = Job(steps, self.output, self._workplace, self._ports[last.step.id]).run()
+            finished = self._run_job(steps)
         self._results.update(finished.results)
         self._rows.update(finished.rows)
         self.executed += finished.results
         for found in steps:
             self.resolved[found.step.id] = self._resolver.resolve(found.step, self.resolved)
         return self.resolved[last.step.id].is_usable
+
+    def _run_job(self, steps: Sequence[Resolved]) -> Finished:
+        return Job(steps, self.output, self._workplace, self._ports[steps[-1].step.id]).run()

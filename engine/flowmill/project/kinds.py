@@ -22,9 +22,15 @@ _Parameters = tuple[tuple[str, TypeName, Any, str], ...]
 
 
 class ComponentSettings(NodeSettings):
-    job_manager: Literal["node_by_node", "simple_streaming"] = Field(
+    job_manager: Literal["node_by_node", "simple_streaming", "dask_cluster"] = Field(
         "node_by_node",
-        description="Simple streaming runs the nodes together and keeps only the outputs.",
+        description="Simple streaming runs the nodes together, and Dask cluster spreads their rows "
+        "over workers. Both keep only the outputs.",
+    )
+    scheduler_address: Annotated[str, ShownWhen("job_manager", ("dask_cluster",))] = Field(
+        "",
+        description="Such as tls://scheduler.example:8786. Its workers must see this project's "
+        "results folder. If empty, a cluster is started on this machine.",
     )
     repeat: Literal["once", "per_row", "per_group"] = Field(
         "once",

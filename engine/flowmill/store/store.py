@@ -112,6 +112,8 @@ class Store:
                 db.execute("UPDATE iterations SET state = 'interrupted' WHERE state = 'running'")
                 known = {block for (block,) in db.execute("SELECT id FROM blocks")}
             self._latest.clear()
+            for left_by_workers in self.folder.glob("cluster-*"):
+                shutil.rmtree(left_by_workers, ignore_errors=True)
             for block, files in self.files_by_block().items():
                 for file in files if block not in known else ():
                     with contextlib.suppress(OSError):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import datetime as dt
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QHeaderView,
     QProgressBar,
@@ -46,6 +47,8 @@ class TaskList(QTabWidget):
         header.resizeSection(_PROGRESS, 90)
         header.resizeSection(_ELAPSED, 66)
         self.details = button("Details", self._show_details)
+        self.dashboard = button("Dashboard", self._open_dashboard)
+        self.dashboard.setToolTip("Show all users' tasks on the cluster")
         self.stop_task = button("Stop task", self._stop_task)
         self.stop_all = button("Stop all", lambda: workspace.session.stop())
         self.tidy = QToolButton(autoRaise=True, icon=theme.icon("broom"))
@@ -58,6 +61,7 @@ class TaskList(QTabWidget):
         layout = QVBoxLayout(own)
         layout.setContentsMargins(0, 0, 4, 4)
         layout.addWidget(self.list)
+        layout.addWidget(self.dashboard)
         layout.addLayout(row(self.details, self.tidy, None, self.stop_task, self.stop_all))
 
         # A timer, so that a thousand quick nodes do not each get a row.
@@ -126,9 +130,14 @@ class TaskList(QTabWidget):
     def _enable_buttons(self) -> None:
         task = self._chosen
         self.details.setEnabled(task is not None)
+        self.dashboard.setVisible(bool(task and task.state == "running" and task.dashboard))
         self.stop_task.setEnabled(task is not None and task.state == "running")
         self.stop_all.setEnabled(self._workspace.session.is_running)
         self.tidy.setEnabled(any(task.state != "running" for task in self._rows))
+
+    def _open_dashboard(self) -> None:
+        if task := self._chosen:
+            QDesktopServices.openUrl(QUrl(task.dashboard))
 
     def _stop_task(self) -> None:
         if task := self._chosen:
