@@ -14,6 +14,8 @@ from flowmill.table.table import Table
 
 # A direct lookup holds the whole right table, and 4 bytes for each value in its keys' range.
 _MOST_CELLS = 20_000_000
+# Assumed, so that a wide stream goes to Polars' join, which holds only the columns in use.
+_ROWS_OF_A_STREAM = 2_500_000
 _SLOTS_PER_ROW = 16
 _SPARE_SLOTS = 1_000_000
 
@@ -66,7 +68,8 @@ class EqualKeys:
         return [pl.when(chosen).then(first), *others]
 
     def _may_look_up(self) -> bool:
-        cells = (self.right.rows.value or 0) * len(self.right.schema)
+        rows = self.right.rows.known
+        cells = (_ROWS_OF_A_STREAM if rows is None else rows) * len(self.right.schema)
         is_whole = len(self.keys) == 1 and self.keys[0].dtype in (pl.Int64, pl.Date)
         return is_whole and cells <= _MOST_CELLS and not self.right.context.columns_only
 
