@@ -89,7 +89,8 @@ def test_data_stays_text_in_both_formats(exported):
 
 def test_markdown_is_formatted_and_the_page_loads_nothing(exported, bars):
     text = (
-        "# Head\n**bold** `code` ~~gone~~\n\n3. third\n4. fourth\n\n- dot\n  - inner\n-\n\n> quote\n\n"
+        "# Head\n**bold** `code` ~~gone~~\n\n"
+        "3. third\n4. fourth\n\n- dot\n  - inner\n-\n\n> quote\n\n"
         "| a | b |\n|---|--:|\n| cell | |\n\n---\n```\nfenced\n```\n![far](picture.png)"
     )
     [page], web = exported({"blocks": [{"text": text}]}, charts=[bars])
