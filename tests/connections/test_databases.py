@@ -44,6 +44,15 @@ AWKWARD = pl.DataFrame(
 
 
 @on()
+def test_names_that_look_like_patterns_are_only_names(database, run_node):
+    rows = AWKWARD.rename(lambda name: f"^{name}$")
+    for _ in range(2):
+        run_node("database_export", database.settings(), table=rows)
+    result = run_node("database_source", database.settings())
+    assert (result.columns, result.height) == (rows.columns, 6)
+
+
+@on()
 def test_every_type_survives_writing_and_reading(database, run_node):
     run_node("database_export", database.settings(), table=AWKWARD)
     expected = AWKWARD.with_columns(pl.col("zoned").dt.convert_time_zone("UTC"))
@@ -241,6 +250,17 @@ def test_a_connection_dropped_halfway_gives_no_partial_result(database, execute_
     outcome = execute_node("database_source", database.settings(query=query))
     assert (outcome.state, outcome.outputs) == ("failed", {})
     assert "dropped the connection" in outcome.text
+
+
+@on("mysql")
+def test_stop_ends_a_mysql_query_on_the_server(database, session, wait_until):
+    running = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'SELECT BENCHMARK%'"
+    session.add("database_source", database.settings(query="SELECT BENCHMARK(1e12, MD5('a'))"))
+    session.execute_all()
+    wait_until(lambda: database.sql(running))
+    session.stop()
+    wait_until(lambda: not database.sql(running))
+    assert not session.is_running
 
 
 @on("mysql")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -79,6 +79,7 @@ class ConnectionsDialog(dialogs.Dialog):
         self._untouched: dict[str, Any] = {}
         self._schema = schema_of(Connection)
         self.names = QListWidget(accessibleName="Connections", maximumWidth=220)
+        self.names.setIconSize(QSize(0, 0))
         self.names.setItemDelegate(TwoLines(self.names))
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.form = SettingsForm(self._schema, {})
@@ -114,7 +115,7 @@ class ConnectionsDialog(dialogs.Dialog):
         self.body.addLayout(both)
         note = "Connections are yours alone: a project holds only their names."
         self.body.addWidget(label(note, "muted"))
-        self.resize(720, 680)
+        self.resize(720, 600)
 
     def apply(self) -> None:
         self._save()

@@ -177,7 +177,7 @@ class ConnectionPicker(Picker):
             return ()
 
     def placeholder(self) -> str:
-        return "Choose one, or add one with the cog"
+        return "Choose or add"
 
     def _manage(self) -> None:
         # That dialog is itself made of forms.

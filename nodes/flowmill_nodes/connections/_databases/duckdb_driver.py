@@ -61,8 +61,11 @@ class Driver(Database):
         statement, values = bind(query, "duckdb", variables, lambda place: f"${place}")
         if limit is not None:
             statement = f"FROM (\n{statement}\n) LIMIT {limit}"
-        result = self.execute(statement, values)
-        declared = [str(column[1]) for column in result.description]
+        result = self.link.sql(statement, params=values or None)
+        if result is None:
+            yield []
+            return
+        declared = list(map(str, result.types))
         reader = result.to_arrow_reader(BATCH_ROWS)
         empty = True
         for rows in reader:
@@ -84,9 +87,9 @@ def _plain(rows: Any, declared: list[str]) -> Batch:
             batch.append(_durations(values.to_pylist()).alias(name))
         elif kind.endswith("HUGEINT"):
             # Every sum of whole numbers has this type.
-            texts = pl.Series(name, values.cast(pa.string()))
+            texts = pl.Series(values.cast(pa.string()))
             whole = if_complete(texts.cast(pl.Int64, strict=False), texts)
-            batch.append(whole if whole.dtype == pl.Int64 else decimals(texts))
+            batch.append((whole if whole.dtype == pl.Int64 else decimals(texts)).alias(name))
         else:
             batch += Flattener([name], ()).flatten(pl.Series(name, values).to_frame()).get_columns()
     return batch

@@ -15,12 +15,13 @@ _BINARY = r"(double|real|float)"
 
 def fitted(values: pl.Series, declared: str, kind: str) -> pl.Series:
     """The values for a column of the `declared` type, in a database of this kind."""
+    name, values = values.name, values.alias("")
     for changed in _changes(values, declared.lower(), kind):
         if changed.any():
             raise NodeError(
-                f'Column "{values.name}" is of the type {declared} in the database, which would '
+                f'Column "{name}" is of the type {declared} in the database, which would '
                 f'change the value "{texts_of(values.filter(changed))[0]}". Nothing was written.',
-                "Round or convert the column first, or change its type in the database.",
+                "Round or convert the column first, or give the table another type for it.",
             )
     if values.dtype.is_numeric() and re.match(_WHOLE, declared.lower()):
         # PostgreSQL does not read 2.0 as a whole number.

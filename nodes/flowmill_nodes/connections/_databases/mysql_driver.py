@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import pymysql
@@ -64,6 +66,12 @@ class Driver(Database):
     def interrupt(self) -> None:
         if self.link.open:
             hang_up(self._socket)
+            # The server would go on with the statement, and keep its locks meanwhile.
+            threading.Thread(target=self._end_on_server, daemon=True).start()
+
+    def _end_on_server(self) -> None:
+        with suppress(pymysql.Error), self._connect() as link:
+            link.cursor().execute("KILL %s", [self.link.thread_id()])
 
     def detail(self, error: Exception) -> str:
         return str(error.args[-1]) if error.args else ""
@@ -110,10 +118,10 @@ class Driver(Database):
         self.on_end(lambda: _abandon(cursor))
         cursor.execute(statement, values)
         columns = cursor.description or ()
-        for batch in batches(cursor.fetchmany, [column[0] for column in columns]):
-            yield [
-                _typed(v, column[1], column[5]) for v, column in zip(batch, columns, strict=True)
-            ]
+        names = [column[0] for column in columns]
+        yield from batches(
+            cursor.fetchmany, names, lambda v, n: _typed(v, columns[n][1], columns[n][5])
+        )
 
     def sql_type(self, rows: Table, column: str, is_key: bool) -> str:
         if is_key and rows.dtype(column) == pl.String:
@@ -152,7 +160,9 @@ class Driver(Database):
     def insert(self, table: str, rows: pl.DataFrame) -> None:
         """Builds the statements itself: the driver's rewriting fails on % or VALUES in a name."""
         start = f"INSERT INTO {table} ({self.listed(rows.columns)}) VALUES "
-        literals = pl.DataFrame({str(place): _literals(v) for place, v in enumerate(rows)})
+        literals = pl.DataFrame(
+            {str(place): _literals(v.alias("")) for place, v in enumerate(rows)}
+        )
         tuples = literals.select(row="(" + pl.concat_str(pl.all(), separator=",") + ")")
         megabyte = (pl.col("row").str.len_bytes().cast(pl.Int64).cum_sum() // 2**20).alias("part")
         parts = tuples.group_by(megabyte, maintain_order=True).agg(pl.col("row").str.join(","))

@@ -78,8 +78,9 @@ class Driver(Database):
             declared = list((self.columns("flowmill_query") or {}).values())
         except sqlite3.OperationalError:
             declared = [""] * len(names)
-        for batch in batches(cursor.fetchmany, names):
-            yield [_as_declared(v, kind.upper()) for v, kind in zip(batch, declared, strict=True)]
+        yield from batches(
+            cursor.fetchmany, names, lambda v, n: _as_declared(v, declared[n].upper())
+        )
 
     def sql_type(self, rows: Table, column: str, is_key: bool) -> str:
         declared = super().sql_type(rows, column, is_key)

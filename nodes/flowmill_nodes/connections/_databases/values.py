@@ -26,12 +26,15 @@ _SPELLINGS = {
 
 
 def batches(
-    fetch: Callable[[int], Sequence[Sequence[Any]]], names: Sequence[str]
+    fetch: Callable[[int], Sequence[Sequence[Any]]],
+    names: Sequence[str],
+    refine: Callable[[pl.Series, int], pl.Series] = lambda values, place: values,
 ) -> Iterator[Batch]:
+    """`refine` gets a column before its name, which Polars might read as a pattern."""
     while True:
         rows = fetch(BATCH_ROWS)
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
-        yield [series_of(values).alias(name) for name, values in zip(names, columns, strict=True)]
+        yield [refine(series_of(v), place).alias(names[place]) for place, v in enumerate(columns)]
         if len(rows) < BATCH_ROWS:
             return
 
