@@ -192,6 +192,13 @@ def test_values_that_no_type_holds_arrive_as_text(database, run_node):
 
 
 @on("postgresql")
+@pytest.mark.parametrize("moment", ["infinity", "0044-03-15 12:00:00 BC", "12000-01-01 00:00:01"])
+def test_a_moment_out_of_range_arrives_as_text(database, run_node, moment):
+    settings = database.settings(query=f"SELECT '{moment}'::timestamp")
+    assert run_node("database_source", settings).item() == moment
+
+
+@on("postgresql")
 def test_a_lone_column_keeps_its_missing_and_empty_values(database, run_node):
     rows = pl.DataFrame({"text": [None, "", "\\.", "\ufeffx", None, None]})
     run_node("database_export", database.settings(), table=rows)
@@ -356,6 +363,12 @@ def test_sql_reaches_neither_files_nor_the_network(execute_node, tmp_path, web, 
     )
     assert not server.seen
     assert not (tmp_path / "new.csv").exists()
+
+
+def test_sql_gives_an_endless_date_as_text(run_node):
+    query = "SELECT d::DATE a, d::TIMESTAMP b FROM unnest(['2024-01-31', '-infinity', NULL]) t(d)"
+    rows = [("2024-01-31", "2024-01-31 00:00:00"), ("-infinity", "-infinity"), (None, None)]
+    assert run_node("sql_query", {"query": query}).rows() == rows
 
 
 def test_sql_tells_its_columns_before_it_runs(session):

@@ -72,7 +72,11 @@ class ParseJson(Node[ParseJsonSettings]):
         found = self._records(frame[settings.column], settings.records, faults)
         while batch := list(itertools.islice(found, _RECORDS_AT_ONCE)):
             places, records = zip(*batch, strict=True)
-            sources += [places[origin] for origin in rows.add(records)]
+            try:
+                sources += [places[origin] for origin in rows.add(records)]
+            except UnicodeEncodeError as error:
+                problem = f"A text holds half a character: {error.object[:60]!a}."
+                raise NodeError(problem, "Filter that row out first.", setting="column") from None
         tell_about_lists(context, settings.expand, rows.expanded, list(rows.lists_as_text))
         kept = {v.name: v.gather(sources) for v in frame if v.name != settings.column}
         if fields := list(rows.columns()):

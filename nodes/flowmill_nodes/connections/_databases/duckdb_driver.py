@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from flowmill import pl
+from flowmill import NodeError, pl
 from flowmill_nodes._nested.typed import Flattener
 from flowmill_nodes.connections._databases.base import BATCH_ROWS, Batch, Database
 from flowmill_nodes.connections._databases.parameters import bind
-from flowmill_nodes.connections._databases.values import decimals, if_complete
+from flowmill_nodes.connections._databases.values import decimals, if_complete, texts_of
+
+_GARBLED_BY_ARROW = ("TIME WITH TIME ZONE", "BIT", "BIGNUM", "VARINT")
 
 
 class Driver(Database):
@@ -85,6 +88,11 @@ def _plain(rows: Any, declared: list[str]) -> Batch:
     for name, values, kind in zip(rows.schema.names, rows.columns, declared, strict=True):
         if kind == "INTERVAL":
             batch.append(_durations(values.to_pylist()).alias(name))
+        elif kind in _GARBLED_BY_ARROW:
+            problem = f'Column "{name}" is of the type {kind}, which a table cannot hold.'
+            raise NodeError(problem, "Cast it to VARCHAR in a query.", setting="query")
+        elif kind == "DATE" or re.fullmatch(r"TIMESTAMP[\w ]*", kind):
+            batch.append(_moments(pl.Series(values)).alias(name))
         elif kind.endswith("HUGEINT"):
             # Every sum of whole numbers has this type.
             texts = pl.Series(values.cast(pa.string()))
@@ -93,6 +101,18 @@ def _plain(rows: Any, declared: list[str]) -> Batch:
         else:
             batch += Flattener([name], ()).flatten(pl.Series(name, values).to_frame()).get_columns()
     return batch
+
+
+def _moments(values: pl.Series) -> pl.Series:
+    """DuckDB stores infinity as the largest number, which would read as a far date."""
+    ticks = values.to_physical()
+    endless = (ticks.abs() == (2**31 - 1 if values.dtype == pl.Date else 2**63 - 1)).fill_null(
+        False
+    )
+    if not endless.any():
+        return values
+    words = ticks.sign().replace_strict({1: "infinity", -1: "-infinity"}, default=None)
+    return texts_of(values.set(endless, None)).fill_null(words)
 
 
 def _durations(spans: list[Any]) -> pl.Series:

@@ -17,7 +17,8 @@ from flowmill_nodes.connections._databases.parameters import bind
 from flowmill_nodes.connections._databases.values import decimals, if_complete, texts_of
 from flowmill_nodes.connections._waiting import GLANCE, unless_stopped
 
-_BATCH_BYTES = 8 << 20
+# Small enough for the server to go on filling the socket while a batch is parsed.
+_BATCH_BYTES = 4 << 20
 _LONGEST_NAME = 63
 _SENT_AS = {
     "timestamptz": "{0} AT TIME ZONE 'UTC'",
@@ -188,9 +189,7 @@ def _typed(texts: pl.Series, kind: str, places: int) -> pl.Series:
     if kind == "time":
         return if_complete(texts.str.to_time("%H:%M:%S%.f", strict=False), texts)
     if kind in ("timestamp", "timestamptz"):
-        found = texts.str.to_datetime(
-            "%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False
-        )
+        found = _moments(texts)
         if kind == "timestamp":
             return if_complete(found, texts)
         if found.null_count() == texts.null_count():
@@ -201,3 +200,17 @@ def _typed(texts: pl.Series, kind: str, places: int) -> pl.Series:
         ticks = (seconds * 1_000_000).cast(pl.Int64, strict=False)
         return if_complete(ticks.cast(pl.Duration("us")), texts)
     return texts
+
+
+def _moments(texts: pl.Series) -> pl.Series:
+    """Whole seconds apart from their fraction, since a format of fixed length is far faster."""
+    text = pl.col(texts.name)
+    layout = "%Y-%m-%d %H:%M:%S"
+    moment = text.str.slice(0, 19).str.to_datetime(
+        layout, time_unit="us", strict=False, cache=False
+    )
+    if (texts.str.len_bytes() > len("2024-01-31 09:30:00")).any():
+        fraction = text.str.slice(20).str.pad_end(6, "0").cast(pl.Int64, strict=False)
+        usual_year = text.str.slice(4, 1) == "-"
+        moment = pl.when(usual_year).then(moment + fraction.cast(pl.Duration("us")))
+    return texts.to_frame().select(moment).to_series()
