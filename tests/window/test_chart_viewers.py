@@ -98,6 +98,15 @@ def test_the_wheel_zooms_a_drag_pans_and_zero_shows_all(user, bars):
     assert (surface.picture.zoom, len(surface.picture.outlines)) == (WHOLE, 3)
 
 
+def test_a_large_window_shows_the_same_chart_and_its_rows(user, bars):
+    QTest.mouseClick(bars.enlarge_button, LEFT)
+    [large] = [found for found in user.window.findChildren(type(bars)) if found is not bars]
+    user.wait_until(lambda: large.surface.picture and large.is_settled)
+    assert large.surface.height() > 2 * bars.surface.height()
+    QTest.mouseClick(large.surface, LEFT, pos=large.surface.point_of((0, 0)))
+    assert selected_amounts(user, large) == [1000.5, 200]
+
+
 def test_a_chart_follows_the_theme(user, bars):
     for choice in ("dark", "light"):
         theme.apply(choice)

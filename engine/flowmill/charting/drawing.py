@@ -199,7 +199,9 @@ def _scale(panels: list[Panel], zoom: Zoom, columns: int) -> None:
         is_lowest, is_leftmost = number + columns >= len(panels), number % columns == 0
         axes.tick_params(labelbottom=is_lowest, labelleft=is_leftmost)
         axes.xaxis.get_offset_text().set_visible(is_lowest)
-        if is_lowest and number >= (len(panels) - 1) // columns * columns:
+        # In a low picture, labels that speak for themselves go without a title.
+        is_plain = height < 130 and across.scale != "number" and chart.kind != "heat_map"
+        if number >= (len(panels) - 1) // columns * columns and not is_plain:
             axes.set_xlabel(wording.shortened(across.title, max(int(width / 7), 8)))
         if is_leftmost:
             lines = textwrap.wrap(

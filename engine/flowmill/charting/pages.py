@@ -101,6 +101,7 @@ def _table(table: Listing, pixels: int) -> dict[str, Any]:
             "right": [table.right_aligned[i] for i in part],
             "rows": [[row[i] for i in part] for row in rows],
             "size": 8.5 if tight < room * 0.85 else 7,
+            "share": min(max(2 * loose / room, 0.4), 1),
         }
 
     return {"parts": [laid_out(p) for p in parts if p], "title": table.title, "note": table.note}

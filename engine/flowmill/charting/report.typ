@@ -82,7 +82,8 @@
     if number > 0 { block(sticky: true, text(8pt, muted)[Further columns]) }
     else if item.title != "" { block(sticky: true, below: 8pt, text(10pt, strong(item.title))) }
     set text(part.size * 1pt)
-    block(breakable: part.rows.len() > 12 or part.rows.flatten().join(default: "").len() > 2000, table(
+    let is-long = part.rows.len() > 12 or part.rows.flatten().map(str.len).sum(default: 0) > 2000
+    block(width: part.share * 100%, breakable: is-long, table(
       columns: part.widths.map(width => width * 1fr),
       align: part.right.map(is-right => if is-right { right } else { left }),
       table.header(..part.columns),

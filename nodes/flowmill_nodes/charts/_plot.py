@@ -94,12 +94,15 @@ class Plot:
         if name is None:
             return
         dtype, found = self.dtype(name), self._period(name, period, most)
+        rows, key = self.rows, places.key(col(name), dtype, found)
         size = next(iter(self._measures.values()), pl.len())
-        sizes = self.context.collect(
-            self.rows.lazy()
-            .group_by(key=places.key(col(name), dtype, found), maintain_order=True)
-            .agg(value=col(name).first(), size=size)
-        )
+        if found and order != "largest_first":
+            # Finding each row's period is slow, and sizes matter only if some must go.
+            distinct = rows.select(col(name).unique(maintain_order=True))
+            if distinct.select(key.n_unique()).item() <= most:
+                rows, size = distinct, pl.len()
+        groups = rows.lazy().group_by(key=key, maintain_order=True)
+        sizes = self.context.collect(groups.agg(value=col(name).first(), size=size))
         if sizes.height > most and other:
             most -= 1
         axis = _axes.categories(sizes, name, dtype, found, order, most)
@@ -116,7 +119,8 @@ class Plot:
         if places.is_moment(dtype):
             found = self._period(name, period, MOST_PLACES)
             self.axes["x"] = Axis(title=name, column=name, scale="moment", period=found)
-            if self.rows.select(self.place("x").n_unique()).item() > _MOST_PERIODS:
+            distinct = self.rows.select(col(name).unique())
+            if distinct.select(self.place("x").n_unique()).item() > _MOST_PERIODS:
                 raise NodeError(
                     f'"{name}" covers more than {_MOST_PERIODS:,} {found}s, too many to draw.',
                     "Choose a longer period, or filter the rows first.",

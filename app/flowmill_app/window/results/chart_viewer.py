@@ -8,9 +8,9 @@ from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
-from PySide6.QtWidgets import QApplication, QSplitter
+from PySide6.QtWidgets import QApplication, QHBoxLayout, QSplitter
 
-from flowmill import Artifact, FlowmillError, Stopped, pl
+from flowmill import Artifact, FlowmillError, Stopped, counted, pl
 from flowmill.charting.zoom import WHOLE
 from flowmill.execution.plan import Ref
 from flowmill.execution.view import View
@@ -21,6 +21,7 @@ from flowmill_app.window.results import ports
 from flowmill_app.window.results.chart_surface import ChartSurface
 from flowmill_app.window.results.drawn import DrawnViewer
 from flowmill_app.window.results.viewer import TableViewer
+from flowmill_app.window.widgets import label
 
 if TYPE_CHECKING:
     from flowmill.charting.chart import Chart
@@ -93,8 +94,13 @@ class ChartViewer(DrawnViewer):
             self.table = TableViewer()
             self.table.name, self.table.folder = "Selected rows", self.workspace.session.folder
             self.table.notice.connect(self.workspace.notice)
+            tools = self.table.tools.layout()
+            assert isinstance(tools, QHBoxLayout)
+            self._row_count = label()
+            tools.insertWidget(0, self._row_count)
             self._split.addWidget(self.table)
             self._split.setSizes([self.width() * 55 // 100, self.width() * 45 // 100])
+        self._row_count.setText(counted(rows.count, "row"))
         self.table.show_rows(rows)
         self.table.show()
 

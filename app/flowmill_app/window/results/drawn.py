@@ -10,7 +10,7 @@ from typing import Self
 
 from PySide6.QtCore import QSaveFile, QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
 
 from flowmill import Artifact, FlowmillError
 from flowmill.execution.plan import Ref
@@ -44,8 +44,9 @@ class DrawnViewer(QWidget):
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addLayout(self.body, 1)
         layout.addLayout(self._tools)
+        layout.addLayout(self.body, 1)
+        self.enlarge_button = self.add_tool("open-in-new", "Open in a large window", self._enlarge)
         self.save_button = self.add_tool("tray-arrow-down", "Save to a file…", self._ask_where)
         self.save_button.setEnabled(False)
 
@@ -86,6 +87,24 @@ class DrawnViewer(QWidget):
         self.save_button.setEnabled(source is not None)
         if source is None:
             self.save_button.setToolTip("A preview cannot be saved. Execute the node first.")
+
+    def _enlarge(self) -> None:
+        window = QDialog(self.window(), Qt.WindowType.Window)
+        window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        title = str(self.artifact.info.get("title") or self.noun.capitalize())
+        window.setWindowTitle(title if self.source else f"Preview: {title}")
+        large = type(self)(self.artifact)
+        large.workspace = self.workspace
+        large._on_source(self.source)
+        large.enlarge_button.hide()
+        layout = QVBoxLayout(window)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(large)
+        if self.workspace:
+            self.workspace.session_replaced.connect(window.close)
+        window.resize(self.window().size() * 0.9)
+        window.show()
+        large.setFocus()
 
     def _ask_where(self) -> None:
         assert self.workspace
