@@ -106,6 +106,15 @@ def test_a_late_code_turns_the_whole_column_into_text(tmp_path, small_blocks, fi
     assert frame["value"].to_list() == [first] * 100 + [late.strip('"')] + [first] * 40
 
 
+@pytest.mark.parametrize("usual", ["7.5", "0.23837975086644292"])
+@pytest.mark.parametrize("rows", [1, 300])
+def test_digits_that_a_number_would_round_away_are_kept(read, small_blocks, usual, rows):
+    outcome = read("k,amount\n" + f"a,{usual}\n" * rows + "b,123456789012345.678\n")
+    assert outcome["table"]["amount"].to_list() == [usual] * rows + ["123456789012345.678"]
+    assert "over 17 digits" in outcome.text
+    assert read("k,amount\n" + f"a,{usual}\n" * rows)["table"]["amount"][-1] == float(usual)
+
+
 def test_late_values_decide_fractions_and_the_order_of_dates(read, small_blocks):
     outcome = read("n,day,late\n" + "1,01/02/2024,\n" * 100 + "1.5,01/13/2024,4\n")
     assert outcome["table"].row(0) == (1.0, date(2024, 1, 2), None)

@@ -17,6 +17,8 @@ MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL"
 MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 _FIRST_LOOK = 16
+# Over 17 significant digits, which a number would round. With an exponent, it was one already.
+TOO_PRECISE = r"[1-9](?:[.,]?[0-9]){16,}[.,]?[1-9]0*[-)]?$"
 _IP_ADDRESS = r"^[0-9]{1,3}(?:\.(?:1[0-9]{2}|2[0-5][0-9])){3}$"
 
 
@@ -55,6 +57,8 @@ class Reading:
         shaped = texts.str.contains(f"^(?:{self._shape()})$")
         if self.type in NUMERIC and self.mark == ",":
             shaped &= ~texts.str.contains(_IP_ADDRESS)
+        if self.type == "number":
+            shaped &= ~texts.str.contains(TOO_PRECISE)
         if self.type in NUMERIC or not shaped.any():
             return shaped
         if self.type in MOMENTS and iso_dates(texts.filter(shaped)) is not None:
@@ -107,6 +111,7 @@ _SIGNS = {
     "comma": ",",
     "fraction": r"[.,]|[eE][-+]",
     "amount": r"[$€£¥₹%(]|^\+|[0-9] [0-9]|-$",
+    "precise": TOO_PRECISE,
     "order": r"^(?:[A-Za-z]+\.?,? +)?[0-9]{1,2}[-/.][0-9]{1,2}[-/.]",
     "dots": r"^[0-9]{1,2}\.[0-9]{1,2}\.",
 }
@@ -157,7 +162,8 @@ class Evidence:
 
     @property
     def looks_like_amounts(self) -> bool:
-        return "amount" in self.signs and any(r in _AMOUNTS for r in self.possible)
+        shown = "amount" in self.signs or self.signs >= {"precise", "fraction"}
+        return shown and any(r in _AMOUNTS for r in self.possible)
 
     def choose(self, mark: DecimalMark = ".", order: DateOrder = "day_first") -> Reading:
         """The narrowest reading. The mark and the order count where the texts leave them open."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from flowmill import pl
 from flowmill_nodes.sources._delimited.layout import Layout
 from flowmill_nodes.sources._delimited.survey import Survey
-from flowmill_nodes.sources._reading.plain import is_modest
+from flowmill_nodes.sources._reading.plain import is_modest, is_short
 from flowmill_nodes.sources._reading.table import blank_rows
 
 
@@ -29,7 +29,7 @@ def split(found: Survey, layout: Layout, wanted: Mapping[str, pl.DataType]) -> p
 
 def _are_modest(columns: Iterable[pl.Series], dtype: pl.DataType) -> bool:
     alike = [cells for cells in columns if cells.dtype == dtype]
-    return not alike or is_modest(pl.concat(alike))
+    return not alike or (is_modest(numbers := pl.concat(alike)) and is_short(numbers))
 
 
 def _parse(found: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> pl.DataFrame | None:

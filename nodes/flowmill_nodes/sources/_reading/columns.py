@@ -129,7 +129,8 @@ class ColumnTypes:
             types = [chosen.model_dump() for chosen in self._settings.types]
             types += [{"column": name, "type": "number"} for name in amounts]
             self._context.info(
-                f"Kept as text, to keep signs such as $, % or +, or spaces: {listed(amounts)}. "
+                "Kept as text, to keep signs such as $, % or +, spaces, or over 17 digits: "
+                f"{listed(amounts)}. "
                 'To calculate with them, choose "number" under "Types".',
                 Fix("Read as numbers", {"types": types}),
             )

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 
-from flowmill import pl
+from flowmill import np, pl
 from flowmill.values.parsing_dates import all_like, iso_dates, iso_datetimes
-from flowmill.values.parsing_guess import Reading
+from flowmill.values.parsing_guess import TOO_PRECISE, Reading
 
 _FIRST_WITH_16_DIGITS = 10**15
 _TRUE = ("true", "True", "TRUE")
@@ -21,6 +21,14 @@ def is_modest(numbers: pl.Series) -> bool:
     if numbers.dtype == pl.Float64 and math.isnan(numbers.sum()):
         return False
     return bool(-_FIRST_WITH_16_DIGITS < numbers.min() <= numbers.max() < _FIRST_WITH_16_DIGITS)  # type: ignore[operator]
+
+
+def is_short(numbers: pl.Series) -> bool:
+    """Whether all have so few digits that none can have been rounded while it was parsed."""
+    if numbers.dtype != pl.Float64 or numbers.null_count() == numbers.len():
+        return True
+    values = numbers.drop_nulls().to_numpy()
+    return bool(np.abs(values).max() < 1e9 and (values.round(6) == values).all())
 
 
 def read_plain(texts: pl.Series, reading: Reading, is_order_known: bool) -> pl.Series | None:
@@ -41,6 +49,8 @@ def read_plain(texts: pl.Series, reading: Reading, is_order_known: bool) -> pl.S
         texts = texts.str.replace_many([".", ","], ["_", "."])
     numbers = texts.cast(reading.dtype, strict=False)
     if numbers.null_count() > texts.null_count() or not is_modest(numbers):
+        return None
+    if texts.filter(texts.str.len_bytes() > 18).str.contains(TOO_PRECISE).any():
         return None
     # Comparing is much quicker than matching, and all that is suspect sorts before "1".
     low = texts.filter(texts < "1")

@@ -25,7 +25,9 @@ Separator = Annotated[
 
 
 class ColumnType(NodeSettings):
-    column: FilledText = Field(description="The column's name.")
+    column: FilledText = Field(
+        description="The column's name.", json_schema_extra={"x-suggests": "columns"}
+    )
     type: TypeName = Field("text", description="Values that do not fit are listed as problems.")
     format: Annotated[str, ShownWhen("type", ("date", "datetime", "time"))] = Field(
         "", description="Such as %d.%m.%Y. If empty, all usual spellings are read."

@@ -18,7 +18,7 @@ from flowmill.values.parsing_guess import TEXT, Reading
 from flowmill_nodes.sources._reading.columns import ColumnTypes, listed
 from flowmill_nodes.sources._reading.hints import first_misfit, odd_texts, total_label
 from flowmill_nodes.sources._reading.limits import MOST_PROBLEMS
-from flowmill_nodes.sources._reading.plain import read_plain
+from flowmill_nodes.sources._reading.plain import is_short, read_plain
 from flowmill_nodes.sources._reading.settings import ReadingSettings
 
 OUTPUTS = (TablePort("table"), TablePort("problems"))
@@ -118,7 +118,10 @@ class Reader:
         self._is_wide = first.frame.width > _FEW_COLUMNS
         self._types.observe({name: cells.head(_FIRST_ROWS) for name, cells in texts.items()})
         self._readings = self._types.decide()
-        self._types.observe(self._plain_columns(first, list(texts))[1])
+        values, unusual = self._plain_columns(first, list(texts))
+        self._types.observe(unusual)
+        # Their texts are needed to count their digits.
+        self._long = {name for name, column in values.items() if not is_short(column)}
         self._readings = self._types.decide()
         self._schema = dict(first.frame.schema) | {n: r.dtype for n, r in self._readings.items()}
         self._problem_schema = (
@@ -183,7 +186,7 @@ class Reader:
     def _wish(self, name: str) -> pl.DataType:
         reading = self._readings.get(name)
         if reading and (reading.type, reading.mark) in (("integer", "."), ("number", ".")):
-            return reading.dtype
+            return pl.String() if name in self._long else reading.dtype
         return pl.String()
 
     def _plain_columns(
