@@ -111,7 +111,7 @@ def described(chart: Chart, mark: MarkId) -> str:
         facts.append((chart.value_title, wording.number(series.values[index] or 0)))
     if chart.kind == "pie":
         facts.append(("Share", f"{y / sum(value or 0 for value in series.y):.1%}"))
-    lines = [f"{name}: {value}" if name else value for name, value in facts if value]
+    lines = [f"{name}: {value}" if name else value for name, value in dict.fromkeys(facts) if value]
     if series.rows and series.rows[index] > 1 and chart.y.title != "Number of rows":
         lines.append(counted(series.rows[index], "row"))
     return "\n".join(lines)
@@ -120,7 +120,8 @@ def described(chart: Chart, mark: MarkId) -> str:
 def _place_text(axis: Axis, place: float) -> str:
     if axis.scale == "category":
         return axis.labels[int(place)]
-    if axis.bins:
+    # Ranges of 1 around whole numbers hold just that number.
+    if axis.bins and (axis.bins.width, axis.bins.start % 1) != (1, 0.5):
         half = axis.bins.width / 2
         ends = (
             (place / 10**half, place * 10**half)
@@ -136,4 +137,7 @@ def _value_text(axis: Axis, value: float) -> str:
         return ("Week of " if axis.period == "week" else "") + wording.moment(value, axis.period)
     if wording.is_label(axis.column):
         return f"{value:.15g}"
-    return f"{wording.number(value * 100)}%" if axis.percent else wording.number(value)
+    if axis.percent:
+        return f"{wording.number(value * 100)}%"
+    has_more_digits = abs(value) < 1000 and abs(round(value, 2) - value) > abs(value) * 1e-9
+    return f"{value:.6g}" if has_more_digits else wording.number(value)

@@ -49,7 +49,7 @@ class NumberLabels(ticker.Formatter):
 def label_axis(line: Any, axis: Axis, pixels: float, places: Sequence[float | None]) -> None:
     """`line` is a matplotlib axis whose limits are final, and `places` are those of its marks."""
     is_across = line.axis_name == "x"
-    count = max(round(pixels / (95 if is_across else 50)), 3)
+    count = max(round(pixels / (90 if is_across else 40)), 3 if is_across else 4)
     low, high = sorted(line.get_view_interval())
     if axis.scale == "category":
         _label_categories(line, axis, pixels, low, high)

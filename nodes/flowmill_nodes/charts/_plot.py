@@ -192,7 +192,9 @@ class Plot:
             title = f"{AGGREGATES[self._function].title} of {title}"
         if is_summary:
             per = f" per {periods[0]}" if periods else ""
-            self.notes.insert(0, f"{title}{per}, from {counted(int(marks['rows'].sum()), 'row')}.")
+            rows = counted(int(marks["rows"].sum()), "row")
+            said = f"{title}{per}, from {rows}." if self._measures else f"{rows}, counted{per}."
+            self.notes.insert(0, said)
         found = []
         for index in range(len(measures)):
             named = marks.with_columns(pl.col(f"m{index}").alias(into), pl.col("colours") + index)
