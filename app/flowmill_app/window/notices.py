@@ -15,8 +15,7 @@ _MOST_AT_ONCE = 3
 _WIDEST_TEXT = 320
 _SHORTEST_MS = {"info": 2000, "warning": 5000, "error": 6000}
 _MS_PER_LETTER = 40
-# Leaves the Execute button in the corner uncovered.
-_BOTTOM_MARGIN = 56
+_MARGIN = 16
 
 
 def _picture(level: str) -> QToolButton:
@@ -84,12 +83,11 @@ class Notices(QObject):
     def _arrange(self) -> None:
         edge, form = self._over.width(), self._form
         form_left = self._over.mapFromGlobal(form.mapToGlobal(QPoint())).x()
-        clear_edge = form_left if form.isVisible() and edge / 2 < form_left < edge else edge
-        bottom = self._over.height() - _BOTTOM_MARGIN
+        # Beside the form, whose foot holds its messages and its Execute button.
+        right = form_left if form.isVisible() and edge / 2 < form_left < edge else edge
+        bottom = self._over.height() - _MARGIN
         for toast in reversed(self.toasts):
-            # A fault stays long, and must not hide the buttons in the form that mend it.
-            right = edge if toast.level == "info" else clear_edge
-            toast.move(right - toast.width() - 14, bottom - toast.height())
+            toast.move(right - toast.width() - _MARGIN, bottom - toast.height())
             toast.raise_()
             bottom -= toast.height() + 6
 
