@@ -108,6 +108,16 @@ def test_any_damage_to_the_history_gives_right_results_or_a_message(project, dat
         assert doubles(session) == DOUBLES
 
 
+def test_a_history_that_proves_damaged_on_opening_does_not_refuse_the_first_run(project, data):
+    with contextlib.closing(sqlite3.connect(data / "history.sqlite")) as db:
+        db.execute("ALTER TABLE results RENAME record TO garbled")
+
+    with Session.open(project) as session:
+        assert states(session)["source"] == "ready"
+        assert session.execute_all().wait().ok
+        assert doubles(session) == DOUBLES
+
+
 def test_one_changed_digit_in_a_record_is_noticed(project, data):
     history = data / "history.sqlite"
     history.write_bytes(history.read_bytes().replace(b'"rows": 2000', b'"rows": 1000'))

@@ -24,6 +24,7 @@ from flowmill.messages import FlowmillError
 from flowmill.project.file import project_to_json
 from flowmill.project.model import Project
 from flowmill.store import retention
+from flowmill.store.database import DamagedDatabase
 from flowmill.store.history import History
 from flowmill.store.result import Result
 from flowmill.store.store import Store
@@ -237,8 +238,7 @@ class Executor:
                 run = self._queue[0]
             try:
                 if not run.stopped:
-                    with self.store.writing():
-                        self._run(run)
+                    self._run_under_lock(run)
             except FlowmillError as error:
                 run.error = error
             except Exception as error:
@@ -250,6 +250,17 @@ class Executor:
             self._announce(Event("run_finished", run))
             run.finished.set()
 
+    def _run_under_lock(self, run: Run) -> None:
+        try:
+            with self.store.writing():
+                self._run(run)
+        except DamagedDatabase:
+            # It has now been set aside. A run that had begun may have sent something already.
+            if run.number is not None:
+                raise
+            with self.store.writing():
+                self._run(run)
+
     def _run(self, run: Run) -> None:
         apply_budget()
         history = History(self.store)
@@ -259,6 +270,8 @@ class Executor:
             self.store.forget_cached()
             self._view = None
             view, command = self.view, run.command
+            if problem := self.store.database.problem:
+                raise problem
             steps = command.steps(view.project, view.plan, view.states)
             self._snapshot = self._fingerprints(view)
             if command.stream:
