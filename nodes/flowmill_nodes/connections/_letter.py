@@ -14,7 +14,7 @@ from email.utils import formataddr, formatdate, make_msgid, parseaddr
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from flowmill import Artifact, Context, NodeError, Table, counted
+from flowmill import Artifact, Context, NodeError, Table, counted, pl
 from flowmill.charting.files import chart_file, report_file
 from flowmill.table.names import unused_name
 from flowmill_nodes._templates import Ready, Template, spelled
@@ -106,9 +106,12 @@ class Letter:
         with tempfile.TemporaryDirectory(prefix="flowmill-") as folder:
             (file := Path(folder, "table.csv")).touch()
             writer = CsvWriter(file, style)
-            table.for_each_batch(
-                lambda rows: (writer.write(rows), self._make_room(file.stat().st_size))
-            )
+
+            def write(rows: pl.DataFrame) -> None:
+                writer.write(rows)
+                self._make_room(file.stat().st_size)
+
+            table.for_each_batch(write)
             writer.close()
             self._attach(f"{name.removesuffix('.csv')}.csv", file.read_bytes())
         if guard.count:

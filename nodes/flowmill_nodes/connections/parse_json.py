@@ -88,10 +88,10 @@ class ParseJson(Node[ParseJsonSettings]):
             )
             parsed, problems = apply_rules(context, ReadingSettings(types=settings.types), cells)
             new = parsed.collect()
-            for problem in problems.collect().head(1).iter_rows(named=True):
+            for first in problems.collect().head(1).iter_rows(named=True):
                 raise NodeError(
-                    f'In row {problem["line"]:,}, field "{problem["column"]}": '
-                    f'"{problem["text"]}" {problem["problem"]}.',
+                    f'In row {first["line"]:,}, field "{first["column"]}": '
+                    f'"{first["text"]}" {first["problem"]}.',
                     "Choose text as its type, and convert it with Change Type.",
                     setting="types",
                 )

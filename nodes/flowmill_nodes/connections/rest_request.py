@@ -177,7 +177,7 @@ class RestRequest(Node[RestRequestSettings]):
             return text
 
         def beside_rows(found: list[tuple[Any, ...]], **columns: type[pl.DataType]) -> Table:
-            schema = {"row": pl.Int64, **columns}
+            schema: dict[str, type[pl.DataType]] = {"row": pl.Int64, **columns}
             places, *new = pl.DataFrame(found, schema, orient="row").get_columns()
             kept = [values.gather(places) for values in rows]
             named = [values.alias(unused_name(values.name, rows.columns)) for values in new]
