@@ -163,7 +163,7 @@ def _add_panels(
         )
         bar.formatter = ticks.NumberLabels()
         bar.set_label(wording.shortened(chart.value_title, int(inner[1] / 7)))
-        bar.outline.set_visible(False)  # type: ignore[operator]
+        bar.outline.set_visible(False)
     return panels
 
 

@@ -91,7 +91,7 @@ def _label_ends(panel: Panel, ends: dict[tuple[float, bool], float]) -> None:
     room = panel.size[chart.horizontal] / max(len(chart.x.labels), 1) * (1 if lane > 0.5 else lane)
     if room < (13 if chart.horizontal else 7 * max(map(len, texts.values()))):
         return
-    panel.axes.margins(**{"x" if chart.horizontal else "y": 0.12})
+    (panel.axes.set_xmargin if chart.horizontal else panel.axes.set_ymargin)(0.12)
     for (x, is_negative), end in ends.items():
         ha, va = ("right", "top") if is_negative else ("left", "bottom")
         panel.axes.annotate(

@@ -69,7 +69,7 @@ def picture_of(
     areas: list[Rectangle] = []
     outlines, bounds = {}, []
     for panel in panels:
-        left, bottom, right, top = panel.axes.bbox.extents / sharpness
+        left, bottom, right, top = np.array(panel.axes.bbox.extents) / sharpness
         areas.append((left, height - top, right, height - bottom))
         if not panel.outlines:
             continue

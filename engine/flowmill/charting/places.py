@@ -80,7 +80,7 @@ def columns_behind(chart: Chart) -> list[str]:
 def are_behind(chart: Chart, marks: Collection[MarkId], rows: pl.DataFrame) -> pl.Series:
     """For each row, whether one of the marks stands for it."""
     picked = [(chart.series[series], index) for series, index in marks]
-    sides = {
+    sides: dict[str, tuple[Axis, list[float | None]]] = {
         "x": (chart.x, [series.x[index] for series, index in picked]),
         "y": (chart.y, [series.y[index] for series, index in picked]),
         "colour": (chart.colours, [series.colour for series, _ in picked]),

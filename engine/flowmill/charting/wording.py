@@ -40,7 +40,7 @@ def number(value: float | Decimal, places: int | None = None) -> str:
         return f"{value:.4g}"
     if places is None:
         text = number(value, _places_for(value))
-        return text.rstrip("0").rstrip(".") if "." in text and abs(value) < 1 else text
+        return text.rstrip("0").rstrip(".") if "." in text and -1 < value < 1 else text
     exact = Decimal(f"{value:.15g}" if isinstance(value, float) and value % 1 else value)
     rounded = exact.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP, Context(prec=80))
     return f"{rounded if rounded else rounded.copy_abs():,f}"
@@ -48,7 +48,7 @@ def number(value: float | Decimal, places: int | None = None) -> str:
 
 def _places_for(value: float | Decimal) -> int:
     """Two, or as many as show three digits of a small number."""
-    return 0 if value == int(value) else max(2, 2 - math.floor(math.log10(abs(value))))
+    return 0 if value == int(value) else max(2, 2 - math.floor(math.log10(abs(float(value)))))
 
 
 def compact(value: float) -> str:

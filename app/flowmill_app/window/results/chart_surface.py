@@ -147,7 +147,7 @@ class ChartSurface(QWidget):
         if not (self.picture and self.picture.panels) or self.picture.chart.kind == "pie":
             return
         chart, fixed = self.picture.chart, (0.5, 0.5)
-        factors = (1, factor) if chart.horizontal else (factor, 1)
+        factors = (1.0, factor) if chart.horizontal else (factor, 1.0)
         if both_ways or chart.kind in ("scatter", "heat_map", "picture"):
             factors = factor, factor
         if around is not None:
@@ -209,7 +209,8 @@ class ChartSurface(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = event.position()
         if not self._pressed:
-            self._point_at(self.picture and self.picture.mark_at(at.x(), at.y()), at.toPoint())
+            mark = self.picture.mark_at(at.x(), at.y()) if self.picture else None
+            self._point_at(mark, at.toPoint())
             return
         start, zoom = self._pressed
         self._was_dragged |= (at - start).manhattanLength() > 4

@@ -75,7 +75,8 @@ class DrawnViewer(QWidget):
             return
         self.workspace = workspace = getattr(self.window(), "workspace", None)
         self.node_id = workspace.current if workspace else None
-        for other in self.parent().findChildren(type(self)) if self.parent() else ():
+        parent = self.parent()
+        for other in parent.findChildren(type(self)) if parent else ():
             if other is not self and other.node_id == self.node_id:
                 self.take_over(other)
         if workspace and workspace.current:
