@@ -207,7 +207,7 @@ def _estimator_type(recipe: Recipe) -> Any:
 @contextmanager
 def _threads_for(rows: pl.DataFrame) -> Iterator[None]:
     """On few rows, threads spend longer waiting for each other than working."""
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped, unused-ignore]
 
     with threadpool_limits(1 if rows.height < _ROWS_WORTH_THREADS else None):
         yield

@@ -16,7 +16,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from flowmill import Context, NodeError
 from flowmill_nodes.connections._waiting import GLANCE, interrupting
@@ -38,7 +38,6 @@ def in_worker(
     while not _turns.acquire(timeout=GLANCE):
         context.check_stop()
     try:
-        value: T | Exception
         value, messages, log = _ask(context, (task, args, kwargs))
     finally:
         _turns.release()
@@ -46,7 +45,7 @@ def in_worker(
     context.log_lines.extend(log)
     if isinstance(value, Exception):
         raise value
-    return value
+    return cast(T, value)
 
 
 def _ask(context: Context, request: object) -> Any:
