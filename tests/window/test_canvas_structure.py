@@ -150,3 +150,32 @@ def test_run_executes_only_the_path_that_is_chosen(user, qtbot):
     assert finished.args[0].executed == ["other"]
     user.session.remove("other")
     assert (user.workspace.path, paths.currentText()) == ("", "All Paths")
+
+
+def test_a_components_form_has_a_button_that_opens_it(user):
+    assert user.window.properties.form
+    click_button(user.window.properties, "Open to see its nodes")
+    assert user.workspace.level == "component"
+
+
+def test_a_component_says_from_outside_that_it_streams(user):
+    user.session.configure("component", {"job_manager": "simple_streaming"})
+    user.look()
+    assert "Simple streaming" in user.tip(user.at("component"))
+
+
+def test_a_node_that_cannot_run_does_not_read_as_ready(user, qtbot):
+    user.session.configure("component/by_age", {"by": [{"column": "height"}]})
+    user.workspace.open_level("component")
+    qtbot.waitUntil(lambda: "height" in str(user.workspace.problems))
+    user.look()
+    assert "cannot be executed as it is" in user.tip(user.at("component/by_age"))
+
+
+def test_a_node_of_an_unknown_type_says_so_instead_of_asking_for_settings(user):
+    project = user.session.project.with_changes("last", type="geocode")
+    user.session.apply("Replace", project)
+    user.look()
+    tip = user.tip(user.at("last"))
+    assert "is unknown" in tip
+    assert "needs settings" not in tip

@@ -391,3 +391,71 @@ def test_code_can_be_written_in_a_large_editor(qtbot):
 
     assert form.values() == {"script": "x = 1"}
     assert form.editor("script").text.text() == "x = 1"
+
+
+def test_a_name_completed_from_the_list_leaves_no_error_about_its_first_letters(user):
+    user.open("sort")
+    field = user.type(("by", 0, "column"), "amo")
+    user.wait(lambda: any("amo" in message.text for message in user.form.state.messages))
+    user.qtbot.keyClick(field, Key.Key_Return)
+    assert user.stored == {"by": [{"column": "amount"}]}
+    user.wait(lambda: not user.form.state.messages)
+
+
+def suggested(user, *location):
+    field = user.field(*location)
+    field.setFocus()
+    user.qtbot.keyClick(field, Key.Key_Down)
+    user.wait(lambda: field.suggestions.items)
+    return [item.text for item in field.suggestions.items]
+
+
+@pytest.mark.parametrize("is_executed", [False, True])
+def test_a_condition_suggests_the_values_of_its_column(user, is_executed):
+    if is_executed:
+        user.session.execute_all().wait()
+    user.open("filter_rows", conditions=[{"column": "customer_id"}])
+    assert suggested(user, "conditions", 0, "value") == ["1", "2", "3", "4", "5"]
+
+
+def test_a_formula_suggests_columns_to_replace_and_takes_a_new_name(user):
+    user.open("formula")
+    assert suggested(user, "formulas", 0, "column") == ["customer_id", "amount", "name"]
+    user.type(("formulas", 0, "column"), "am", Key.Key_Return)
+    assert user.stored == {"formulas": [{"column": "am"}]}
+
+
+def test_a_sources_types_suggest_the_columns_of_its_file(user, tmp_path):
+    (tmp_path / "towns.csv").write_text("town,zip\nUlm,89073\n")
+    user.open("csv_source", path=str(tmp_path / "towns.csv"))
+    user.wait(lambda: user.form.state.columns_at(""))
+    user.press("Add to Types")
+    assert suggested(user, "types", 0, "column") == ["town", "zip"]
+
+
+def test_a_long_column_name_is_shown_whole_in_a_row(user):
+    user.open("window_totals", totals=[{"column": "Contract length in months"}])
+    field = user.field("totals", 0, "column")
+    user.wait(lambda: field.width() > field.fontMetrics().horizontalAdvance(field.text()) + 30)
+
+
+def test_an_untouched_node_asks_for_settings_without_reporting_an_error(user):
+    user.open("sort")
+    assert {message.level for message in user.form.state.messages} == {"info"}
+    user.type(("by", 0, "column"), "zzz", Key.Key_Return)
+    user.wait(lambda: any(message.level == "error" for message in user.form.state.messages))
+
+
+def test_a_column_is_offered_as_a_key_for_its_id_in_the_other_table(user):
+    user.session.add("table_input", {"cells": "name id\nAda"}, id="names")
+    user.open("join")
+    user.session.link("names", "it.right")
+    user.press("Use name = name id")
+    assert user.stored == {"on": [{"left": "name", "right": "name id"}]}
+
+
+def test_the_form_of_an_executed_node_follows_its_rows(user):
+    user.session.execute_all().wait()
+    user.workspace.select(["data"])
+    user.wait(lambda: user.panel.title.isVisible())
+    assert user.panel.title.text() == "data"

@@ -7,7 +7,10 @@ from flowmill.formula import with_formula
 
 
 class ColumnFormula(NodeSettings):
-    column: FilledText = Field(description="A new column's name, or an existing one to replace.")
+    column: FilledText = Field(
+        description="A new column's name, or an existing one to replace.",
+        json_schema_extra={"x-suggests": "columns"},
+    )
     formula: FormulaText = Field(description="Such as ROUND([Quantity] * [Price], 2).")
 
     def summary(self) -> str:

@@ -27,7 +27,10 @@ class Rule(NodeSettings):
 
 
 class RulesSettings(NodeSettings):
-    column: FilledText = Field(description="A new column's name, or an existing one to change.")
+    column: FilledText = Field(
+        description="A new column's name, or an existing one to change.",
+        json_schema_extra={"x-suggests": "columns"},
+    )
     rules: list[Rule] = Field(min_length=1, description="The first rule that a row meets applies.")
     otherwise: Annotated[str, Editor("formula")] = Field(
         "",

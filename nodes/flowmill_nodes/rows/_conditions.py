@@ -57,7 +57,9 @@ class Condition(NodeSettings):
     column: InputColumn = Field(description="The column to test.")
     operator: Operator = Field("equals", description="The test.")
     value: Annotated[str, ShownWhen("operator", get_args(Comparison))] = Field(
-        "", description="Text without quotes, a number as 1234.5, or a date as 2024-01-31."
+        "",
+        description="Text without quotes, a number as 1234.5, or a date as 2024-01-31.",
+        json_schema_extra={"x-suggests": "column_values"},
     )
     upper: Annotated[str, ShownWhen("operator", ("between",))] = Field(
         "", title="And", description="The upper end, which is included."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flowmill.execution.view import Status
 from flowmill.messages import Level, Message, counted
 from flowmill.node import ORDER_PORT, Port
-from flowmill.project.kinds import title_of, type_of_node
+from flowmill.project.kinds import UnknownNode, title_of, type_of_node
 from flowmill.project.model import INPUTS, OUTPUTS, Project, split_id
 from flowmill.store.result import State
 from flowmill_app.window.canvas.changes import SPARE
@@ -17,6 +17,8 @@ from flowmill_app.window.canvas.changes import SPARE
 TILE = 56
 _PORT_SPACING, _EDGE_PORT_SPACING = 20, 44
 _STATE_WORDS: dict[State, str] = {"unconfigured": "Needs settings", "warning": "Done with warnings"}
+
+_MANNERS = {"simple_streaming": "Simple streaming", "dask_cluster": "Dask cluster"}
 
 
 class Socket(NamedTuple):
@@ -47,6 +49,9 @@ class Face:
     has_inside: bool
     is_edge: bool
     streamable: bool
+    is_unknown: bool
+    # How a component runs, unless that is node by node.
+    manner: str
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Look:
     changed_files: tuple[str, ...] = ()
     needed: bool = True
     in_stream: bool = False
+    is_unknown: bool = False
 
     @property
     def state_words(self) -> str:
@@ -69,6 +75,10 @@ class Look:
             return counted(next(iter(self.rows.values())), "row")
         if not self.needed and self.state == "ready":
             return "Not needed"
+        if self.is_unknown and self.state == "unconfigured":
+            return "Unknown type"
+        if self.state == "ready" and self.texts("error"):
+            return "Check settings"
         return "Done" if self.state == "warning" else self.state_words
 
     def texts(self, level: Level) -> list[str]:
@@ -112,11 +122,17 @@ def face_of(project: Project, node_id: str) -> Face:
         not is_edge and project.node(node_id).has_inside,
         is_edge,
         node_type.streamable,
+        issubclass(node_type, UnknownNode),
+        "" if is_edge else _MANNERS.get(str(project.node(node_id).settings.get("job_manager")), ""),
     )
 
 
 def look_of(
-    status: Status, problems: Sequence[Message], changed_files: Sequence[str], in_stream: bool
+    face: Face,
+    status: Status,
+    problems: Sequence[Message],
+    changed_files: Sequence[str],
+    in_stream: bool,
 ) -> Look:
     messages = list(status.messages)
     if problems and not status.has_result and status.state not in ("running", "queued"):
@@ -124,10 +140,11 @@ def look_of(
         messages += [p for p in problems if not any(p.text in m.text for m in status.messages)]
     return Look(
         status.state,
-        status.summary,
+        status.summary or face.manner,
         status.rows,
         tuple(messages),
         tuple(changed_files),
         status.needed,
         in_stream,
+        face.is_unknown,
     )

@@ -231,7 +231,8 @@ class Mirror(QObject):
             elif view.project.has_node(node_id):
                 problems = workspace.problems.get(node_id, ())
                 changed = workspace.changed_sources.get(node_id, ())
-                item.show_as(look=look_of(view.status(node_id), problems, changed, in_stream))
+                status = view.status(node_id)
+                item.show_as(look=look_of(item.face, status, problems, changed, in_stream))
         self._show_progress()
         self.style_links()
 

@@ -130,6 +130,8 @@ class NodeItem(Item):
         look = self.look
         if not look.needed and look.state == "ready":
             return "Not needed: none of the component's outputs depends on it."
+        if look.state in ("ready", "unconfigured") and look.caption != look.state_words:
+            return "It cannot be executed as it is."
         rows = ", ".join(
             counted(count, "row") + f" at {port}" * (len(look.rows) > 1)
             for port, count in look.rows.items()
@@ -268,13 +270,20 @@ class NodeItem(Item):
 
     def _paint_port_names(self, painter: QPainter) -> None:
         colour, is_edge = theme.colours().muted, self.face.is_edge
+        ground = QColor(theme.colours().canvas)
+        ground.setAlphaF(0.8)
         style: drawing.TextStyle = "small" if is_edge else "tiny"
+        linked_sides = {is_output for name, is_output in self.linked if name != ORDER_PORT}
         for socket in self.face.sockets:
             label = socket.label or socket.name * (is_edge and socket.name != ORDER_PORT)
-            x, side = (socket.x + 10, 0.0) if socket.is_output else (socket.x - 12, 1.0)
-            # A name stands above its link, or else level with its port.
-            is_linked = (socket.name, socket.is_output) in self.linked
+            x, side = (socket.x + 8, 0.0) if socket.is_output else (socket.x - 8, 1.0)
+            # Names stand above the links if their side has any, or else level with the ports.
+            is_linked = socket.is_output in linked_sides
             top = socket.y - (14 if is_linked else 6) - is_edge * 2
+            if label and is_linked:
+                # A link that bends would strike the name through.
+                width = drawing.text_width(label, style, _LABEL_WIDTH)
+                painter.fillRect(QRectF(x - width * side, top + 2, width, 9), ground)
             drawing.text(painter, label, x, top, style, colour, _LABEL_WIDTH, side)
 
     def _paint_progress(self, painter: QPainter) -> None:

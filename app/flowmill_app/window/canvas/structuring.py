@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
+from flowmill.messages import counted
 from flowmill.project import components, paths
 from flowmill.project.kinds import title_of
 from flowmill.project.model import COMPONENT, METANODE, split_id
@@ -18,9 +19,21 @@ from flowmill_app.window.canvas import changes
 from flowmill_app.window.canvas.component_setup import ComponentSetup
 from flowmill_app.window.canvas.editing import Editing
 from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.dialogs import Dialog
+from flowmill_app.window.widgets import label
 
 _PLACES = Place.NODE_MENU, Place.NODE_CONTEXT_MENU
 _GROUP = 60
+
+
+class _NameDialog(Dialog):
+    def __init__(self, parent: QWidget, count: int) -> None:
+        super().__init__(parent, "Create Component", "Create")
+        self.name = QLineEdit(placeholderText="Name", accessibleName="Name of the component")
+        about = f"Fold {counted(count, 'node')} into one. Ctrl+double-click opens it."
+        self.body.addWidget(label(about, wrap=True))
+        self.body.addWidget(self.name)
+        self.name.setFocus()
 
 
 class Structuring:
@@ -142,12 +155,8 @@ class Structuring:
         return project.node(node_id).type if node_id and project.has_node(node_id) else ""
 
     def _ask_for_name(self) -> None:
-        dialog = QInputDialog(self._viewer.parentWidget())
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Create Component")
-        dialog.setLabelText("Name of the component:")
-        dialog.setOkButtonText("Create")
-        dialog.textValueSelected.connect(lambda name: self._fold(COMPONENT, name.strip()))
+        dialog = _NameDialog(self._viewer, len(self._workspace.selection))
+        dialog.accepted.connect(lambda: self._fold(COMPONENT, dialog.name.text().strip()))
         dialog.open()
 
     def _fold(self, kind: str, title: str = "") -> None:

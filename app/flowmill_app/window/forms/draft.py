@@ -105,7 +105,10 @@ class Draft(QObject):
                 self._is_applying = False
             if is_done:
                 self._stored, self._applied = self._settings() or {}, values
+        was_previewed = self._view is not None
         self._end_preview()
+        if was_previewed:
+            self.changed.emit()
 
     def _settle(self) -> None:
         self._apply()

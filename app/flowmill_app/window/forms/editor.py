@@ -26,6 +26,8 @@ from flowmill_app.window.widgets import tooltip
 
 # A list's row is laid out on lines of this many units.
 LINE = 12
+# A unit's width in a panel of the usual width.
+_UNIT_PIXELS = 23
 
 
 class Editor(QWidget):
@@ -34,8 +36,11 @@ class Editor(QWidget):
     # Takes a line of its own, under its title.
     is_wide: ClassVar[bool] = False
 
-    def __init__(self, state: FormState, schema: Schema, location: Location) -> None:
-        super().__init__()
+    def __init__(
+        self, state: FormState, schema: Schema, location: Location, parent: QWidget | None = None
+    ) -> None:
+        # Giving a finished widget its parent would style all that is in it once more.
+        super().__init__(parent)
         self.state, self.schema, self.location = state, schema, location
         self.title: str = schema.get("title", "Value")
         self.hints: dict[str, Any] = (schema.get("items") or schema).get("x-editor", {})
@@ -77,6 +82,11 @@ class Editor(QWidget):
 
     def units(self) -> int:
         return LINE if self.is_wide else 5
+
+    def units_for(self, text: str, other_pixels: int) -> int:
+        """As many units as show a text whole, beside an icon or an arrow."""
+        pixels = self.fontMetrics().horizontalAdvance(text) + other_pixels
+        return min(LINE, -(-pixels // _UNIT_PIXELS))
 
     @property
     def value(self) -> Any:

@@ -23,8 +23,8 @@ _TITLE_WIDTH = 104
 class Note(QWidget):
     """A message beside the field that it is about."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
         self._icon, self.words = label(), label(wrap=True)
         self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._message: Message | None = None
@@ -45,8 +45,10 @@ class Note(QWidget):
 class Field(QWidget):
     """Holds whichever editor suits the value. On its own it is one cell of a list's row."""
 
-    def __init__(self, state: FormState, schema: Schema, location: Location) -> None:
-        super().__init__()
+    def __init__(
+        self, state: FormState, schema: Schema, location: Location, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
         self.state, self.schema, self.location = state, schema, location
         self.title: str = schema.get("title", "Value")
         self.caption = label(self.title, "muted")
@@ -102,7 +104,7 @@ class Field(QWidget):
 
     def _make_editor(self) -> Editor:
         kind = self.state.editor_for(self.schema, self.state.get(self.location))
-        editor = kind(self.state, self.schema, self.location)
+        editor = kind(self.state, self.schema, self.location, self)
         editor.setObjectName(".".join(map(str, self.location)))
         self.line.insertWidget(1, editor, 1)
         self.state.is_rebuilt = True
@@ -112,8 +114,10 @@ class Field(QWidget):
 class TitledField(Field):
     """The title stands beside a small editor, and with the description above a wide one."""
 
-    def __init__(self, state: FormState, schema: Schema, location: Location) -> None:
-        super().__init__(state, schema, location)
+    def __init__(
+        self, state: FormState, schema: Schema, location: Location, parent: QWidget
+    ) -> None:
+        super().__init__(state, schema, location, parent)
         self.caption.setProperty("role", "")
         self.caption.setWordWrap(True)
         self.caption.setFixedWidth(_TITLE_WIDTH)
@@ -125,7 +129,7 @@ class TitledField(Field):
         self._head.addWidget(self._heading, 1)
         self._switch_line = self.line
         self.line.addWidget(self._switch)
-        self.note = Note()
+        self.note = Note(self)
         self.box.insertLayout(0, self._head)
         self.box.insertWidget(1, self._about)
         self.box.addWidget(self.note)

@@ -34,6 +34,11 @@ _LIST_EDITORS: dict[str, type[Editor]] = {
     "column": picked_lists.ColumnList,
     "choice": picked_lists.NodeChoiceList,
 }
+# By a setting's "x-suggests", which unlike an `Editor` hint says nothing about what it holds.
+_SUGGESTING: dict[str, type[Editor]] = {
+    "columns": pickers.NamePicker,
+    "column_values": pickers.ValuePicker,
+}
 _BY_TYPE: dict[str, type[Editor]] = {
     "string": scalars.TextEditor,
     "integer": scalars.NumberEditor,
@@ -55,7 +60,8 @@ def editor_for(schema: Schema, value: Any) -> type[Editor]:
     if kind == "boolean" or "enum" in schema:
         return scalars.ChoiceEditor
     hinted = EDITORS.get(schema.get("x-editor", {}).get("kind"))
-    return hinted or _BY_TYPE.get(kind, scalars.TextEditor)
+    suggesting = _SUGGESTING.get(schema.get("x-suggests", ""))
+    return hinted or suggesting or _BY_TYPE.get(kind, scalars.TextEditor)
 
 
 def _list_editor(item: Schema, items: list[Any]) -> type[Editor]:
@@ -79,8 +85,10 @@ class SettingsForm(QWidget):
 
     changed = Signal()
 
-    def __init__(self, schema: Schema, values: Mapping[str, Any]) -> None:
-        super().__init__()
+    def __init__(
+        self, schema: Schema, values: Mapping[str, Any], parent: QWidget | None = None
+    ) -> None:
+        super().__init__(parent)
         self.state = FormState(self, {"properties": {}, **schema}, values, editor_for)
         self._fields: dict[str, TitledField] = {}
         self._is_refreshing = False
@@ -167,7 +175,7 @@ class SettingsForm(QWidget):
         box = self._advanced if settings[name].get("x-advanced") else self._plain
         earlier = itertools.takewhile(lambda other: other != name, settings)
         place = sum(box.indexOf(self._fields[n]) >= 0 for n in earlier if n in self._fields)
-        field = self._fields[name] = TitledField(self.state, settings[name], (name,))
+        field = self._fields[name] = TitledField(self.state, settings[name], (name,), self)
         box.insertWidget(place, field)
         return field
 

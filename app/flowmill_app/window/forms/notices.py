@@ -1,4 +1,4 @@
-"""Messages and offers above a form, each with the button that acts on it."""
+"""Messages and offers below a form, each with the button that acts on it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Notice(QFrame):
     def __init__(self, message: Message, *buttons: QPushButton) -> None:
         super().__init__()
         self.setProperty("role", message.level)
-        self.note = Note()
+        self.note = Note(self)
         self.note.words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         box = stack(self, 5)
         box.setContentsMargins(7, 6, 7, 6)

@@ -4,34 +4,38 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from flowmill import Fix, FlowmillError, Message
+from flowmill import Fix, FlowmillError, Message, pl
 from flowmill.execution.inspecting import Inspection, leaves_folder
 from flowmill.project.kinds import type_of_node
 from flowmill.project.model import split_id
 from flowmill.schema import schema_of
+from flowmill_app.window import theme
 from flowmill_app.window.background import Background
+from flowmill_app.window.forms.column_values import common_values
 from flowmill_app.window.forms.draft import Draft
 from flowmill_app.window.forms.editor import stack
 from flowmill_app.window.forms.form import SettingsForm
-from flowmill_app.window.widgets import label
+from flowmill_app.window.widgets import button, label
 from flowmill_app.window.workspace import Workspace
 
 
 class NodePage(QWidget):
     notices_changed = Signal()
 
-    def __init__(self, workspace: Workspace, node_id: str) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, node_id: str, parent: QWidget) -> None:
+        super().__init__(parent)
         self._workspace, self.node_id = workspace, node_id
         self.node_type = type_of_node(workspace.project, node_id)
         self.schema = schema_of(self.node_type.settings_model)
-        self.form = SettingsForm(self.schema, workspace.project.node(node_id).settings)
+        self.form = SettingsForm(self.schema, workspace.project.node(node_id).settings, self)
         self.form.state.choices = self._choices
+        self.form.state.column_values = self._column_values
         self.form.more.toggled.connect(self._show)
         self.draft = Draft(workspace, node_id, self.form)
         self.draft.changed.connect(self.refresh)
@@ -44,6 +48,11 @@ class NodePage(QWidget):
         box.setContentsMargins(10, 8, 10, 8)
         if not self.schema.get("properties") and not self.form.values():
             box.addWidget(label("This node has no settings.", "muted"))
+        if workspace.project.node(node_id).has_inside:
+            opener = button("Open to see its nodes", lambda: workspace.open_level(node_id))
+            opener.setIcon(theme.icon("arrow-down-right"))
+            box.addWidget(opener)
+            box.addSpacing(4)
         box.addWidget(self.form)
 
     def refresh(self) -> None:
@@ -64,6 +73,9 @@ class NodePage(QWidget):
         columns = {port: inspection.inputs.get(port) for port in tables}
         if columns != self.form.state.columns:
             self.form.state.columns = columns
+        given = next(iter(inspection.outputs.values()), None)
+        if not tables and given is not None and isinstance(given, pl.DataFrame):
+            self.form.state.own_columns = given.schema
         self._show()
 
     def _show(self) -> None:
@@ -74,6 +86,9 @@ class NodePage(QWidget):
         source = result if result and status.has_result else inspection
         foreseen = () if result else inspection.messages
         messages = _distinct([*status.messages, *foreseen])
+        if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
+            # Nothing has been entered, so nothing is wrong yet.
+            messages = [replace(message, level="info") for message in messages]
         state.messages = [message for message in messages if not message.fix]
         state.detected, state.variables = source.detected, status.variables
         # Inside a component, a round's values are variables that nothing declares.
@@ -93,6 +108,11 @@ class NodePage(QWidget):
             if found.configured.settings:
                 return self.node_type.choices(found.configured.settings, setting)
         return ()
+
+    def _column_values(self, column: str) -> Sequence[str]:
+        session, view = self._workspace.session, self._workspace.view
+        refs = view.input_refs(self.node_id, self.node_type.inputs[0].name)
+        return common_values(session.inspector, view, refs[0], column) if refs else ()
 
 
 def _distinct(messages: Sequence[Message]) -> list[Message]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
@@ -29,6 +29,8 @@ from flowmill_app.window.widgets import button, label
 from flowmill_app.window.workspace import Workspace
 
 _MOST_NOTICES_HEIGHT = 170
+# A selected node's rows get this head start on its form.
+_HEAD_START_MS = 40
 
 
 class _Scroller(QScrollArea):
@@ -59,7 +61,9 @@ class PropertiesPanel(QWidget):
         box.addWidget(self._foot)
         self._build_body()
         self._build_foot()
-        workspace.selection_changed.connect(self._follow)
+        self._soon = QTimer(self, singleShot=True, interval=_HEAD_START_MS)
+        self._soon.timeout.connect(self._follow)
+        workspace.selection_changed.connect(self._on_selection)
         workspace.project_changed.connect(self._follow)
         workspace.session_replaced.connect(self._close_page)
         workspace.states_changed.connect(self._refresh)
@@ -72,6 +76,8 @@ class PropertiesPanel(QWidget):
 
     @property
     def form(self) -> SettingsForm | None:
+        if self._soon.isActive():
+            self._follow()
         return self._page.form if self._page else None
 
     def sizeHint(self) -> QSize:
@@ -94,6 +100,9 @@ class PropertiesPanel(QWidget):
         head.addWidget(self._kind)
 
         self._scroller, self.variables = _Scroller(), VariablesTab()
+        self._pages = QWidget()
+        self._pages_box = stack(self._pages)
+        self._scroller.setWidget(self._pages)
         self.help = QTextBrowser(openLinks=False)
         self.help.setAccessibleName("Help")
         self.help.setFrameShape(QFrame.Shape.NoFrame)
@@ -102,13 +111,17 @@ class PropertiesPanel(QWidget):
         self.tabs.addTab(self._scroller, "Settings")
         self.tabs.addTab(self.variables, "Variables")
         self.tabs.addTab(self.help, "Help")
+        self.tabs.currentChanged.connect(self._show_help)
         box = stack(self._body, 2)
         box.addLayout(head)
         box.addWidget(self.tabs, 1)
 
     def _build_foot(self) -> None:
         self.notices, self._notice_scroller = Notices(), _Scroller()
-        self.notices.fix_chosen.connect(self._apply_fix)
+        # Apart from the messages, so that they never scroll out of sight.
+        self.offers = Notices()
+        for each in (self.notices, self.offers):
+            each.fix_chosen.connect(self._apply_fix)
         self._notice_scroller.setWidget(self.notices)
         self.hint = label(role="muted", wrap=True)
         self.execute_button = button("Execute", self._execute, "primary")
@@ -123,9 +136,22 @@ class PropertiesPanel(QWidget):
 
         box = stack(self._foot, 2)
         box.addWidget(self._notice_scroller)
+        box.addWidget(self.offers)
         box.addLayout(foot)
 
+    def _on_selection(self) -> None:
+        workspace, node_id = self._workspace, self._workspace.current
+        if (
+            node_id
+            and workspace.view.project.has_node(node_id)
+            and workspace.view.status(node_id).has_result
+        ):
+            self._soon.start()
+        else:
+            self._follow()
+
     def _follow(self) -> None:
+        self._soon.stop()
         workspace, page = self._workspace, self._page
         node_id = workspace.current
         if node_id and not workspace.project.has_node(node_id):
@@ -151,24 +177,28 @@ class PropertiesPanel(QWidget):
         self._foot.setVisible(bool(node_id))
 
     def _open_page(self, node_id: str) -> None:
-        page = self._page = NodePage(self._workspace, node_id)
+        page = self._page = NodePage(self._workspace, node_id, self._pages)
         page.draft.about_to_apply.connect(lambda: self.rename_offer.watch(node_id))
         page.notices_changed.connect(self._show_notices)
         kind = page.node_type
         self._icon.setPixmap(theme.section_icon(kind.icon, kind.section).pixmap(22, 22))
-        self.help.setHtml(help_html(kind))
+        self._show_help()
         self.hint.clear()
         self.title.setModified(False)
         self._refresh()
-        self._scroller.setWidget(page)
+        self._pages_box.addWidget(page)
+        page.show()
+        self._scroller.verticalScrollBar().setValue(0)
         page.form.follow_in_tab_order(self.tabs.tabBar())
+
+    def _show_help(self) -> None:
+        if self._page and self.tabs.currentWidget() is self.help:
+            self.help.setHtml(help_html(self._page.node_type))
 
     def _close_page(self) -> None:
         if page := self._page:
             self._page = None
             page.close_page()
-            if self._scroller.takeWidget():
-                page.setParent(self)
             discard(page)
 
     def _refresh(self) -> None:
@@ -195,8 +225,10 @@ class PropertiesPanel(QWidget):
 
     def _show_notices(self) -> None:
         messages, offers = (self._page.notices, self._page.offers) if self._page else ((), ())
-        self.notices.tell(messages, offers, self._workspace.read_only)
-        self._notice_scroller.setVisible(bool(messages or offers))
+        self.notices.tell(messages, (), self._workspace.read_only)
+        self.offers.tell((), offers, self._workspace.read_only)
+        self.offers.setVisible(bool(offers))
+        self._notice_scroller.setVisible(bool(messages))
         height = self.notices.heightForWidth(self.width())
         wanted = height if height > 0 else self.notices.sizeHint().height()
         self._notice_scroller.setFixedHeight(min(wanted, _MOST_NOTICES_HEIGHT))
@@ -227,11 +259,11 @@ class PropertiesPanel(QWidget):
             self._page.draft.apply_fix(fix)
 
     def _execute(self) -> None:
-        if self._page:
+        if self.form and self._page:
             self._workspace.execute(Command("execute", (self._page.node_id,)))
 
     def _bring_forward(self, node_id: str) -> None:
         self._workspace.select([node_id])
         self.tabs.setCurrentIndex(0)
-        if self._page:
-            self._page.form.focus_first()
+        if form := self.form:
+            form.focus_first()

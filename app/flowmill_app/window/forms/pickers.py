@@ -94,6 +94,19 @@ class NodeChoices:
             self._line.suggest("" if self._line.hasSelectedText() else self._line.text())
 
 
+class ColumnValues(NodeChoices):
+    """The values in the column that the same row of the list names."""
+
+    _asked: object = None
+
+    def ask(self) -> None:
+        state = self._editor.state
+        column, values_of = state.get((*self._editor.location[:-1], "column")), state.column_values
+        if self._asked != (column, state.columns):
+            self._asked, self.items = (column, state.columns), []
+            self._background.start(lambda _: values_of(str(column)), self._show)
+
+
 class Picker(TextEditor):
     """An editable list. Subclasses give `offered`."""
 
@@ -124,6 +137,7 @@ class Picker(TextEditor):
 
 class ColumnPicker(Picker):
     completes = True
+    _units = 5
 
     def build(self) -> None:
         super().build()
@@ -141,6 +155,14 @@ class ColumnPicker(Picker):
     def placeholder(self) -> str:
         return self.prompt or "Choose a column"
 
+    def units(self) -> int:
+        """It grows to show a name whole, but not while that is being typed."""
+        name = self.line.text()
+        is_whole = name in (self.state.columns_at(self.hints["port"]) or ())
+        if not self.is_choosing() and (is_whole or not self.line.hasFocus()):
+            self._units = max(5, self.units_for(name, 46))
+        return self._units
+
     def show_surroundings(self) -> None:
         super().show_surroundings()
         name = "" if self.is_choosing() else self.line.text()
@@ -153,13 +175,33 @@ class ColumnPicker(Picker):
         return Message("error", str(no_such_column(name, columns)))
 
 
+class NamePicker(Picker):
+    """Suggests the columns that there are, and takes any other name too."""
+
+    def offered(self) -> Sequence[Suggestion]:
+        return column_suggestions(self.state, "")
+
+    def units(self) -> int:
+        return 8
+
+
 class NodeChoicePicker(Picker):
+    asks = NodeChoices
+
     def build(self) -> None:
         super().build()
-        self._choices = NodeChoices(self, self.picker)
+        self._choices = self.asks(self, self.picker)
 
     def offered(self) -> Sequence[Suggestion]:
         return self._choices.items
+
+
+class ValuePicker(NodeChoicePicker):
+    asks = ColumnValues
+
+    def build(self) -> None:
+        super().build()
+        self.line.textEdited.connect(self._choices.ask)
 
 
 class ConnectionPicker(Picker):
@@ -225,6 +267,11 @@ class PathPicker(TextEditor):
         line.addWidget(self.line, 1)
         line.addWidget(self._browse)
         self.box.addLayout(line)
+
+    def show_value(self, value: Any) -> None:
+        super().show_value(value)
+        # Of a long path, the file's name tells most.
+        self.line.end(False)
 
     def show_surroundings(self) -> None:
         super().show_surroundings()

@@ -41,25 +41,23 @@ def _entry(menu: QMenu, title: str, run: Callable[[], object], enabled: bool) ->
 
 class Row(QFrame):
     def __init__(self, rows: RowsEditor, place: int) -> None:
-        super().__init__()
+        super().__init__(rows)
         self.setProperty("role", "card")
         self._rows, self.place, self._state = rows, place, rows.state
         self._schema: Schema = rows.schema["items"]
         self._location = at = (*rows.location, place)
-        self.fields = [
-            Field(self._state, part, (*at, name))
-            for name, part in self._schema.get("properties", {}).items()
-        ] or [Field(self._state, self._schema, at)]
+        self._parts: dict[Location, Schema] = {
+            (*at, name): part for name, part in self._schema.get("properties", {}).items()
+        } or {at: self._schema}
+        self._made: dict[Location, Field] = {}
+        # Those on show.
+        self.fields: list[Field] = []
         self._shows_advanced = False
         self._lines: list[list[tuple[Field, int]]] = []
         self._grid = QGridLayout()
         self._grid.setSpacing(4)
         for unit in range(LINE):
             self._grid.setColumnStretch(unit, 1)
-        for number, field in enumerate(self.fields):
-            field.has_caption = _needs_caption(field, number)
-            field.setParent(self)
-            field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.menu_button = tool("dots-vertical", f"More for row {place + 1}", self._show_menu)
         self.remove_button = tool("close", f"Remove row {place + 1}", lambda: rows.remove(place))
         line = strip(spacing=0)
@@ -67,18 +65,18 @@ class Row(QFrame):
         for each in (self.menu_button, self.remove_button):
             each.setFixedWidth(19)
             line.addWidget(each, 0, Qt.AlignmentFlag.AlignTop)
-        self.note, self.joiner = Note(), label(role="muted")
+        self.note, self.joiner = Note(self), label(role="muted")
         box = stack(self)
         box.setContentsMargins(5, 5, 2, 5)
         box.addLayout(line)
         box.addWidget(self.note)
 
     def sync(self) -> None:
-        shown = [field for field in self.fields if self._is_shown(field)]
+        shown = self.fields = [self._field(at) for at in self._parts if self._is_shown(at)]
         for field in shown:
             field.sync()
         self._pack(shown)
-        for field in self.fields:
+        for field in self._made.values():
             field.setVisible(field in shown)
         messages = [(field, message) for field in shown if (message := field.message())]
         whole = next((m for m in self._state.messages if m.setting == self._location), None)
@@ -89,12 +87,20 @@ class Row(QFrame):
         for each in (self.menu_button, self.remove_button):
             each.setEnabled(not self._state.read_only)
 
-    def _is_shown(self, field: Field) -> bool:
+    def _field(self, at: Location) -> Field:
+        """Fields are made when they first show."""
+        if at not in self._made:
+            field = self._made[at] = Field(self._state, self._parts[at], at, self)
+            field.has_caption = _needs_caption(field, list(self._parts).index(at))
+            field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        return self._made[at]
+
+    def _is_shown(self, at: Location) -> bool:
         if "properties" not in self._schema:
             return True
-        values, name = self._state.get(self._location) or {}, str(field.location[-1])
-        is_advanced = field.schema.get("x-advanced")
-        if is_advanced and self._state.get(field.location) != field.schema.get("default"):
+        values, name = self._state.get(self._location) or {}, str(at[-1])
+        is_advanced = self._parts[at].get("x-advanced")
+        if is_advanced and self._state.get(at) != self._parts[at].get("default"):
             self._shows_advanced = True
         return applies(self._schema, name, values) and (self._shows_advanced or not is_advanced)
 
@@ -111,14 +117,16 @@ class Row(QFrame):
         if lines == self._lines:
             return
         self._lines, self._state.is_rebuilt = lines, True
-        for field in self.fields:
+        for field in self._made.values():
             self._grid.removeWidget(field)
         for number, line in enumerate(lines):
             start, spare = 0, LINE - sum(units for _, units in line)
+            # A choice has the room that it needs, so what is spare goes to the fields to type in.
+            growing = [f for f, _ in line if not isinstance(f.editor, ChoiceEditor)] or [line[0][0]]
             for field, units in line:
-                span = units + (spare + 1) // 2 if field is not line[-1][0] else LINE - start
-                self._grid.addWidget(field, number, start, 1, span)
-                start, spare = start + span, spare - (span - units)
+                extra = spare // (len(growing) - growing.index(field)) if field in growing else 0
+                self._grid.addWidget(field, number, start, 1, units + extra)
+                start, spare = start + units + extra, spare - extra
 
     def _show_menu(self) -> None:
         rows, place = self._rows, self.place
@@ -128,10 +136,10 @@ class Row(QFrame):
         is_last = place >= len(rows.items) - 1
         _entry(menu, "Move down", lambda: rows.move_row(place, 1), not is_last)
         _entry(menu, "Duplicate", lambda: rows.duplicate(place), bool(rows.items))
-        if not self._shows_advanced and any(f.schema.get("x-advanced") for f in self.fields):
+        if not self._shows_advanced and any(p.get("x-advanced") for p in self._parts.values()):
             menu.addAction("More settings", self._unfold)
         variables = menu.addMenu("Take from a variable")
-        for field in filter(self._is_shown, self.fields):
+        for field in self.fields:
             can_switch = self._state.offers_variables or field.uses_variable
             action = _entry(variables, field.title, field.switch_variable, can_switch)
             action.setCheckable(True)

@@ -98,7 +98,7 @@ class SwitchEditor(Editor):
         self.switch.setChecked(bool(value))
 
     def units(self) -> int:
-        return min(12, 2 + self.fontMetrics().horizontalAdvance(self.title) // 22)
+        return self.units_for(self.title, 28)
 
 
 class _Choices(QComboBox):
@@ -139,7 +139,8 @@ class ChoiceEditor(Editor):
         return True
 
     def units(self) -> int:
-        return 2 if len(self.choices.currentText()) == 1 else 6
+        text = self.choices.currentText()
+        return 2 if len(text) == 1 else self.units_for(text or self.choices.placeholderText(), 36)
 
     def _label(self, value: Any) -> str:
         if value is None:

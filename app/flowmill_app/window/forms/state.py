@@ -38,6 +38,8 @@ class FormState(QObject):
         self.schema, self.values, self.editor_for = schema, dict(values), editor_for
         # By table input, in their order; None where they are not known.
         self.columns: Mapping[str, Columns | None] = {}
+        # What a source gave when its settings were last complete.
+        self.own_columns: Columns = {}
         self.variables: Mapping[str, Variable] = {}
         self.offers_variables = False
         self.detected: Mapping[str, Any] = {}
@@ -48,9 +50,13 @@ class FormState(QObject):
         self.is_rebuilt = False
         # Takes the values and a setting's name. Called off the interface thread.
         self.choices: Callable[[Mapping[str, Any], str], Sequence[str]] = lambda *_: ()
+        # Takes the name of a column of the first input. Called off the interface thread.
+        self.column_values: Callable[[str], Sequence[str]] = lambda _: ()
 
     def columns_at(self, port: str) -> Columns | None:
-        return self.columns.get(port or next(iter(self.columns), ""))
+        if not self.columns:
+            return self.own_columns or None
+        return self.columns.get(port or next(iter(self.columns)))
 
     def get(self, location: Location) -> Any:
         """The stored value, or else the default."""
