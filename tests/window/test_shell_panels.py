@@ -37,7 +37,7 @@ def test_the_canvas_takes_what_is_dragged_from_the_palette(user):
 
 def test_the_palette_can_show_streamable_nodes_only(user):
     menu = user.window.palette_panel.menu
-    assert len(palette_entries(user)) == len(registry.all_types())
+    assert set(palette_entries(user)) == {node.title for node in registry.all_types()}
     menu.popup(user.window.pos())
     user.choose(menu, "Show Streamable Nodes Only")
     assert set(palette_entries(user)) == {t.title for t in registry.all_types() if t.streamable}
