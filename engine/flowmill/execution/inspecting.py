@@ -258,4 +258,8 @@ def leaves_folder(found: Resolved, folder: Path) -> bool:
         inside = Path(os.path.abspath(path)).is_relative_to(folder)
         if not inside or not path.resolve().is_relative_to(folder.resolve()):
             return True
+        # A folder that is read whole may hold links that lead out.
+        links = filter(Path.is_symlink, path.rglob("*") if path.is_dir() else ())
+        if any(not Path(os.path.realpath(link)).is_relative_to(folder.resolve()) for link in links):
+            return True
     return False
