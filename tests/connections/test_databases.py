@@ -206,7 +206,11 @@ def test_a_lone_column_keeps_its_missing_and_empty_values(database, run_node):
 
 
 @on("sqlite")
-def test_a_type_that_changes_after_many_rows_loses_nothing(database, execute_node):
+@pytest.mark.parametrize("room", [0, 2**30])
+def test_a_type_that_changes_after_many_rows_loses_nothing(
+    database, execute_node, monkeypatch, room
+):
+    monkeypatch.setattr("flowmill_nodes.connections._databases.spool.BYTES_IN_MEMORY", room)
     query = (
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60000) SELECT "
         "IIF(i > 50000, 0.5, i) a, IIF(i > 50000, 'x', i) b, IIF(i > 50000, i, NULL) c FROM n"

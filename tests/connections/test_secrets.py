@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from flowmill import NodeError
+from flowmill import NodeError, trust
 from flowmill.connections import Connection, Connections
 from flowmill.preferences import user_config_folder
 from harness import add_given
@@ -74,3 +74,13 @@ def test_a_damaged_list_of_connections_is_reported_and_not_replaced():
     (user_config_folder() / "connections.json").write_text('{"connections": [')
     with pytest.raises(NodeError, match="cannot be read"):
         Connections.load()
+
+
+def test_an_untrusted_project_cannot_read_through_a_link_in_its_folder(session, tmp_path_factory):
+    (private := tmp_path_factory.mktemp("outside") / "private.csv").write_text("salary\n1\n")
+    (session.folder / "in").mkdir()
+    (session.folder / "in/link.csv").symlink_to(private)
+    session.add("folder_source", {"path": "in"}, id="files")
+    session.inspector.confined = True
+    assert set(session.inspector.columns(session.view, "files").outputs.values()) == {None}
+    assert [deed.what for deed in trust.deeds(session.view)] == ["Reads outside its folder"]

@@ -1,4 +1,4 @@
-"""Keeps a query's batches on disk until the last has come, and then gives each column one type."""
+"""Keeps a query's batches until the last has come, and then gives each column one type."""
 
 from __future__ import annotations
 
@@ -11,34 +11,43 @@ from flowmill.table.names import unused_name
 from flowmill_nodes.connections._databases.base import Batch
 from flowmill_nodes.connections._databases.values import texts_of
 
+BYTES_IN_MEMORY = 128 << 20
+
 
 def spooled(context: Context, batches: Iterable[Batch], expected: int | None = None) -> Table:
     """`expected` is a guess at the number of rows, for the progress bar."""
     folder = Path(context.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="flowmill-")))
-    files: list[Path] = []
+    kept: list[pl.DataFrame | Path] = []
     names: list[str] = []
     # By column: the types of its batches, and those of the batches that have values.
     given: dict[int, pl.DataType] = {}
     filled: dict[int, set[pl.DataType]] = {}
-    rows = 0
+    rows = size = 0
     for batch in batches:
         if not batch:
             raise NodeError("The query gives no columns.", "Write a SELECT.", setting="query")
         for place, values in enumerate(batch):
-            if not files:
+            if not kept:
                 names.append(unused_name(values.name or f"Column {place + 1}", names))
                 given[place], filled[place] = values.dtype, set()
             if values.null_count() < values.len():
                 filled[place].add(values.dtype)
-        files.append(folder / str(len(files)))
-        pl.DataFrame({str(place): values for place, values in enumerate(batch)}).write_ipc(
-            files[-1]
-        )
+        frame = pl.DataFrame({str(place): values for place, values in enumerate(batch)})
+        size += int(frame.estimated_size())
+        if size <= BYTES_IN_MEMORY:
+            kept.append(frame)
+        else:
+            kept.append(file := folder / str(len(kept)))
+            frame.write_ipc(file)
         rows += batch[0].len()
         context.progress(rows / expected if expected and rows < expected else None)
 
+    def frames(columns: list[str]) -> Iterator[pl.DataFrame]:
+        for each in kept:
+            yield pl.read_ipc(each, columns=columns) if isinstance(each, Path) else each
+
     def parts(place: int) -> Iterator[pl.Series]:
-        return (pl.read_ipc(file, columns=[str(place)]).to_series() for file in files)
+        return (frame[str(place)] for frame in frames([str(place)]))
 
     schema = {}
     for place, name in enumerate(names):
@@ -48,8 +57,7 @@ def spooled(context: Context, batches: Iterable[Batch], expected: int | None = N
     places = {name: str(place) for place, name in enumerate(names)}
 
     def read(wanted: list[str]) -> Iterator[pl.DataFrame]:
-        for file in files:
-            frame = pl.read_ipc(file, columns=[places[name] for name in wanted])
+        for frame in frames([places[name] for name in wanted]):
             yield pl.DataFrame({name: _as(frame[places[name]], schema[name]) for name in wanted})
 
     return Table.from_batches(context, schema, read)
