@@ -179,3 +179,22 @@ def test_a_node_of_an_unknown_type_says_so_instead_of_asking_for_settings(user):
     tip = user.tip(user.at("last"))
     assert "is unknown" in tip
     assert "needs settings" not in tip
+
+
+@pytest.mark.parametrize(("after", "added"), [("last", "csv_export"), ("people", "csv_source")])
+def test_typing_a_format_gives_an_export_after_a_step_and_a_source_after_a_source(
+    user, after, added
+):
+    user.click(user.at(after))
+    user.type("csv")
+    assert user.nodes()[user.workspace.current].type == added
+
+
+def test_a_scheduler_starts_the_source_that_it_is_dragged_to_or_that_is_typed_after_it(user):
+    timer = user.session.add("scheduler", position=(0, 300))
+    user.look()
+    user.drag(user.port(timer, "time"), user.at("people"))
+    user.click(user.at(timer))
+    user.type("data gen")
+    ordered = [link.target for link in user.session.project.links if link.is_order]
+    assert ordered == ["people", "data_generator"]

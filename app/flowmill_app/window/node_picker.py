@@ -20,12 +20,19 @@ class NodePicker(QFrame):
 
     picked = Signal(str)  # The type's name.
 
-    def __init__(self, parent: QWidget, accepts: Callable[[NodeType], bool] | None = None) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        accepts: Callable[[NodeType], bool] | None = None,
+        prefers: Callable[[NodeType], bool] = bool,
+    ) -> None:
+        """Of types that match equally well, those that it `prefers` come first."""
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setProperty("role", "card")
         self.setFixedSize(320, 380)
         self._offered = [t for t in registry.all_types() if accepts is None or accepts(t)]
+        self._prefers = prefers
         self._shown: list[NodeType] = []
         self.list = QListWidget()
         self.list.setAccessibleName("Nodes")
@@ -59,7 +66,7 @@ class NodePicker(QFrame):
 
     def _filter(self, text: str) -> None:
         self.list.clear()
-        self._shown = search(self._offered, text)
+        self._shown = search(self._offered, text, self._prefers)
         for found in self._shown:
             QListWidgetItem(theme.section_icon(found.icon, found.section), found.title, self.list)
         self._describe(-1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from flowmill.registry import NodeType
 from flowmill_app.window import theme
@@ -21,11 +21,15 @@ def in_palette_order(node_types: Iterable[NodeType]) -> list[NodeType]:
     )
 
 
-def search(node_types: Iterable[NodeType], text: str) -> list[NodeType]:
+def search(
+    node_types: Iterable[NodeType], text: str, prefers: Callable[[NodeType], bool] = bool
+) -> list[NodeType]:
     """The types that every typed word fits, the best first."""
     wanted = " ".join(text.casefold().split())
     ranks = {t: _rank(t, wanted) for t in in_palette_order(node_types)}
-    return sorted((t for t, rank in ranks.items() if rank), key=lambda t: -ranks[t])
+    return sorted(
+        (t for t, rank in ranks.items() if rank), key=lambda t: (-ranks[t], not prefers(t))
+    )
 
 
 def _rank(node_type: NodeType, wanted: str) -> int:

@@ -12,6 +12,7 @@ from PySide6.QtCore import QMimeData, QPointF
 from flowmill import registry
 from flowmill.messages import FlowmillError
 from flowmill.project import components, edits, file
+from flowmill.project.kinds import type_of_node
 from flowmill.project.layout import COLUMN_WIDTH, ROW_HEIGHT
 from flowmill.project.model import Link, Point, Project, split_id
 from flowmill.registry import NodeType
@@ -83,11 +84,19 @@ class Adding:
         node_type, level = registry.find(name), self._workspace.level
         if spot is None:
             spot = self.next_spot()
-            if node_type and not node_type.inputs and spot.link:
+            if (
+                node_type
+                and not node_type.inputs
+                and spot.link
+                and not self._leads(spot.link.source)
+            ):
                 # A second source stands under the selected node, not after it.
                 x, y = spot.point
                 spot = Spot(changes.free_place(self._mirror.graph, (x - COLUMN_WIDTH, y)))
         self._add(lambda p, at: edits.add_node(p, name, level=level, position=at), [spot])
+
+    def _leads(self, name: str) -> bool:
+        return type_of_node(self._workspace.project, self._mirror.id_of(name)).leads_path
 
     def add_files(self, paths: Sequence[Path], spot: Spot) -> None:
         x, y = spot.point
@@ -133,7 +142,7 @@ class Adding:
     def pick(self, typed: str = "") -> None:
         """Typing can give any node. The menu offers those that can be linked where they go."""
         spot = self.next_spot()
-        link = None if typed else spot.within or spot.link
+        link = spot.within or spot.link
         sockets = self._mirror.nodes[link.source].face.sockets if link else ()
         given = {s.kind for s in sockets if s.is_output and s.kind != "order"}
 
@@ -141,32 +150,32 @@ class Adding:
             goes_on = bool(node_type.outputs) or not spot.within
             return not given or (goes_on and any(port.kind in given for port in node_type.inputs))
 
-        self._open_picker(
-            spot, fits, typed, lambda name: self.add_type(name, None if spot.link else spot)
+        # "csv" after a step most likely means an export, but after a source another source.
+        is_step = any(not s.is_output and s.kind != "order" for s in sockets)
+        picker = NodePicker(
+            self._viewer.parentWidget(), None if typed else fits, fits if is_step else bool
         )
+        picker.picked.connect(lambda name: self.add_type(name, None if spot.link else spot))
+        self._open_picker(picker, spot, typed)
 
     def pick_for_port(self, name: str, socket: Socket, point: QPointF) -> None:
         """Offer the nodes that could be linked to a port."""
 
         def fits(node_type: NodeType) -> bool:
             ports = node_type.inputs if socket.is_output else node_type.outputs
+            if socket.is_output and not ports and self._leads(name):
+                return True
             return socket.kind == "order" or any(socket.kind in (p.kind, "spare") for p in ports)
 
         ends = (name, socket.name, "", "") if socket.is_output else ("", "", name, socket.name)
         x = point.x() + (30 if socket.is_output else -30)
         spot = Spot(changes.snapped((x, point.y())), Link(*ends))
-        self._open_picker(spot, fits, "", lambda picked: self.add_type(picked, spot))
+        picker = NodePicker(self._viewer.parentWidget(), fits)
+        picker.picked.connect(lambda picked: self.add_type(picked, spot))
+        self._open_picker(picker, spot, "")
 
-    def _open_picker(
-        self,
-        spot: Spot,
-        accepts: Callable[[NodeType], bool],
-        typed: str,
-        picked: Callable[[str], None],
-    ) -> None:
+    def _open_picker(self, picker: NodePicker, spot: Spot, typed: str) -> None:
         point, shown = QPointF(*spot.point) - QPointF(30, 20), self._viewer.shown
-        picker = NodePicker(self._viewer.parentWidget(), accepts)
-        picker.picked.connect(picked)
         picker.popup(
             self._viewer.to_global(point if shown.contains(point) else shown.center()), typed
         )

@@ -33,7 +33,7 @@ class LinkItem(PipeItem):
         self.is_order = is_order
         self.line = QLineF()
         self.extent = QRectF()
-        self._label = ""
+        self._label, self._label_at = "", 0.5
 
     def reset(self) -> None:
         """NodeGraphQt's own colours are not used."""
@@ -46,11 +46,13 @@ class LinkItem(PipeItem):
             self.extent = path.controlPointRect().adjusted(-8, -20, 8, 20)
             self.setPath(path)
 
-    def style(self, colour: QColor, is_bold: bool = False, label: str = "") -> None:
+    def style(
+        self, colour: QColor, is_bold: bool = False, label: str = "", label_at: float = 0.5
+    ) -> None:
         dashes = Qt.PenStyle.DashLine if self.is_order else Qt.PenStyle.SolidLine
         self.setPen(QPen(colour, 3.2 if is_bold else 1.7, dashes))
-        if label != self._label:
-            self._label = label
+        if (label, label_at) != (self._label, self._label_at):
+            self._label, self._label_at = label, label_at
             self.update()
 
     def shift(self, step: QPointF) -> None:
@@ -76,4 +78,4 @@ class LinkItem(PipeItem):
         if self.is_order:
             drawing.arrow(painter, path.pointAtPercent(0.5), path.angleAtPercent(0.5), pen.color())
         if self._label:
-            drawing.tag(painter, self._label, path.pointAtPercent(0.5), pen.color())
+            drawing.tag(painter, self._label, path.pointAtPercent(self._label_at), pen.color())

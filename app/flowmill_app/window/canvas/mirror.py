@@ -51,7 +51,7 @@ class Mirror(QObject):
         self._specs: Mapping[str, NodeSpec] = {}
         self._links_of: dict[str, list[Link]] = {}
         self._path_colours: dict[str, QColor] = {}
-        self._link_styles: dict[Link, tuple[QColor, bool, str]] = {}
+        self._link_styles: dict[Link, tuple[QColor, bool, str, float]] = {}
         self._ticker = QTimer(self, interval=_PROGRESS_MS)
         self._ticker.timeout.connect(self._show_progress)
 
@@ -282,7 +282,10 @@ class Mirror(QObject):
             colour = colours.warning if item.is_order else self._path_colours.get(link.source)
             rows = look.rows.get(link.source_port) if look.in_stream else None
             label = "" if rows is None else counted(rows, "row")
-            style = colours.accent if is_bold else colour or colours.link, is_bold, label
+            # The label keeps clear of the port's name.
+            is_named = label and self.nodes[link.source].socket(link.source_port, True).label
+            colour = colours.accent if is_bold else colour or colours.link
+            style = colour, is_bold, label, 0.75 if is_named else 0.5
             if style != self._link_styles.get(link):
                 self._link_styles[link] = style
                 item.style(*style)

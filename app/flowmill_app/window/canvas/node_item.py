@@ -273,12 +273,12 @@ class NodeItem(Item):
         ground = QColor(theme.colours().canvas)
         ground.setAlphaF(0.8)
         style: drawing.TextStyle = "small" if is_edge else "tiny"
-        linked_sides = {is_output for name, is_output in self.linked if name != ORDER_PORT}
+        linked = [s for s in self.face.sockets if (s.name, s.is_output) in self.linked]
         for socket in self.face.sockets:
             label = socket.label or socket.name * (is_edge and socket.name != ORDER_PORT)
             x, side = (socket.x + 8, 0.0) if socket.is_output else (socket.x - 8, 1.0)
-            # Names stand above the links if their side has any, or else level with the ports.
-            is_linked = socket.is_output in linked_sides
+            # A name stands above its link, and so those over it move up too.
+            is_linked = any(s.is_output == socket.is_output and s.y >= socket.y for s in linked)
             top = socket.y - (14 if is_linked else 6) - is_edge * 2
             if label and is_linked:
                 # A link that bends would strike the name through.

@@ -140,7 +140,8 @@ class ChoiceEditor(Editor):
 
     def units(self) -> int:
         text = self.choices.currentText()
-        return 2 if len(text) == 1 else self.units_for(text or self.choices.placeholderText(), 36)
+        # Most choices take four, so that the rows of a list line up.
+        return 2 if len(text) == 1 else max(4, self.units_for(text or "Choose…", 36))
 
     def _label(self, value: Any) -> str:
         if value is None:
