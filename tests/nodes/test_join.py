@@ -28,6 +28,23 @@ def test_missing_keys_match_nothing(execute_node, value, missing):
     assert outcome["right_unmatched"]["v"].to_list() == [2, 3]
 
 
+@pytest.mark.parametrize("value", [7, True, date(2024, 1, 31)])
+@pytest.mark.parametrize("comparison", ["=", "<="])
+@pytest.mark.parametrize("empty_side", ["left", "right"])
+def test_a_key_without_any_value_matches_nothing_of_any_type(
+    execute_node, value, comparison, empty_side
+):
+    tables = dict.fromkeys(("left", "right"), pl.DataFrame({"k": [value]}))
+    tables[empty_side] = pl.DataFrame({"k": [None, None]}, {"k": pl.String})
+
+    outcome = execute_node("join", {**on(("k", comparison, "k")), "how": "full"}, **tables)
+
+    assert outcome["joined"].height == 3
+    assert [v for row in outcome["joined"].rows() for v in row if v is not None] == [value]
+    assert outcome[f"{empty_side}_unmatched"].equals(tables[empty_side])
+    assert "Check the columns" in outcome.warnings[0]
+
+
 def test_an_integer_key_against_text_names_both_columns_and_types(execute_node):
     codes = pl.DataFrame({"code": ["7", "007"]})
 

@@ -137,7 +137,9 @@ def _count_in_passing(
 
 def _either(sides: Sides, name: str) -> pl.Expr:
     left_type, right_type = sides.left.dtype(name), sides.right.dtype(name)
-    dtype = common_type([left_type, right_type]) or pl.String()
+    if (dtype := common_type([left_type, right_type])) is None:
+        # Such keys are accepted only if the one that is text has no values.
+        return col(sides.right_names[name] if left_type == pl.String else name)
     return pl.coalesce(
         convert(col(name), left_type, dtype),
         convert(col(sides.right_names[name]), right_type, dtype),

@@ -14,7 +14,7 @@ from flowmill.table.table import Table
 from flowmill.values.aggregates import without_nan
 from flowmill.values.text import fold_case
 from flowmill.values.types import type_name
-from flowmill.values.unify import changed_by, common_type, convert
+from flowmill.values.unify import all_missing, changed_by, common_type, convert
 
 Comparison = Literal["=", "<>", "<", "<=", ">", ">=", "nearest", "nearest_below", "nearest_above"]
 
@@ -49,15 +49,18 @@ def key_type(
     left: Table, left_column: str, right: Table, right_column: str, setting: Location | str = ()
 ) -> pl.DataType:
     left_type, right_type = left.dtype(left_column), right.dtype(right_column)
-    if (dtype := common_type([left_type, right_type])) is None:
-        raise NodeError(
-            f'Column "{left_column}" ({_described(left_type)}) cannot be matched with the other '
-            f'table\'s column "{right_column}" ({_described(right_type)}), because their types '
-            "differ.",
-            "Give both the same type with Change Type first.",
-            setting=setting,
-        )
-    return dtype
+    if (dtype := common_type([left_type, right_type])) is not None:
+        return dtype
+    if left_type == pl.String and left.is_all_missing(left_column):
+        return right_type
+    if right_type == pl.String and right.is_all_missing(right_column):
+        return left_type
+    raise NodeError(
+        f'Column "{left_column}" ({_described(left_type)}) cannot be matched with the other '
+        f'table\'s column "{right_column}" ({_described(right_type)}), because their types differ.',
+        "Give both the same type with Change Type first.",
+        setting=setting,
+    )
 
 
 def _described(dtype: pl.DataType) -> str:
@@ -74,8 +77,14 @@ def key_for(
     setting: Location | str = (),
 ) -> Key:
     dtype = key_type(sides.left, left_column, sides.right, right_column, setting)
-    left, left_type = col(left_column), sides.left.dtype(left_column)
-    right, right_type = col(sides.right_names[right_column]), sides.right.dtype(right_column)
+
+    def typed(name: str, source: pl.DataType) -> tuple[pl.Expr, pl.DataType]:
+        if source == pl.String and dtype != pl.String:
+            return all_missing(col(name), dtype), dtype
+        return col(name), source
+
+    left, left_type = typed(left_column, sides.left.dtype(left_column))
+    right, right_type = typed(sides.right_names[right_column], sides.right.dtype(right_column))
     if pl.Date in (left_type, right_type) and comparison in ("<", "<=", ">", ">="):
         # "Up to 31 January" includes all of that day.
         return Key(left.dt.date(), right.dt.date(), pl.Date(), comparison)

@@ -53,6 +53,11 @@ def convert(value: pl.Expr, source: pl.DataType, target: pl.DataType) -> pl.Expr
     return value.cast(target, strict=False)
 
 
+def all_missing(column: pl.Expr, target: pl.DataType) -> pl.Expr:
+    """A missing value of that type for each of the column's rows."""
+    return pl.when(column.is_not_null()).then(pl.lit(None, target))
+
+
 def start_of_day(date: pl.Expr, target: pl.Datetime) -> pl.Expr:
     def placed(moment: pl.Expr) -> pl.Expr:
         zone = target.time_zone

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from flowmill import Table, col, counted, pl
 from flowmill.table.tally import Tally
 from flowmill.values.types import type_name
-from flowmill.values.unify import changed_by, common_type, convert
+from flowmill.values.unify import all_missing, changed_by, common_type, convert
 
 
 def one_type(columns: Sequence[tuple[Table, str]]) -> tuple[pl.DataType, list[str]]:
@@ -16,19 +16,12 @@ def one_type(columns: Sequence[tuple[Table, str]]) -> tuple[pl.DataType, list[st
     dtype = common_type(dtypes)
     texts = [(table, name) for table, name in columns if table.dtype(name) == pl.String]
     # An empty column is read as text, which must not turn the others' numbers into text.
-    if dtype is None and all(_is_empty(table, name) for table, name in texts):
+    if dtype is None and all(table.is_all_missing(name) for table, name in texts):
         dtypes = [dtype for dtype in dtypes if dtype != pl.String]
         dtype = common_type(dtypes)
     if dtype is not None:
         return dtype, []
     return pl.String(), list(dict.fromkeys(type_name(dtype) for dtype in dtypes))
-
-
-def _is_empty(table: Table, name: str) -> bool:
-    if table.context.columns_only:
-        return False
-    # A count, unlike a search for the first value, lets earlier nodes count all their rows.
-    return not table.group([], {name: col(name).count()}).collect().item()
 
 
 def converted(table: Table, dtypes: dict[str, pl.DataType], where: str = "") -> Table:
@@ -38,7 +31,7 @@ def converted(table: Table, dtypes: dict[str, pl.DataType], where: str = "") -> 
     for name, dtype in changes.items():
         source = table.dtype(name)
         if source == pl.String:
-            values[name] = pl.when(col(name).is_not_null()).then(pl.lit(None, dtype))
+            values[name] = all_missing(col(name), dtype)
             continue
         values[name] = convert(col(name), source, dtype)
         if (changed := changed_by(col(name), source, dtype)) is not None:
