@@ -246,6 +246,20 @@ def test_packed_files_are_read_and_damaged_ones_refused(read):
     assert "damaged" in read(b"nonsense", "a.zip").errors[0]
 
 
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.zip"])
+def test_a_packed_file_that_unpacks_to_too_much_is_refused(read, monkeypatch, name):
+    content = b"a,b\n" + b"1,2\n" * 250_000
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writer:
+        writer.writestr("data.csv", content)
+    packed = archive.getvalue() if name == "a.zip" else gzip.compress(content)
+    assert read(packed, name)["table"].height == 250_000
+
+    monkeypatch.setattr("flowmill_nodes.sources._reading.text.FREE_UNPACKED_BYTES", 1000)
+
+    assert "unpacks to over 200 times its size" in read(packed, name).errors[0]
+    assert read(content)["table"].height == 250_000
+
+
 def test_empty_absent_and_oversized_files_are_refused(read, execute_node):
     assert "empty" in read("\n").errors[0]
     assert "no file" in execute_node("csv_source", {"path": "absent.csv"}).errors[0]

@@ -114,3 +114,13 @@ def test_spark_dates_far_in_the_future_do_not_wrap_around(run_node, tmp_path):
     pq.write_table(table, tmp_path / "s.parquet", use_deprecated_int96_timestamps=True)
 
     assert run_node("parquet_source", {"path": "s.parquet"}).item() == forever
+
+
+def test_a_type_that_differs_from_the_last_run_is_a_warning_once(read):
+    assert not read(pa.table({"id": [1], "n": [1], "note": [1]})).warnings
+    changed = pa.table({"id": ["a"], "n": pa.array([1], pa.int8()), "note": [None]})
+
+    (warning,) = read(changed).warnings
+
+    assert warning.startswith('Types differ from the last run: "id" was integer and is now text. ')
+    assert not read(changed).warnings

@@ -15,6 +15,7 @@ from flowmill import InputFile, Node, NodeError, NodeSettings, Table, TablePort,
 from flowmill.lazy import pa
 from flowmill_nodes._nested import ListsToExpand, check_depth, tell_about_lists
 from flowmill_nodes._nested.typed import Flattener
+from flowmill_nodes.sources._last_run import compare_with_last_run
 from flowmill_nodes.sources._opening import cannot_open
 from flowmill_nodes.sources._reading.header import unique_names
 
@@ -100,7 +101,13 @@ class TypedFileSource(Node[SettingsT]):
                     if sample is not None and done >= sample:
                         return
 
-        return Table.from_batches(context, schema, read)
+        table = Table.from_batches(context, schema, read)
+        if context.sample_rows is None:
+            # A column that the file gives no type has no values either.
+            known = {name: table.dtype(name) for name in schema if schema[name] != pl.Null}
+            remedy = "A Change Type node after this one keeps them from changing."
+            context.afterwards(lambda: compare_with_last_run(context, known, remedy))
+        return table
 
 
 class _Layout:

@@ -11,6 +11,7 @@ from flowmill.values.parsing import DecimalMark
 from flowmill.values.parsing_dates import DateOrder, local_date_order
 from flowmill.values.parsing_guess import Evidence, Reading, observe
 from flowmill.values.types import type_name
+from flowmill_nodes.sources._last_run import compare_with_last_run
 from flowmill_nodes.sources._reading.settings import ReadingSettings
 
 _MARKS: dict[str, DecimalMark] = {"point": ".", "comma": ","}
@@ -192,21 +193,6 @@ class ColumnTypes:
             self._context.offers.append(Fix("Lock types", {"types": types}))
 
     def compare_with_last_run(self, schema: Mapping[str, pl.DataType]) -> None:
-        before = self._context.notes.get("types", {})
-        now = {
-            name: type_name(dtype)
-            for name, dtype in schema.items()
-            if name not in self._evidence or self.has_values(name)
-        }
-        changes = [
-            f'"{name}" was {before[name]} and is now {type}'
-            for name, type in now.items()
-            if before.get(name, type) != type and name not in self.fixed
-        ]
-        if changes:
-            more = f", and {len(changes) - 5:,} more" if len(changes) > 5 else ""
-            self._context.warn(
-                f"Types differ from the last run: {', '.join(changes[:5])}{more}. "
-                '"Lock types" keeps them from changing.'
-            )
-        self._context.notes["types"] = before | now
+        known = {n: t for n, t in schema.items() if n not in self._evidence or self.has_values(n)}
+        remedy = '"Lock types" keeps them from changing.'
+        compare_with_last_run(self._context, known, remedy, self.fixed)
