@@ -1,4 +1,4 @@
-"""Exports a chart or a report, in the format that the file's name asks for."""
+"""Exports a chart, a report or a text, whose content is made in one piece."""
 
 from __future__ import annotations
 

@@ -8,24 +8,21 @@ from flowmill import (
     Advanced,
     Artifact,
     Editor,
-    Effect,
     Fix,
-    Node,
-    NodeSettings,
     ProjectPath,
     Table,
     TablePort,
     counted,
 )
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._csv_writer import CsvStyle, CsvWriter, FormulaGuard
 from flowmill_nodes.exports._rows_to_files import export_rows
-from flowmill_nodes.exports._safe_files import FILE_PORT
 from flowmill_nodes.exports._settings import DateInName, FilePer, IfExists
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 
 
-class CsvExportSettings(NodeSettings):
+class CsvExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".csv", ".tsv", ".txt", ".gz"))] = (
         Field(title="File", description="The file to write. A name ending in .gz compresses it.")
     )
@@ -53,7 +50,7 @@ class CsvExportSettings(NodeSettings):
     date_in_name: DateInName = "none"
 
 
-class CsvExport(Node[CsvExportSettings]):
+class CsvExport(FileExport[CsvExportSettings]):
     """Write a table to a CSV file.
 
     The old file stays whole until the new one is complete. Numbers keep all their digits, dates
@@ -65,17 +62,10 @@ class CsvExport(Node[CsvExportSettings]):
 
     type = "csv_export"
     title = "CSV Export"
-    section = "Exports"
     icon = "file-export-outline"
     keywords = ("CSV Writer", "Output Data", "save as", "write", "tsv", "text file")
     inputs = (TablePort("table"),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
     streamable = True
-
-    @classmethod
-    def summary(cls, settings: CsvExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: CsvExportSettings, table: Table) -> Artifact:
         guard = FormulaGuard()

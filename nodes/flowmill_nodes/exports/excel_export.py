@@ -9,16 +9,13 @@ from flowmill import (
     Advanced,
     Artifact,
     Editor,
-    Effect,
     InputColumn,
-    Node,
     NodeError,
-    NodeSettings,
     ProjectPath,
     Table,
     TablePort,
 )
-from flowmill_nodes.exports._safe_files import FILE_PORT
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._settings import DateInName, FilePer
 
 
@@ -30,7 +27,7 @@ def _fit_for_a_sheet(name: str) -> str:
     return name
 
 
-class ExcelExportSettings(NodeSettings):
+class ExcelExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".xlsx", ".xlsm"))] = Field(
         title="File", description="The workbook to write."
     )
@@ -64,7 +61,7 @@ class ExcelExportSettings(NodeSettings):
         return names
 
 
-class ExcelExport(Node[ExcelExportSettings]):
+class ExcelExport(FileExport[ExcelExportSettings]):
     """Write tables to an Excel workbook, a sheet for each.
 
     Numbers, dates and times are real ones, columns are as wide as their values, and text stays
@@ -78,17 +75,10 @@ class ExcelExport(Node[ExcelExportSettings]):
 
     type = "excel_export"
     title = "Excel Export"
-    section = "Exports"
     icon = "microsoft-excel"
     keywords = ("Excel Writer", "Output Data", "xlsx", "workbook", "spreadsheet", "save as")
     inputs = (TablePort("tables", many=True),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
     streamable = True
-
-    @classmethod
-    def summary(cls, settings: ExcelExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: ExcelExportSettings, tables: list[Table]) -> Artifact:
         from flowmill_nodes.exports._xlsx.workbooks import Workbooks

@@ -11,9 +11,6 @@ from pydantic import Field
 from flowmill import (
     Artifact,
     Editor,
-    Effect,
-    Node,
-    NodeSettings,
     ProjectPath,
     Table,
     TablePort,
@@ -22,12 +19,13 @@ from flowmill import (
 )
 from flowmill.table.names import column_name, with_column_names
 from flowmill.values.text import as_text
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._rows_to_files import export_rows
-from flowmill_nodes.exports._safe_files import FILE_PORT, append
+from flowmill_nodes.exports._safe_files import append
 from flowmill_nodes.exports._settings import DateInName, FilePer, IfExists
 
 
-class JsonExportSettings(NodeSettings):
+class JsonExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".jsonl", ".ndjson", ".json"))] = (
         Field(title="File", description="The file to write.")
     )
@@ -41,7 +39,7 @@ class JsonExportSettings(NodeSettings):
     date_in_name: DateInName = "none"
 
 
-class JsonExport(Node[JsonExportSettings]):
+class JsonExport(FileExport[JsonExportSettings]):
     """Write a table as JSON Lines or JSON, an object for each row.
 
     Numbers keep all their digits, dates are ISO text, and a missing value is null. JSON has no
@@ -50,17 +48,10 @@ class JsonExport(Node[JsonExportSettings]):
 
     type = "json_export"
     title = "JSON Export"
-    section = "Exports"
     icon = "code-json"
     keywords = ("JSON Writer", "Output Data", "JSON Lines", "jsonl", "ndjson", "save as", "write")
     inputs = (TablePort("table"),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
     streamable = True
-
-    @classmethod
-    def summary(cls, settings: JsonExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: JsonExportSettings, table: Table) -> Artifact:
         by_ending = "array" if settings.path.suffix.lower() == ".json" else "lines"

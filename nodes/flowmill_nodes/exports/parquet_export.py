@@ -12,21 +12,19 @@ from flowmill import (
     Artifact,
     Context,
     Editor,
-    Effect,
-    Node,
-    NodeSettings,
     ProjectPath,
     Table,
     TablePort,
     pl,
 )
 from flowmill.table.names import with_column_names
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._rows_to_files import export_rows
-from flowmill_nodes.exports._safe_files import FILE_PORT, append
+from flowmill_nodes.exports._safe_files import append
 from flowmill_nodes.exports._settings import DateInName, FilePer, IfExists
 
 
-class ParquetExportSettings(NodeSettings):
+class ParquetExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".parquet",))] = Field(
         title="File", description="The file to write."
     )
@@ -38,7 +36,7 @@ class ParquetExportSettings(NodeSettings):
     date_in_name: DateInName = "none"
 
 
-class ParquetExport(Node[ParquetExportSettings]):
+class ParquetExport(FileExport[ParquetExportSettings]):
     """Write a table to a Parquet file, which keeps every value and type exactly.
 
     The old file stays whole until the new one is complete.
@@ -46,17 +44,10 @@ class ParquetExport(Node[ParquetExportSettings]):
 
     type = "parquet_export"
     title = "Parquet Export"
-    section = "Exports"
     icon = "database-export-outline"
     keywords = ("Parquet Writer", "Output Data", "save as", "write")
     inputs = (TablePort("table"),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
     streamable = True
-
-    @classmethod
-    def summary(cls, settings: ParquetExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: ParquetExportSettings, table: Table) -> Artifact:
         return export_rows(

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flowmill import Artifact, Editor, Effect, Node, NodeSettings, Port, ProjectPath
+from flowmill import Artifact, Editor, Port, ProjectPath
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._file_names import dated
-from flowmill_nodes.exports._safe_files import FILE_PORT, SafeFiles, writing
+from flowmill_nodes.exports._one_file import export_file
 from flowmill_nodes.exports._settings import DateInName, IfExists
 
 
-class TextExportSettings(NodeSettings):
+class TextExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".txt", ".md", ".html", ".json"))] = (
         Field(title="File", description="The file to write.")
     )
@@ -18,7 +19,7 @@ class TextExportSettings(NodeSettings):
     date_in_name: DateInName = "none"
 
 
-class TextExport(Node[TextExportSettings]):
+class TextExport(FileExport[TextExportSettings]):
     """Write a text, such as Text Converter's, to a file in UTF-8.
 
     The old file stays whole until the new one is complete.
@@ -26,21 +27,12 @@ class TextExport(Node[TextExportSettings]):
 
     type = "text_export"
     title = "Text Export"
-    section = "Exports"
     icon = "file-document-outline"
     keywords = ("String to File", "Render", "save as", "write", "HTML", "Markdown")
     inputs = (Port("text", "text"),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
-
-    @classmethod
-    def summary(cls, settings: TextExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: TextExportSettings, text: Artifact) -> Artifact:
-        files = SafeFiles(self.context, settings.path, settings.if_exists)
         target = dated(settings.path, settings.date_in_name)
-        draft = files.draft(target)
-        with writing(target):
-            draft.write_bytes(text.data)
-        return files.deliver()
+        return export_file(
+            self.context, settings.path, target, settings.if_exists, lambda: text.data
+        )
