@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import argparse
 from pathlib import Path
+
+from generated_page import write_or_check
 
 from flowmill.formula import FUNCTIONS, Function
 from flowmill.formula.catalog import EXAMPLE_TABLE
@@ -11,7 +12,6 @@ from flowmill.formula.syntax import MAX_LENGTH, MAX_NESTING
 from flowmill.formula.work import LONGEST_MADE_TEXT
 from flowmill.values.arithmetic import MAX_DECIMAL_PLACES
 
-REFERENCE = Path(__file__).parents[1] / "docs" / "formulas.md"
 RULES = Path(__file__).with_name("formula_rules.md")
 
 
@@ -45,14 +45,5 @@ def reference() -> str:
     return "\n".join(lines)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="change nothing")
-    if not parser.parse_args().check:
-        REFERENCE.write_text(reference(), encoding="utf-8", newline="\n")
-    elif not REFERENCE.exists() or REFERENCE.read_text(encoding="utf-8") != reference():
-        raise SystemExit("docs/formulas.md is stale. Run packaging/write_formula_reference.py.")
-
-
 if __name__ == "__main__":
-    main()
+    write_or_check("formulas.md", reference(), __doc__)

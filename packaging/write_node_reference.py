@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any
+
+from generated_page import write_or_check
 
 from flowmill import Port, registry
 
-REFERENCE = Path(__file__).parents[1] / "docs" / "nodes.md"
 SECTIONS = ["Sources", "Rows", "Columns", "Tables", "Exports", "Flow", "Connections"]
 KINDS = {"string": "text", "boolean": "true or false", "object": "group of settings"}
 INTRODUCTION = """# Nodes
@@ -102,14 +101,5 @@ def as_cell(text: str) -> str:
     return " ".join(text.split()).replace("|", r"\|")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="change nothing")
-    if not parser.parse_args().check:
-        REFERENCE.write_text(reference(), encoding="utf-8", newline="\n")
-    elif not REFERENCE.exists() or REFERENCE.read_text(encoding="utf-8") != reference():
-        raise SystemExit("docs/nodes.md is out of date. Run packaging/write_node_reference.py.")
-
-
 if __name__ == "__main__":
-    main()
+    write_or_check("nodes.md", reference(), __doc__)
