@@ -9,7 +9,7 @@ import pytest
 
 from flowmill import FlowmillError, Stopped
 from flowmill.exploring import copying, profiles
-from flowmill.exploring.changes import changed_columns
+from flowmill.exploring.changes import changed_columns, changed_in_preview
 from flowmill.exploring.rows import Rows
 from flowmill.exploring.trying import NodeRecipe, export, rows_after
 from flowmill_app.window.results.arrangement import Arrangement, SortKey, value_filter
@@ -174,3 +174,9 @@ def test_columns_that_a_node_only_hands_on_are_not_marked(session):
 
     assert changed_columns(computed, [given]) == {"b": "changed", "c": "new"}
     assert changed_columns(renamed, [computed]) == changed_columns(given, []) == {}
+
+
+def test_a_previewed_column_is_not_changed_because_another_input_has_its_name():
+    output = pl.DataFrame({"size": [1], "size_right": ["big"]})
+    inputs = [{"size": pl.Int64()}, {"size": pl.String()}]
+    assert changed_in_preview(output, inputs) == {"size_right": "new"}

@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 
 import servers
 from flowmill.connections import Connections, log_in
-from flowmill.preferences import user_config_folder
+from flowmill.preferences import user_config_folder, user_data_folder
 from flowmill_resources import examples
 
 
@@ -86,6 +86,29 @@ def test_trust_lasts_through_own_edits_but_not_for_a_copy_or_another_content(use
     assert not is_trusted_on_opening(user, project_file(path.parent, "print('theirs')"))
     user.press("Ctrl+S")
     assert not is_trusted_on_opening(user, path)
+
+
+@pytest.mark.parametrize(("is_trusted", "is_gone"), [(True, False), (False, False), (False, True)])
+def test_recovered_work_is_as_trusted_as_it_was(user, tmp_path, is_trusted, is_gone):
+    user.window.documents.open(path := project_file(tmp_path / "download"))
+    if is_trusted:
+        user.click("Review…")
+        user.click("Trust")
+    user.session.add("wait", id="unsaved")
+    copies = user_data_folder() / "recovery"
+    user.wait_until(lambda: list(copies.glob("[!.]*.json")))
+    # What a crash leaves is a copy that nobody holds.
+    shutil.copy(next(copies.glob("[!.]*.json")), copies / "lost.json")
+    user.session.undo()
+    user.window.documents.new()
+    if is_gone:
+        path.unlink()
+
+    user.window.documents.offer_recovery()
+    user.click("Recover")
+    assert user.session.project.has_node("unsaved")
+    user.wait_until(lambda: user.window.banners.untrusted.isVisible() != is_trusted)
+    assert user.window.trust.is_given == is_trusted
 
 
 def test_own_projects_and_unchanged_examples_need_no_trust(user, tmp_path):

@@ -334,10 +334,10 @@ def test_a_draft_is_previewed_and_a_faulty_one_leaves_the_last_rows_marked(analy
 def test_a_node_without_a_result_is_previewed_but_an_export_writes_nothing(analyst, tmp_path):
     source = add_given(analyst.session, PEOPLE)
     analyst.look_at(analyst.then(source, "csv_export", {"path": "out.csv"}, "out"), execute=False)
-    assert analyst.content.empty.heading.text() == "Not executed yet"
-    analyst.open_tab(0)
     assert analyst.column("name") == PEOPLE["name"].to_list()
     assert analyst.content.is_preview
+    analyst.open_tab(1)
+    assert analyst.content.empty.heading.text() == "Not executed yet"
     assert not (tmp_path / "out.csv").exists()
 
     analyst.open_tab(1)
@@ -455,3 +455,18 @@ def test_numbers_are_shown_to_15_digits_and_opened_with_all(analyst):
 
     analyst.press(Qt.Key.Key_Return)
     assert analyst.dialog().findChild(QPlainTextEdit).toPlainText() == "29.400000000000002"
+
+
+def test_a_new_node_shows_its_input_until_its_settings_are_complete(analyst):
+    source = add_given(analyst.session, PEOPLE)
+    analyst.look_at(analyst.then(source, "sort", {}, "sorted"), execute=False)
+    assert analyst.column("age") == ["30", "41", "30", None, "25"]
+    analyst.session.configure("sorted", {"by": [{"column": "age"}]})
+    analyst.settle()
+    assert analyst.column("age")[0] == "25"
+
+
+def test_a_node_that_would_fail_asks_for_its_settings_to_be_checked(analyst):
+    source = add_given(analyst.session, PEOPLE)
+    analyst.look_at(analyst.then(source, "sort", {"by": [{"column": "x"}]}, "s"), execute=False)
+    assert analyst.content.empty.heading.text() == "Check the settings"

@@ -28,9 +28,10 @@ def changed_in_preview(
     output: pl.DataFrame, inputs: Iterable[Mapping[str, pl.DataType] | None]
 ) -> Changes:
     """A preview keeps no pieces, so only names and types tell."""
-    given = {name: dtype for columns in inputs for name, dtype in (columns or {}).items()}
+    given = {column for columns in inputs for column in (columns or {}).items()}
+    names = {name for name, _ in given}
     return {
-        name: "changed" if name in given else "new"
+        name: "changed" if name in names else "new"
         for name, dtype in output.schema.items()
-        if given and (name not in given or given[name] != dtype)
+        if given and (name, dtype) not in given
     }

@@ -142,8 +142,9 @@ class Documents(QObject):
             return
 
         def switch() -> None:
-            self._switch_to(work.session())
+            work.restore(self._switch_to)
             self.autosave.take_over(work)
+            self._workspace.actions["view.zoom_fit"].trigger()
 
         def discard() -> None:
             work.copy.delete()

@@ -11,7 +11,7 @@ import json
 import logging
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,15 +54,18 @@ class LostWork:
     project: Project
     path: Path | None
     written: dt.datetime
+    was_trusted: bool
 
-    def session(self) -> Session:
+    def restore(self, switch_to: Callable[[Session], object]) -> None:
         """The saved project with its results, and the lost edits as one step that can be undone."""
         try:
             session = Session.open(self.path) if self.path else Session()
         except FlowmillError:
             session = Session()
+        # Trust is judged on the saved file, since the lost edits are the user's own.
+        switch_to(session)
+        session.inspector.confined |= not self.was_trusted
         session.apply("Recover unsaved changes", self.project)
-        return session
 
 
 def lost_work() -> Iterator[LostWork]:
@@ -74,7 +77,8 @@ def lost_work() -> Iterator[LostWork]:
             held = json.loads(file.read_bytes())
             path = Path(held["path"]) if held["path"] else None
             written = dt.datetime.fromtimestamp(file.stat().st_mtime)
-            work = LostWork(copy, project_from_json(held["project"]), path, written)
+            project = project_from_json(held["project"])
+            work = LostWork(copy, project, path, written, held.get("trusted", False))
         except filelock.Timeout:
             continue
         except (OSError, ValueError, LookupError, TypeError, FlowmillError):
@@ -115,10 +119,12 @@ class Autosave(QObject):
     def _save_in_background(self) -> None:
         session, copy = self._workspace.session, self._copy
         project, path, folder = session.project, session.path, session.folder
+        is_trusted = not session.inspector.confined
 
         def write(stop: threading.Event) -> None:
             whole = edits.rewrite_paths(project, lambda name: edits.absolute(name, folder))
-            text = json.dumps({"path": str(path or ""), "project": project_to_json(whole)})
+            held = {"path": str(path or ""), "trusted": is_trusted}
+            text = json.dumps({**held, "project": project_to_json(whole)})
             with self._writing:
                 if stop.is_set():
                     return

@@ -124,12 +124,13 @@ class PortContent(QWidget):
     def _explain_status(
         self, view: View, tab: PortTab, ref: Ref, status: Status, messages: Sequence[Message]
     ) -> None:
-        heading = ports.why_no_result(status, ref)
+        would_fail = status.state == "ready" and any(m.level == "error" for m in messages)
+        heading = "Check the settings" if would_fail else ports.why_no_result(status, ref)
         if tab.is_input:
             heading = f'From "{title_of(view.project, ref.node)}": {heading}'
         said = dict.fromkeys(m.text for m in messages if m.level != "info")
         state = "" if status.has_result else status.state
-        self.explain(heading, "\n".join(said), state, self._can_execute(status))
+        self.explain(heading, "\n".join(said), state, self._can_execute(status) and not would_fail)
 
     def _can_execute(self, status: Status) -> bool:
         return status.state in _EXECUTABLE and not self._workspace.read_only

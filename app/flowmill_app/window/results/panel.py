@@ -141,8 +141,7 @@ class ResultsPanel(QWidget):
         tabs = ports.tabs_of(view, node_id)
         self._end_outdated_trace(view, tabs)
         pages: list[PortTab | str] = [*tabs, _LOG, *([_TRACE] if self._traced else [])]
-        first = next((tab for tab in tabs if not tab.is_input), pages[0])
-        page = self._chosen if self._chosen in pages else first
+        page = self._chosen if self._chosen in pages else self._first_of(view, node_id, tabs)
         self._set_tabs(view, pages, page)
         if isinstance(page, PortTab):
             self.content.show_port(view, page)
@@ -151,6 +150,16 @@ class ResultsPanel(QWidget):
             if text != self.log.toPlainText():
                 self.log.setPlainText(text)
         self._turn_to(self.log if page == _LOG else self.trace if page == _TRACE else self.content)
+
+    def _first_of(self, view: View, node_id: str, tabs: list[PortTab]) -> PortTab | str:
+        """The first output; or the input that one needs to see while there is no output yet."""
+        output = next((tab for tab in tabs if not tab.is_input), None)
+        given = next((tab for tab in tabs if tab.is_input and tab.ref), None)
+        if output and given and self.content.table_ref != output.ref:
+            state = view.status(node_id).state
+            if state == "unconfigured" or (state == "ready" and output.port.kind == "file"):
+                return given
+        return output or next(iter(tabs), _LOG)
 
     def _end_outdated_trace(self, view: View, tabs: list[PortTab]) -> None:
         tables = (view.stored(tab.ref) for tab in tabs if tab.ref)
