@@ -267,7 +267,7 @@ class Executor:
         with self.lock:
             self.write_retired()
             # Files may have been deleted since they were last looked at.
-            self.store.forget_cached()
+            self.store.look_again()
             self._view = None
             view, command = self.view, run.command
             if problem := self.store.database.problem:

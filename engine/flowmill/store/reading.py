@@ -35,12 +35,15 @@ class Piece:
 class ColumnReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._part = functools.lru_cache(maxsize=2048)(self._map_part)
+        self._part = functools.lru_cache(maxsize=512)(self._map_part)
         self._intact: dict[str, bool] = {}
 
     def release(self) -> None:
         """Let go of mapped files, which Windows cannot delete, and of what is known of them."""
         self._part.cache_clear()
+        self.look_again()
+
+    def look_again(self) -> None:
         self._intact.clear()
 
     def is_intact(self, block: Block) -> bool:
@@ -83,17 +86,18 @@ class ColumnReader:
     def _array(self, piece: Piece, part: int) -> Any:
         # Touching a mapped file that has been cut short would kill the process.
         try:
-            size = part_path(self.folder, piece.block.id, part).lstat().st_size
-            if size == piece.block.parts[part][1]:
-                return self._part(piece.block.id, part, piece.block.parts[part][2]).column(
-                    piece.field
-                )
+            found = part_path(self.folder, piece.block.id, part).lstat()
+            _, size, expected = piece.block.parts[part]
+            if found.st_size == size:
+                batch = self._part(piece.block.id, part, expected, found.st_mtime_ns)
+                return batch.column(piece.field)
         except (OSError, IndexError, pa.ArrowException):
             pass
         self._intact[piece.block.id] = False
         raise DamagedResult
 
-    def _map_part(self, block_id: str, part: int, expected: int) -> Any:
+    def _map_part(self, block_id: str, part: int, expected: int, _modified: int) -> Any:
+        """A file is checked once, and again if it has been written to."""
         path = part_path(self.folder, block_id, part)
         if path.is_symlink():
             raise FileNotFoundError

@@ -20,6 +20,7 @@ from flowmill.store.reading import ColumnReader
 from flowmill.store.result import Result, State
 
 _WHOLE_RECORDS = "SELECT id, state, record FROM results WHERE checksum = crc32(record)"
+from flowmill.watched import Watched
 
 
 class ProjectBusy(FlowmillError):
@@ -42,6 +43,7 @@ class Store:
         self._lock = filelock.FileLock(folder / "writer.lock", thread_local=False)
         self._latest: dict[str, Result | None] = {}
         self._seen_version = self._version()
+        self._seen_file = Watched.now(self.database.path)
         self._is_tidy = False
 
     def close(self) -> None:
@@ -77,6 +79,8 @@ class Store:
             if first:
                 self._recover()
             yield
+            if first:
+                self._seen_version = self._version()
         except DamagedDatabase:
             # The next look at it might not touch the damaged page.
             if first:
@@ -129,9 +133,11 @@ class Store:
 
     def refresh(self) -> bool:
         """Forget what is cached if another process has written. True if it has."""
-        if not self.is_writing or not self.database.path.exists():
+        watched = Watched.now(self.database.path)
+        if watched != self._seen_file or self.database.problem:
             # Lets go of a file that has been deleted or replaced.
             self.database.close()
+            self._seen_file = Watched.now(self.database.path)
         version = self._version()
         changed, self._seen_version = version != self._seen_version, version
         if changed:
@@ -144,6 +150,11 @@ class Store:
             " (SELECT count(*) FROM results WHERE state = 'running'),"
             " (SELECT max(serial) || state || archive FROM iterations)"
         )
+
+    def look_again(self) -> None:
+        """Forget records and which files exist, but keep those files mapped."""
+        self._latest.clear()
+        self.reader.look_again()
 
     def forget_cached(self) -> None:
         self._latest.clear()
