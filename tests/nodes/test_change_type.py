@@ -145,3 +145,19 @@ def test_a_failure_in_the_last_batch_reaches_the_second_output(convert):
     outcome = convert(["1"] * 500_000 + ["x"], "number")
 
     assert outcome["failures"].rows() == [("x", "v: not number")]
+
+
+def test_text_with_more_digits_than_a_number_holds_is_rounded_with_a_warning(convert):
+    kept = ["0.10000000000000001", "10,000,000,000,000,000", "1.2345678901234567e20", None]
+    assert not convert(kept, "number").warnings
+
+    outcome = convert([*kept, "9007199254740993", "0.1234567890123456789"], "number")
+
+    assert outcome.warnings == ['Rounded 2 values of "v", first 9007199254740993 in row 5.']
+
+
+def test_a_decimal_mark_that_the_values_leave_open_is_a_warning(convert):
+    assert "two ways" in convert(["€1.234", "5", "2.000"], "number").warnings[0]
+    assert "two ways" in convert(["1,234"], "decimal").warnings[0]
+    assert not convert(["€1.234", "2.5"], "number").warnings
+    assert not convert(["1.234"], "number", decimal_mark="point").warnings

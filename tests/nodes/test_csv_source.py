@@ -281,3 +281,15 @@ def test_a_total_row_is_kept_with_a_warning(read):
     outcome = read("name,paid\nAda,(1.50)\nBo,2\nTotal,0.5\n")
     assert outcome["table"]["paid"].to_list() == [-1.5, 2, 0.5]
     assert "Total" in outcome.warnings[0]
+
+
+@pytest.mark.parametrize("rows_before", [0, 500])
+@pytest.mark.parametrize("long", ["9007199254740993", "0.1234567890123456789"])
+def test_a_value_that_its_fixed_type_rounds_is_a_problem(read, small_blocks, rows_before, long):
+    content = "a,b\n" + "1.5,x\n" * rows_before + f"{long},x\n0.10000000000000001,x\n"
+
+    outcome = read(content, types=[{"column": "a", "type": "number"}])
+
+    assert outcome["table"]["a"][-2] == float(long)
+    assert outcome["problems"].select("line", "text").rows() == [(rows_before + 2, long)]
+    assert "was rounded" in outcome.warnings[0]

@@ -78,6 +78,19 @@ def parse_series(
     return parsing_dates.datetimes(texts, date_order, format)
 
 
+def loses_digits(text: pl.Expr, number: pl.Expr) -> pl.Expr:
+    """Whether the number that was read from a text differs from it by more than binary noise."""
+
+    def digits(written: pl.Expr) -> pl.Expr:
+        return written.str.replace_all(r"[eE][-+]?[0-9]+$|[^0-9]", "").str.strip_chars("0")
+
+    # Most texts are too short, which is quick to see.
+    long = pl.when(text.str.len_bytes() > 15).then(text)
+    whole = pl.when((number.abs() >= 1e15) & ~long.str.contains("[0-9][eE]")).then(number)
+    lost = (digits(long).str.len_bytes() > 17) | (digits(long) != digits(whole.cast(pl.String)))
+    return (lost & number.is_not_null()).fill_null(False)
+
+
 def _plain(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     """Numbers as a program writes them, such as "-1234.5"."""
     point, group = (r"\.", ",") if mark == "." else (",", r"\.")

@@ -25,7 +25,7 @@ from flowmill.formula.reading import WITH_OFFSET, read_pattern
 from flowmill.messages import Location
 from flowmill.table.names import hidden_field
 from flowmill.values.arithmetic import Direction, quotient, rounded, snapped
-from flowmill.values.parsing import DecimalMark, parse
+from flowmill.values.parsing import DecimalMark, loses_digits, parse
 from flowmill.values.text import as_text
 from flowmill.values.types import MOMENTS, NUMERIC, TypeName, dtype_of, type_name
 from flowmill.values.unify import changed_by, scale_of
@@ -90,11 +90,13 @@ def converted(table: Table, entry: Conversion, place: Location) -> tuple[Table, 
 
 def _number_from_text(table: Table, text: pl.Expr, entry: Conversion) -> tuple[Table, pl.Expr]:
     mark = _MARKS.get(entry.decimal_mark) or _spelling.decimal_mark(table, text)
-    value = parse(text, entry.type, decimal_mark=mark, decimal_places=entry.places)
-    if entry.type == "number":
-        return table, value
+    may_be_open = entry.decimal_mark == "automatic" and entry.type != "integer" and mark == "."
+    read = _spelling.watching_marks(table.context, entry.column) if may_be_open else text
+    value = parse(read, entry.type, decimal_mark=mark, decimal_places=entry.places)
     exact = hidden_field()
     table = table.with_hidden({exact: value})
+    if entry.type == "number":
+        return _warn_rounded(table, loses_digits(text, pl.col(exact)), text, entry), pl.col(exact)
     # What has too many places is rounded, as long as a number holds the digits that stay.
     number = parse(pl.when(pl.col(exact).is_null()).then(text), "number", decimal_mark=mark)
     places = entry.places if entry.type == "decimal" else 0
@@ -181,18 +183,22 @@ def _as_number(
     else:
         changed = None
     if changed is not None:
-        table = table.warn_if(
-            changed,
-            lambda found: (
-                f'Rounded {counted(found.count, "value")} of "{entry.column}", first '
-                f"{found.first_value} in row {found.first_row:,}."
-            ),
-            example=value,
-        )
+        table = _warn_rounded(table, changed, value, entry)
     if dtype.is_float() and entry.type == "decimal":
         # By way of the shortest text, so that binary noise does not show in the last places.
         result = result.cast(pl.String)
     return table, result.cast(target, strict=False)
+
+
+def _warn_rounded(table: Table, changed: pl.Expr, value: pl.Expr, entry: Conversion) -> Table:
+    return table.warn_if(
+        changed,
+        lambda found: (
+            f'Rounded {counted(found.count, "value")} of "{entry.column}", first '
+            f"{found.first_value} in row {found.first_row:,}."
+        ),
+        example=value,
+    )
 
 
 def _from_day_number(number: pl.Expr) -> pl.Expr:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from flowmill import NodeError, Table, pl
+from flowmill import Context, NodeError, Table, col, pl
 from flowmill.formula.reading import WITH_OFFSET
 from flowmill.messages import Location
 from flowmill.values.parsing import DecimalMark, parse
 from flowmill.values.parsing_dates import WEEKDAY, DateOrder
 
 _DAY_AND_MONTH = rf"(?i)^\s*{WEEKDAY}([0-9]{{1,2}})[-/., ]+([0-9]{{1,2}})[-/., ]+[0-9]{{2}}"
+# One mark, which could as well group thousands.
+_EITHER_MARK = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 _ORDERS: dict[str, DateOrder] = {"dmy": "day_first", "mdy": "month_first", "ymd": "year_first"}
 
 
@@ -32,6 +34,28 @@ def decimal_mark(table: Table, text: pl.Expr) -> DecimalMark:
     # Most columns hold no comma, which is quick to see.
     with_commas = table.filter(text.str.contains(",", literal=True))
     return "," if comma_reads_more(with_commas) and comma_reads_more(table) else "."
+
+
+def watching_marks(context: Context, column: str) -> pl.Expr:
+    """The column's texts. Warns if all with a point or comma would fit the other mark too."""
+    fit_either: set[bool] = set()
+
+    def see(texts: pl.Series) -> pl.Series:
+        # One text that settles it spares the search in all later ones.
+        if False not in fit_either:
+            marked = texts.filter(texts.str.contains_any([".", ","]))
+            fit_either.update(marked.str.contains(_EITHER_MARK).unique())
+        return texts
+
+    def report() -> None:
+        if fit_either == {True}:
+            context.warn(
+                f'Numbers such as 1.234 or 1,234 can be read in two ways in "{column}". The point '
+                'was taken as the decimal mark. Set "Decimal mark" to be sure.'
+            )
+
+    context.afterwards(report)
+    return col(column).map_batches(see, pl.String, is_elementwise=True)
 
 
 def order_in(format: str) -> DateOrder | None:

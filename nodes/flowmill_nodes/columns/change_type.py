@@ -32,6 +32,9 @@ class ChangeType(Node[ChangeTypeSettings]):
     or as 20240131, and a duration as seconds. Where day and month could be either way round,
     you are asked for their order. Times with an offset keep their own day as dates, and become
     UTC as datetimes. To convert times without a zone, say which zone they are in.
+
+    Text with more digits than a number holds is rounded, with a warning. There is a warning too
+    where the decimal mark could be either, as when all values look like 1,234.
     """
 
     type = "change_type"

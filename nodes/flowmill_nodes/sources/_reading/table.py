@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 from flowmill import Context, StartOver, Table, TablePort, counted, pl
 from flowmill.values.coding import gathered, words_and_codes
+from flowmill.values.parsing import loses_digits
 from flowmill.values.parsing_guess import TEXT, Reading
 from flowmill_nodes.sources._reading.columns import ColumnTypes, listed
 from flowmill_nodes.sources._reading.hints import first_misfit, odd_texts, total_label
@@ -94,7 +95,7 @@ class _Findings:
     missing_words: Counter[str] = field(default_factory=Counter)
 
     def add(self, problems: pl.DataFrame) -> None:
-        if self.problem_count < MOST_PROBLEMS:
+        if problems.height and self.problem_count < MOST_PROBLEMS:
             self.problems.append(problems.head(MOST_PROBLEMS - self.problem_count))
         self.problem_count += problems.height
 
@@ -245,6 +246,10 @@ class Reader:
             done |= _split(reading.read(pl.concat([columns[name] for name in group])), group)
         for name, values in done.items():
             texts = columns[name]
+            if name in self._types.fixed and values.dtype == pl.Float64:
+                rounded = pl.select(loses_digits(pl.lit(texts), pl.lit(values))).to_series()
+                why = "has more digits than a number holds, and was rounded"
+                findings.add(self._listed(batch, name, texts, rounded.arg_true(), why))
             if values.null_count() == texts.null_count():
                 continue
             lost = (values.is_null() & (texts.str.strip_chars() != "")).arg_true()
@@ -254,10 +259,17 @@ class Reader:
                 findings.missing_words[name] += lost.len()
                 continue
             why = f"does not fit the type {self._readings[name].type}, and is missing"
-            files = {} if batch.files is None else {"file": batch.files.gather(lost)}
-            found = {"line": batch.lines().gather(lost), "column": name, "text": texts.gather(lost)}
-            findings.add(pl.DataFrame({**files, **found, "problem": why}, self._problem_schema))
+            findings.add(self._listed(batch, name, texts, lost, why))
         return done
+
+    def _listed(
+        self, batch: Batch, name: str, texts: pl.Series, rows: pl.Series, why: str
+    ) -> pl.DataFrame:
+        if rows.is_empty():
+            return pl.DataFrame(schema=self._problem_schema)
+        files = {} if batch.files is None else {"file": batch.files.gather(rows)}
+        found = {"line": batch.lines().gather(rows), "column": name, "text": texts.gather(rows)}
+        return pl.DataFrame({**files, **found, "problem": why}, self._problem_schema)
 
     def _note(self, batch: Batch, findings: _Findings) -> None:
         findings.blank_rows += batch.blank_rows
