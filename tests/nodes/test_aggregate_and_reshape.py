@@ -256,3 +256,13 @@ def test_a_column_can_be_grouped_by_and_summed_up(run_node):
     result = run_node("aggregate", {"group_by": ["v"], **of_v("sum")}, table=table)
 
     assert result.rows() == [(2, 4), (5, 5)]
+
+
+@pytest.mark.parametrize("function", ["sum", "mean", "percentile"])
+@pytest.mark.parametrize("group_by", [[], ["g"]])
+def test_a_column_without_any_value_has_missing_totals(run_node, function, group_by):
+    table = pl.DataFrame({"g": ["a", "a"], "v": pl.Series([None, None], dtype=pl.String)})
+
+    result = run_node("aggregate", {**of_v(function, name="r"), "group_by": group_by}, table=table)
+
+    assert result["r"].to_list() == [None]

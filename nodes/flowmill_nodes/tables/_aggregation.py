@@ -10,6 +10,7 @@ from pydantic import Field
 from flowmill import Editor, NodeError, NodeSettings, ShownWhen, Table, col, pl
 from flowmill.messages import Location
 from flowmill.values.aggregates import AGGREGATES, AggregateName, aggregate, without_nan
+from flowmill.values.unify import all_missing
 
 
 class Aggregation(NodeSettings):
@@ -41,10 +42,14 @@ class Aggregation(NodeSettings):
                 "Choose the column whose values to use.",
                 setting=(*setting, "column"),
             )
+        value, dtype = col(self.column), table.dtype(self.column)
+        is_refused_text = dtype == pl.String and not AGGREGATES[self.function].takes(dtype)
+        if is_refused_text and table.is_all_missing(self.column):
+            value, dtype = all_missing(value, pl.Float64()), pl.Float64()
         return aggregate(
             self.function,
-            col(self.column),
-            table.dtype(self.column),
+            value,
+            dtype,
             percent=self.percent,
             separator=self.separator,
             column=self.column,
