@@ -36,6 +36,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Idle threads of NumPy's BLAS would otherwise spin, on cores that Polars needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

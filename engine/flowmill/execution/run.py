@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import graphlib
 import queue
 import threading
@@ -10,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from flowmill import formula
 from flowmill.context import Stopped
 from flowmill.execution.commands import Command
 from flowmill.execution.components import run_component
@@ -24,6 +26,7 @@ from flowmill.store.result import FAULTY, Output, Result, State
 from flowmill.store.store import Store
 
 MOST_AT_ONCE = 16
+_IDLE_SECONDS = 0.5
 
 
 @dataclass(eq=False)
@@ -119,6 +122,7 @@ class Scheduler:
         self._working: dict[str, _Working] = {}
         self._inbox: queue.SimpleQueue[_Working | set[str]] = queue.SimpleQueue()
         self._iteration = 0
+        self._has_been_idle = False
         self._scales = Scales(self.states)
         self._order = graphlib.TopologicalSorter({id: s.before for id, s in plan.steps.items()})
 
@@ -138,7 +142,7 @@ class Scheduler:
                 if may_start and (id := next(filter(self._fits, startable), None)):
                     startable.remove(id)
                     self._begin(id)
-                elif isinstance(news := self._inbox.get(), set):
+                elif isinstance(news := self._next_news(), set):
                     self._stop(news)
                 else:
                     self._end(news)
@@ -147,6 +151,15 @@ class Scheduler:
                 self._abandon(working)
                 working.task.state, working.task.finished = "ready", time.time()
                 self._announce(working.task)
+
+    def _next_news(self) -> _Working | set[str]:
+        if not self._has_been_idle:
+            with contextlib.suppress(queue.Empty):
+                return self._inbox.get(timeout=_IDLE_SECONDS)
+            # Build the formula parser beside a slow step, so that no later one waits for it.
+            self._has_been_idle = True
+            formula.check("1", {}, {})
+        return self._inbox.get()
 
     def _fits(self, id: str) -> bool:
         running = [working.found.step for working in self._working.values()]

@@ -10,13 +10,13 @@ import contextlib
 import re
 import uuid
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from flowmill.lazy import np, pa, pl
+from flowmill.lazy import pa, pl
 from flowmill.values.coding import words_and_codes
 
 PART_ROWS = 400_000
@@ -50,16 +50,12 @@ def part_path(folder: Path, block_id: str, part: int) -> Path:
     return folder / f"{block_id}-{part}.arrow"
 
 
-def checksum(data: Any) -> int:
-    """A sum of 64-bit words, which notices overwritten bytes at the speed of reading memory."""
-    return int(np.frombuffer(data, "<u8", len(data) // 8).sum())
-
-
 class BlockWriter:
     """Takes batches, and encodes and writes them in the background."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, checksum: Callable[[str, int], int]) -> None:
+        """`checksum` gives that of a part's file, by the block's id and the part's number."""
+        self._folder, self._checksum = folder, checksum
         self.id = uuid.uuid4().hex
         self._waiting: list[pl.DataFrame] = []
         self._waiting_rows = 0
@@ -85,13 +81,17 @@ class BlockWriter:
                 self._writing.append(self._pool.submit(self._write, *self._next_part()))
 
     def finish(self) -> Block:
-        last = [self._write(*self._next_part())] if self._waiting else []
+        # Nothing else is left to do, so the last part's columns are encoded side by side.
+        each = self._pool.map if self._pool else map
+        last = [self._write(*self._next_part(), each)] if self._waiting else []
         self._parts += [part.result() for part in self._writing] + last
         self._close()
         return Block(self.id, tuple(self._parts))
 
-    def discard(self) -> None:
+    def discard(self, unmap: Callable[[], None]) -> None:
         self._close()
+        if self._started:
+            unmap()
         for part in range(self._started):
             # Windows refuses while the file is mapped; recovery clears it later.
             with contextlib.suppress(PermissionError):
@@ -107,15 +107,14 @@ class BlockWriter:
         self._started += 1
         return self._started - 1, batches
 
-    def _write(self, part: int, batches: Sequence[pl.DataFrame]) -> Part:
+    def _write(self, part: int, batches: Sequence[pl.DataFrame], each: Any = map) -> Part:
         frame = pl.concat(batches, rechunk=False)
-        arrays = [self._encode(column) for column in frame.get_columns()]
+        arrays = list(each(self._encode, frame.get_columns()))
         batch = pa.RecordBatch.from_arrays(arrays, names=[str(n) for n in range(len(arrays))])
         path = part_path(self._folder, self.id, part)
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
             writer.write_batch(batch)
-        with pa.memory_map(str(path)) as file:
-            return frame.height, file.size(), checksum(file.read_buffer())
+        return frame.height, path.stat().st_size, self._checksum(self.id, part)
 
     def _encode(self, column: pl.Series) -> Any:
         if column.dtype.is_integer():

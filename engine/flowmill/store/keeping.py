@@ -32,7 +32,7 @@ class Keeper:
     def discard(self, but: Collection[str] = ()) -> None:
         for writer in self._writers:
             if writer.id not in but:
-                writer.discard()
+                writer.discard(self._reader.release)
 
     def keep_bytes(self, data: bytes) -> Block:
         writer = self._writer()
@@ -180,7 +180,7 @@ class Keeper:
         return stored
 
     def _writer(self) -> BlockWriter:
-        self._writers.append(BlockWriter(self._reader.folder))
+        self._writers.append(BlockWriter(self._reader.folder, self._reader.checksum))
         return self._writers[-1]
 
     def _check_room(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 
 from flowmill.lazy import np, pa, pl
 from flowmill.messages import FlowmillError
-from flowmill.store.blocks import Block, checksum, part_path
+from flowmill.store.blocks import Block, part_path
 from flowmill.values.coding import gathered
 
 
@@ -83,32 +83,49 @@ class ColumnReader:
         parts, _ = _layout(tuple(pieces))
         return bool(parts) and isinstance(self._array(*parts[0]), pa.DictionaryArray)
 
+    def checksum(self, block_id: str, part: int) -> int:
+        modified = part_path(self.folder, block_id, part).lstat().st_mtime_ns
+        return self._part(block_id, part, modified).checksum
+
     def _array(self, piece: Piece, part: int) -> Any:
-        # Touching a mapped file that has been cut short would kill the process.
+        block = piece.block
+        path = part_path(self.folder, block.id, part)
         try:
-            found = part_path(self.folder, piece.block.id, part).lstat()
-            _, size, expected = piece.block.parts[part]
+            found, (_, size, checksum) = path.lstat(), block.parts[part]
+            # Touching a mapped file that has been cut short would kill the process.
             if found.st_size == size:
-                batch = self._part(piece.block.id, part, expected, found.st_mtime_ns)
-                return batch.column(piece.field)
+                mapped = self._part(block.id, part, found.st_mtime_ns)
+                if mapped.checksum == checksum:
+                    return mapped.batch.column(piece.field)
+                # Its absence tells every process, without reading, that its node must run again.
+                del mapped
+                self._part.cache_clear()
+                path.unlink()
         except (OSError, IndexError, pa.ArrowException):
             pass
-        self._intact[piece.block.id] = False
+        self._intact[block.id] = False
         raise DamagedResult
 
-    def _map_part(self, block_id: str, part: int, expected: int, _modified: int) -> Any:
+    def _map_part(self, block_id: str, part: int, _modified: int) -> _MappedPart:
         """A file is checked once, and again if it has been written to."""
         path = part_path(self.folder, block_id, part)
         if path.is_symlink():
             raise FileNotFoundError
         with pa.memory_map(str(path)) as file:
-            if checksum(file.read_buffer()) == expected:
-                batch = pa.ipc.open_file(file).get_batch(0)
-                batch.validate()
-                return batch
-        # Its absence tells every process, without reading, that its node must run again.
-        path.unlink()
-        raise FileNotFoundError
+            return _MappedPart(file.read_buffer())
+
+
+class _MappedPart:
+    def __init__(self, data: Any) -> None:
+        self._data = data
+        # A sum of 64-bit words notices overwritten bytes at the speed of reading memory.
+        self.checksum = int(np.frombuffer(data, "<u8", len(data) // 8).sum())
+
+    @functools.cached_property
+    def batch(self) -> Any:
+        batch = pa.ipc.open_file(self._data).get_batch(0)
+        batch.validate()
+        return batch
 
 
 class RowNumbers:

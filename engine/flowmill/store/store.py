@@ -18,9 +18,9 @@ from flowmill.preferences import Preferences
 from flowmill.store.database import DamagedDatabase, Database
 from flowmill.store.reading import ColumnReader
 from flowmill.store.result import Result, State
+from flowmill.watched import Watched
 
 _WHOLE_RECORDS = "SELECT id, state, record FROM results WHERE checksum = crc32(record)"
-from flowmill.watched import Watched
 
 
 class ProjectBusy(FlowmillError):

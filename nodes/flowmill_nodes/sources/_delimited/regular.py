@@ -29,7 +29,8 @@ def split(found: Survey, layout: Layout, wanted: Mapping[str, pl.DataType]) -> p
 
 def _are_modest(columns: Iterable[pl.Series], dtype: pl.DataType) -> bool:
     alike = [cells for cells in columns if cells.dtype == dtype]
-    return not alike or (is_modest(numbers := pl.concat(alike)) and is_short(numbers))
+    is_sound = is_short if dtype == pl.Float64 else is_modest
+    return not alike or is_sound(pl.concat(alike))
 
 
 def _parse(found: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> pl.DataFrame | None:

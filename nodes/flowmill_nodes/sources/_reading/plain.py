@@ -27,8 +27,11 @@ def is_short(numbers: pl.Series) -> bool:
     """Whether all have so few digits that none can have been rounded while it was parsed."""
     if numbers.dtype != pl.Float64 or numbers.null_count() == numbers.len():
         return True
-    values = numbers.drop_nulls().to_numpy()
-    return bool(np.abs(values).max() < 1e9 and (values.round(6) == values).all())
+    millionths = (values := numbers.drop_nulls().to_numpy()) * 1e6
+    np.rint(millionths, out=millionths)
+    if not -1e15 < millionths.min() <= millionths.max() < 1e15:
+        return False
+    return bool((np.divide(millionths, 1e6, out=millionths) == values).all())
 
 
 def read_plain(texts: pl.Series, reading: Reading, is_order_known: bool) -> pl.Series | None:
