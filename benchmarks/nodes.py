@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Literal
 
 import polars as pl
-from flowmill.session import Session
 from node_cases import Case, Inputs
+
+from flowmill.session import Session
 
 Clock = Callable[[], float]
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
-from harness import execute_node_in
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from harness import execute_node_in
 
 quickly = settings(derandomize=True, max_examples=25, deadline=None, database=None)
 SCHEMA = {"g": pl.String, "a": pl.Int64, "b": pl.String, "day": pl.Date, "v": pl.Int64}

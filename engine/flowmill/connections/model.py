@@ -68,7 +68,7 @@ class Connection(NodeSettings):
     sender: Annotated[str, _for("mail")] = Field("", description="The address that mail is from.")
     user: Annotated[str, _for(*_SERVERS, "web")] = Field("", description="The name to log in as.")
     secret_from: Annotated[Literal["keyring", "environment", "none"], _for(*_REMOTE)] = Field(
-        "keyring", title="Password or token", description="Where the secret is kept."
+        "keyring", title="Secret kept in", description="Where the secret is kept."
     )
     secret_variable: Annotated[str, ShownWhen("secret_from", ("environment",))] = Field(
         "", title="Environment variable", description="The variable that holds the secret."
