@@ -293,3 +293,9 @@ def test_a_value_that_its_fixed_type_rounds_is_a_problem(read, small_blocks, row
     assert outcome["table"]["a"][-2] == float(long)
     assert outcome["problems"].select("line", "text").rows() == [(rows_before + 2, long)]
     assert "was rounded" in outcome.warnings[0]
+
+
+def test_sixteen_whole_digits_and_a_fraction_are_a_number_only_if_it_holds_them(read):
+    content = "a,b,c\n0.5,0.5,0.5\n1000000000000000.0,9007199254740993.0,1000000000000000\n"
+
+    assert read(content)["table"].row(1) == (1e15, "9007199254740993.0", "1000000000000000")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from flowmill.lazy import pl
-from flowmill.values.parsing import DecimalMark, parse_series
+from flowmill.values.parsing import DecimalMark, loses_digits, parse_series
 from flowmill.values.parsing_dates import CLOCK, WEEKDAY, ZONE, DateOrder, iso_dates
 from flowmill.values.types import MOMENTS, NUMERIC, TypeName, dtype_of
 
@@ -59,6 +59,11 @@ class Reading:
             shaped &= ~texts.str.contains(_IP_ADDRESS)
         if self.type == "number":
             shaped &= ~texts.str.contains(TOO_PRECISE)
+            # Programs write a number of 16 whole digits so. It fits if it keeps them all.
+            if (large := texts.str.contains(r"^-?[1-9][0-9]{15}[.,][0-9]$")).any():
+                numbers = self.read(texts)
+                lossy = pl.select(loses_digits(pl.lit(texts), pl.lit(numbers))).to_series()
+                shaped |= large & numbers.is_not_null() & ~lossy
         if self.type in NUMERIC or not shaped.any():
             return shaped
         if self.type in MOMENTS and iso_dates(texts.filter(shaped)) is not None:
