@@ -428,7 +428,7 @@ def test_a_formula_suggests_columns_to_replace_and_takes_a_new_name(user):
 def test_a_sources_types_suggest_the_columns_of_its_file(user, tmp_path):
     (tmp_path / "towns.csv").write_text("town,zip\nUlm,89073\n")
     user.open("csv_source", path=str(tmp_path / "towns.csv"))
-    user.wait(lambda: user.form.state.columns_at(""))
+    user.wait(lambda: user.form.state.own_columns)
     user.press("Add to Types")
     assert suggested(user, "types", 0, "column") == ["town", "zip"]
 

@@ -273,10 +273,11 @@ class NodeItem(Item):
         ground = QColor(theme.colours().canvas)
         ground.setAlphaF(0.8)
         style: drawing.TextStyle = "small" if is_edge else "tiny"
+        gap = 13 if is_edge else 8
         linked = [s for s in self.face.sockets if (s.name, s.is_output) in self.linked]
         for socket in self.face.sockets:
             label = socket.label or socket.name * (is_edge and socket.name != ORDER_PORT)
-            x, side = (socket.x + 8, 0.0) if socket.is_output else (socket.x - 8, 1.0)
+            x, side = (socket.x + gap, 0.0) if socket.is_output else (socket.x - gap, 1.0)
             # A name stands above its link, and so those over it move up too.
             is_linked = any(s.is_output == socket.is_output and s.y >= socket.y for s in linked)
             top = socket.y - (14 if is_linked else 6) - is_edge * 2

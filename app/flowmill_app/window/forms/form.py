@@ -37,6 +37,7 @@ _LIST_EDITORS: dict[str, type[Editor]] = {
 # By a setting's "x-suggests", which unlike an `Editor` hint says nothing about what it holds.
 _SUGGESTING: dict[str, type[Editor]] = {
     "columns": pickers.NamePicker,
+    "own_columns": pickers.NamePicker,
     "column_values": pickers.ValuePicker,
 }
 _BY_TYPE: dict[str, type[Editor]] = {

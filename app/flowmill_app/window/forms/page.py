@@ -74,7 +74,7 @@ class NodePage(QWidget):
         if columns != self.form.state.columns:
             self.form.state.columns = columns
         given = next(iter(inspection.outputs.values()), None)
-        if not tables and given is not None and isinstance(given, pl.DataFrame):
+        if given is not None and isinstance(given, pl.DataFrame):
             self.form.state.own_columns = given.schema
         self._show()
 

@@ -67,6 +67,8 @@ class PropertiesPanel(QWidget):
         workspace.project_changed.connect(self._follow)
         workspace.session_replaced.connect(self._close_page)
         workspace.states_changed.connect(self._refresh)
+        # States are announced at intervals, and Execute should be on offer the moment a run ends.
+        workspace.run_finished.connect(self._refresh)
         workspace.commit_requested.connect(self._commit)
         workspace.settings_requested.connect(self._bring_forward)
         application = QApplication.instance()

@@ -24,6 +24,7 @@ from flowmill_app.window.forms.suggestions import (
     column_icon,
     column_suggestions,
     matching,
+    suggestions_of,
 )
 
 
@@ -179,6 +180,8 @@ class NamePicker(Picker):
     """Suggests the columns that there are, and takes any other name too."""
 
     def offered(self) -> Sequence[Suggestion]:
+        if self.schema["x-suggests"] == "own_columns":
+            return suggestions_of(self.state.own_columns)
         return column_suggestions(self.state, "")
 
     def units(self) -> int:

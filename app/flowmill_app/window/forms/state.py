@@ -38,7 +38,7 @@ class FormState(QObject):
         self.schema, self.values, self.editor_for = schema, dict(values), editor_for
         # By table input, in their order; None where they are not known.
         self.columns: Mapping[str, Columns | None] = {}
-        # What a source gave when its settings were last complete.
+        # What the node gave when its settings were last complete.
         self.own_columns: Columns = {}
         self.variables: Mapping[str, Variable] = {}
         self.offers_variables = False
@@ -54,9 +54,7 @@ class FormState(QObject):
         self.column_values: Callable[[str], Sequence[str]] = lambda _: ()
 
     def columns_at(self, port: str) -> Columns | None:
-        if not self.columns:
-            return self.own_columns or None
-        return self.columns.get(port or next(iter(self.columns)))
+        return self.columns.get(port or next(iter(self.columns), ""))
 
     def get(self, location: Location) -> Any:
         """The stored value, or else the default."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import (
     QAbstractListModel,
@@ -27,6 +27,9 @@ from PySide6.QtWidgets import (
 from flowmill.values.types import type_name
 from flowmill_app.window import theme
 from flowmill_app.window.forms.state import FormState
+
+if TYPE_CHECKING:
+    from flowmill.execution.inspecting import Columns
 
 Index = QModelIndex | QPersistentModelIndex
 DETAIL = Qt.ItemDataRole.UserRole
@@ -53,7 +56,11 @@ class Suggestion(NamedTuple):
 
 
 def column_suggestions(state: FormState, port: str, only: Sequence[str] = ()) -> list[Suggestion]:
-    typed = ((name, type_name(dtype)) for name, dtype in (state.columns_at(port) or {}).items())
+    return suggestions_of(state.columns_at(port) or {}, only)
+
+
+def suggestions_of(columns: Columns, only: Sequence[str] = ()) -> list[Suggestion]:
+    typed = ((name, type_name(dtype)) for name, dtype in columns.items())
     return [Suggestion(n, n, t, _TYPE_ICONS[t]) for n, t in typed if not only or t in only]
 
 

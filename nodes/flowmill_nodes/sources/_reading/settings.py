@@ -26,7 +26,7 @@ Separator = Annotated[
 
 class ColumnType(NodeSettings):
     column: FilledText = Field(
-        description="The column's name.", json_schema_extra={"x-suggests": "columns"}
+        description="The column's name.", json_schema_extra={"x-suggests": "own_columns"}
     )
     type: TypeName = Field("text", description="Values that do not fit are listed as problems.")
     format: Annotated[str, ShownWhen("type", ("date", "datetime", "time"))] = Field(
