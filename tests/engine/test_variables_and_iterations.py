@@ -148,3 +148,12 @@ def test_past_outputs_go_oldest_first_but_current_and_archived_ones_stay(session
     assert is_stored(*session.iterations.list("Last year"))
     session.iterations.delete_archive("Last year")
     assert not list(session.store.reader.folder.iterdir())
+
+
+def test_a_mistake_in_an_if_condition_shows_before_anything_runs(session):
+    numbers(session)
+    session.link("source", session.add("if_branch", {"condition": "[m] > 1"}, id="if"))
+
+    [error] = session.inspector.problems(session.view)["if"]
+
+    assert "no column [m]" in error.text

@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
@@ -69,6 +69,7 @@ def test_the_keyboard_reaches_each_mark(user, bars):
     for key in (KEY.Key_Right, KEY.Key_Right, KEY.Key_Space):
         QTest.keyClick(bars.surface, key)
     assert selected_amounts(user, bars) == [30]
+    QApplication.sendEvent(bars.surface, QEvent(QEvent.Type.Leave))
     assert bars.surface.accessibleDescription().startswith("region: S")
 
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from flowmill import Branch, FormulaText, Node, NodeSettings, Table, TablePort, pl
-from flowmill.formula import columns_in, condition
+from flowmill import Branch, FormulaText, Node, NodeError, NodeSettings, Table, TablePort, pl
+from flowmill.formula import check, columns_in, condition
 from flowmill_nodes.flow._values import table_or_one_row
 
 
@@ -38,6 +38,8 @@ class If(Node[IfSettings]):
 
     def build(self, settings: IfSettings, table: Table | None) -> tuple[Table, Table]:
         table = table or Table.from_frame(self.context, pl.DataFrame())
+        if error := check(settings.condition, table.schema, self.context.variables):
+            raise NodeError(error.problem, error.remedy, setting="condition")
         return table, table
 
     def run(

@@ -57,6 +57,7 @@ class ChartSurface(QWidget):
         self._is_stale = False
         self._message = "Drawing…"
         self._pointed: MarkId | None = None
+        self._is_pointed_by_key = False
         # Where the button went down, and the zoom then if the drag pans.
         self._pressed: tuple[QPointF, Zoom | None] | None = None
         self._band: QRectF | None = None
@@ -185,7 +186,8 @@ class ChartSurface(QWidget):
             self.selection_changed.emit()
         self.update()
 
-    def _point_at(self, mark: MarkId | None, where: QPoint) -> None:
+    def _point_at(self, mark: MarkId | None, where: QPoint, by_key: bool = False) -> None:
+        self._is_pointed_by_key = by_key
         if mark == self._pointed or not self.picture:
             return
         from flowmill.charting.picture import described
@@ -235,7 +237,9 @@ class ChartSurface(QWidget):
             self.select({mark} if mark else set(), event.modifiers())
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._point_at(None, QPoint())
+        # A tooltip or a panel that opens under a resting mouse must not take the keyboard's mark.
+        if not self._is_pointed_by_key:
+            self._point_at(None, QPoint())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = _KEY(event.key())
@@ -258,7 +262,7 @@ class ChartSurface(QWidget):
         if self.picture and (marks := list(self.picture.outlines)):
             place = marks.index(self._pointed) + by if self._pointed in marks else 0
             mark = marks[place % len(marks)]
-            self._point_at(mark, self.point_of(mark))
+            self._point_at(mark, self.point_of(mark), by_key=True)
 
     def point_of(self, mark: MarkId) -> QPoint:
         assert self.picture
