@@ -22,7 +22,7 @@ from flowmill.values.coding import words_and_codes
 PART_ROWS = 400_000
 PART_BYTES = 64 * 2**20
 _DICTIONARY_SAMPLE = 20_000
-_PARTS_IN_FLIGHT = 2
+_PARTS_IN_FLIGHT = 4
 # Its rows, its bytes and its checksum.
 Part = tuple[int, int, int]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +23,7 @@ HEAD_BYTES = 2**20
 # Memory for blocks of this size is reused. Wide rows take twice as much, as each column costs.
 BLOCK_BYTES = 14 * 2**20
 _WIDE = 100
+_AHEAD = 3
 # The exact way is slow, so it takes only this much at once.
 _EXACT_BYTES = 2**21
 ItemT = TypeVar("ItemT")
@@ -121,16 +123,16 @@ def _pieces(block: bytes) -> Iterator[bytes]:
 
 
 def ahead(items: Generator[ItemT, None, None]) -> Generator[ItemT, None, None]:
-    """Prepare each item on another thread while the one before it is in use."""
+    """Prepare the next few items on another thread while the one before them is in use."""
     pool = ThreadPoolExecutor(1)
+    coming = deque(pool.submit(next, items, None) for _ in range(_AHEAD))
     try:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
             yield item
     finally:
         # No waiting: an abandoned generator may be closed on any thread, the pool's too.
-        coming.add_done_callback(lambda _: items.close())
+        coming[-1].add_done_callback(lambda _: items.close())
         pool.shutdown(wait=False)
 
 
