@@ -33,7 +33,9 @@ def disk_use(store: Store, kept: Collection[str]) -> DiskUse:
 
 def sweep(store: Store, kept: Collection[str], budget_bytes: int) -> None:
     """Never drops the results named in `kept`, or archived ones. Call under the lock."""
-    excess = disk_use(store, kept).past - budget_bytes
+    # Telling past from current takes a look at every record, which mostly is not needed.
+    all_fits = store.database.read("SELECT total(bytes) <= ? FROM blocks", budget_bytes) == [(1,)]
+    excess = 0 if all_fits else disk_use(store, kept).past - budget_bytes
     if excess <= 0 and not store.database.read(f"SELECT 1 FROM blocks WHERE {_UNUSED} LIMIT 1"):
         return
     with store.database.writing() as db:

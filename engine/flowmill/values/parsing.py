@@ -84,11 +84,17 @@ def loses_digits(text: pl.Expr, number: pl.Expr) -> pl.Expr:
     def digits(written: pl.Expr) -> pl.Expr:
         return written.str.replace_all(r"[eE][-+]?[0-9]+$|[^0-9]", "").str.strip_chars("0")
 
-    # Most texts are too short, which is quick to see.
-    long = pl.when(text.str.len_bytes() > 15).then(text)
-    whole = pl.when((number.abs() >= 1e15) & ~long.str.contains("[0-9][eE]")).then(number)
-    lost = (digits(long).str.len_bytes() > 17) | (digits(long) != digits(whole.cast(pl.String)))
-    return (lost & number.is_not_null()).fill_null(False)
+    def judge(pairs: pl.Series) -> pl.Series:
+        rows = pairs.struct.unnest()
+        # Mostly no text is long enough, which is quick to see.
+        if not (rows["text"].str.len_bytes() > 15).any():
+            return pl.repeat(False, len(pairs), eager=True)
+        long, value = pl.when(pl.col("text").str.len_bytes() > 15).then("text"), pl.col("number")
+        whole = pl.when((value.abs() >= 1e15) & ~long.str.contains("[0-9][eE]")).then(value)
+        lost = (digits(long).str.len_bytes() > 17) | (digits(long) != digits(whole.cast(pl.String)))
+        return rows.select((lost & value.is_not_null()).fill_null(False)).to_series()
+
+    return pl.struct(text=text, number=number).map_batches(judge, pl.Boolean, is_elementwise=True)
 
 
 def _plain(texts: pl.Series, mark: DecimalMark) -> pl.Series:
