@@ -86,13 +86,17 @@ def loses_digits(text: pl.Expr, number: pl.Expr) -> pl.Expr:
 
     def judge(pairs: pl.Series) -> pl.Series:
         rows = pairs.struct.unnest()
-        # Mostly no text is long enough, which is quick to see.
-        if not (rows["text"].str.len_bytes() > 15).any():
-            return pl.repeat(False, len(pairs), eager=True)
-        long, value = pl.when(pl.col("text").str.len_bytes() > 15).then("text"), pl.col("number")
+        # Few texts are long enough, and only those are looked at.
+        size, is_large = rows["text"].str.len_bytes(), rows["number"].abs() >= 1e15
+        places = ((size > 18) | ((size > 15) & is_large)).arg_true()
+        long, value = pl.col("text"), pl.col("number")
         whole = pl.when((value.abs() >= 1e15) & ~long.str.contains("[0-9][eE]")).then(value)
         lost = (digits(long).str.len_bytes() > 17) | (digits(long) != digits(whole.cast(pl.String)))
-        return rows.select((lost & value.is_not_null()).fill_null(False)).to_series()
+        found = pl.repeat(False, len(pairs), eager=True)
+        if len(places):
+            verdicts = rows[places].select((lost & value.is_not_null()).fill_null(False))
+            found.scatter(places, verdicts.to_series())
+        return found
 
     return pl.struct(text=text, number=number).map_batches(judge, pl.Boolean, is_elementwise=True)
 
