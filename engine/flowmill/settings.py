@@ -100,9 +100,13 @@ def _from_project_folder(path: Path, info: ValidationInfo) -> Path:
     return folder / path.expanduser()
 
 
-def _as_stored(path: Path, info: SerializationInfo) -> str:
-    folder: Path = (info.context or {}).get("folder", Path())
+def stored_path(path: Path, folder: Path) -> str:
+    """From the project's folder where it lies within it, so that the folder can move."""
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def _as_stored(path: Path, info: SerializationInfo) -> str:
+    return stored_path(path, (info.context or {}).get("folder", Path()))
 
 
 # Stored relative to the project file; a node gets the full path.

@@ -86,8 +86,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     unbundle.add_argument("folder", type=Path, nargs="?", metavar="FOLDER")
 
     first = arguments[0] if arguments else ""
-    names_project = "." in first or Path(first).exists()
-    if first not in commands.choices and not first.startswith("-") and names_project:
+    opens_window = not first or "." in first or Path(first).exists()
+    if opens_window and first not in commands.choices and not first.startswith("-"):
         arguments = ["window", *arguments]
     return parser.parse_args(arguments)
 

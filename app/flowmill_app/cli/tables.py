@@ -73,9 +73,9 @@ def _json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 def _print_csv(table: StoredTable, rows: range) -> None:
     # An empty line would be skipped by most readers, so a lone missing value is quoted.
     missing = '""' if len(table.stored) == 1 else ""
-    header = pl.DataFrame([[name] for name in table.columns])
-    for batch in (header,) if table.stored else ():
-        sys.stdout.write(batch.write_csv(include_header=False))
+    if table.stored:
+        header = pl.DataFrame([[name] for name in table.columns])
+        sys.stdout.write(header.write_csv(include_header=False))
     for batch in _batches(table, rows):
         sys.stdout.write(_as_texts(batch).write_csv(include_header=False, null_value=missing))
 

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from flowmill.lazy import pl
 from flowmill.messages import Fix, Message
 from flowmill.node import Artifact
+from flowmill.settings import stored_path
 from flowmill.store.blocks import Block
 from flowmill.store.reading import ColumnReader, Piece
 from flowmill.store.stored_table import StoredTable, block_from_json
@@ -91,9 +92,6 @@ class Result:
         return {port: o.rows for port, o in self.outputs.items() if isinstance(o, StoredTable)}
 
     def to_json(self, folder: Path) -> dict[str, Any]:
-        def stored_path(path: Path) -> str:
-            return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
         return {
             "messages": [asdict(message) for message in self.messages],
             "outputs": {port: _output_json(output) for port, output in self.outputs.items()},
@@ -103,7 +101,7 @@ class Result:
             "seen": {n: [*_typed(v.value), v.origin] for n, v in self.variables_seen.items()},
             "set": {name: _typed(value) for name, value in self.variables_set.items()},
             "given": as_json(self.given),
-            "watched": [[stored_path(w.path), w.pattern, w.stamp] for w in self.watched],
+            "watched": [[stored_path(w.path, folder), w.pattern, w.stamp] for w in self.watched],
             "detected": as_json(self.detected),
             "pinned": as_json(self.pinned),
             "offers": [asdict(offer) for offer in self.offers],

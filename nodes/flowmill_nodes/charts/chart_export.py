@@ -5,15 +5,15 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from flowmill import Artifact, Editor, Effect, Node, NodeSettings, Port, ProjectPath
+from flowmill import Artifact, Editor, Port, ProjectPath
 from flowmill.charting.files import ChartFormat, chart_file
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._file_names import dated
 from flowmill_nodes.exports._one_file import export_file, format_of
-from flowmill_nodes.exports._safe_files import FILE_PORT
 from flowmill_nodes.exports._settings import DateInName, IfExists
 
 
-class ChartExportSettings(NodeSettings):
+class ChartExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".png", ".svg", ".pdf"))] = Field(
         title="File", description="Its ending chooses the format: .png, .svg or .pdf."
     )
@@ -23,7 +23,7 @@ class ChartExportSettings(NodeSettings):
     date_in_name: DateInName = "none"
 
 
-class ChartExport(Node[ChartExportSettings]):
+class ChartExport(FileExport[ChartExportSettings]):
     """Save a chart as a PNG, SVG or PDF file, on a white background.
 
     A PNG file has twice as many pixels each way as the size says, so that it stays sharp.
@@ -35,12 +35,6 @@ class ChartExport(Node[ChartExportSettings]):
     icon = "file-image-outline"
     keywords = ("Image Writer", "Render", "save as picture", "png", "svg", "pdf")
     inputs = (Port("chart", "chart"),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
-
-    @classmethod
-    def summary(cls, settings: ChartExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: ChartExportSettings, chart: Artifact) -> Artifact:
         format = format_of(settings.path, get_args(ChartFormat))

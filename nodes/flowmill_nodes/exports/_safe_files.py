@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flowmill import Artifact, Context, Fix, NodeError, Port
+from flowmill.settings import stored_path
 
 FILE_PORT = Port("file", "file")
 REPLACE_THE_FILE = Fix("Replace the file", {"if_exists": "replace"})
@@ -173,7 +174,7 @@ class SafeFiles:
 
     def _key(self, target: Path) -> str:
         folder = self._context.folder
-        return (target.relative_to(folder) if target.is_relative_to(folder) else target).as_posix()
+        return stored_path(target, folder)
 
     def _fingerprint(self, path: Path) -> str:
         # Of the content, since copying or syncing a project's folder changes its files' times.

@@ -5,15 +5,15 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from flowmill import Artifact, Editor, Effect, Node, NodeSettings, Port, ProjectPath
+from flowmill import Artifact, Editor, Port, ProjectPath
 from flowmill.charting.files import ReportFormat, report_file
+from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._file_names import dated
 from flowmill_nodes.exports._one_file import export_file, format_of
-from flowmill_nodes.exports._safe_files import FILE_PORT
 from flowmill_nodes.exports._settings import DateInName, IfExists
 
 
-class ReportExportSettings(NodeSettings):
+class ReportExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".pdf", ".html"))] = Field(
         title="File", description="Its ending chooses the format: .pdf or .html."
     )
@@ -21,7 +21,7 @@ class ReportExportSettings(NodeSettings):
     date_in_name: DateInName = "none"
 
 
-class ReportExport(Node[ReportExportSettings]):
+class ReportExport(FileExport[ReportExportSettings]):
     """Save a report as a PDF with numbered pages, or as one self-contained HTML file.
 
     The HTML file holds its charts, runs no script and loads nothing from elsewhere.
@@ -33,12 +33,6 @@ class ReportExport(Node[ReportExportSettings]):
     icon = "file-pdf-box"
     keywords = ("Report PDF Writer", "Report HTML Writer", "Render", "print", "save as")
     inputs = (Port("report", "report"),)
-    outputs = (FILE_PORT,)
-    effect = Effect.WRITES_FILE
-
-    @classmethod
-    def summary(cls, settings: ReportExportSettings) -> str:
-        return settings.path.name
 
     def run(self, settings: ReportExportSettings, report: Artifact) -> Artifact:
         content = partial(report_file, report, format_of(settings.path, get_args(ReportFormat)))
