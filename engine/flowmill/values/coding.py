@@ -2,11 +2,38 @@
 
 from __future__ import annotations
 
-from flowmill.lazy import pl
+from flowmill.lazy import np, pl
+
+_SLOT_BITS = 17
+# Every so many rows, one puts its word into the table of slots.
+_STRIDE = 7
+_LEAST_SAMPLE = 3_000
 
 
 def words_and_codes(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
-    coded = texts.alias("").cast(pl.Categorical(pl.Categories.random()))
+    """Each row's word is guessed from its hash, then checked: twice as fast as categories."""
+    texts = texts.alias("")
+    sample = np.arange(0, len(texts), _STRIDE, dtype=np.uint32)
+    if texts.has_nulls():
+        sample = sample[texts.is_not_null().gather_every(_STRIDE).to_numpy()]
+    if len(sample) < _LEAST_SAMPLE:
+        return _by_categories(texts)
+    slots = (texts.hash().to_numpy() >> (64 - _SLOT_BITS)).view(np.int64)
+    table = np.zeros(2**_SLOT_BITS, np.uint32)
+    table[slots.take(sample)] = sample + 1
+    used = np.flatnonzero(table != 0)
+    words = gathered(texts, pl.Series(table[used] - 1))
+    table[used] = np.arange(len(used), dtype=np.uint32)
+    codes = pl.Series(table.take(slots))
+    if len(wrong := (gathered(words, codes) != texts).arg_true()):
+        more_words, more_codes = _by_categories(gathered(texts, wrong))
+        codes.scatter(wrong, more_codes + len(words))
+        words = pl.concat([words, more_words], rechunk=True)
+    return words, codes.set(texts.is_null(), None) if texts.has_nulls() else codes
+
+
+def _by_categories(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    coded = texts.cast(pl.Categorical(pl.Categories.random()))
     codes = coded.to_physical()
     highest = codes.max()
     count = highest + 1 if isinstance(highest, int) else 0
