@@ -33,7 +33,7 @@ def call(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     # Imports make many objects and no garbage.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     # Idle threads of NumPy's BLAS would otherwise spin, on cores that Polars needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")

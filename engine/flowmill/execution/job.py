@@ -204,11 +204,11 @@ class Job:
 
     def _counted(self, table: Table, context: Context) -> Table:
         """A fused link: the same rows for the next node, counted unless they already are."""
-        frame = table.visible()
-        if table.rows.value is None:
-            table.rows.tally = Tally()
-            frame = table.rows.tally.attach(frame, None, on_batch=context.check_stop)
-        return Table(frame, table.schema, context, rows=table.rows)
+        table = table.handed_to(context)
+        if table.rows.value is not None:
+            return table
+        tally = table.rows.tally = Tally()
+        return replace(table, frame=tally.attach(table.frame, None, on_batch=context.check_stop))
 
     def _on_rows(self, rows: int) -> None:
         self._rows_read += rows

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple, Protocol
 
 from flowmill.lazy import pl
 from flowmill.table.join_size import measure_if_multiplying
-from flowmill.table.names import col, hidden_field, unused_name
+from flowmill.table.names import codes_field, col, hidden_field, unused_name
 from flowmill.table.table import Table
 from flowmill.values.unify import common_type, convert
 
@@ -23,7 +23,10 @@ class Matcher(Protocol):
     """Decides which rows belong together. Its frames' column names differ."""
 
     def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> pl.LazyFrame:
-        """Left rows in order, each with its matches in order; then right rows without a match."""
+        """Left rows in order, each with its matches in order; then right rows without a match.
+
+        It may add a `codes_field` for a right column.
+        """
 
     def unmatched(self, left: pl.LazyFrame, right: pl.LazyFrame, side: Side) -> pl.LazyFrame:
         """The rows of one side that an inner join lacks, in order."""
@@ -92,6 +95,9 @@ def join(
 
     joined = left.pair(right, query)
     if context.streamed:
+        fields = joined.frame.collect_schema()
+        coded = {name for name in right.schema if codes_field(name) in fields}
+        joined = replace(joined, coded=joined.coded | coded)
         joined, passed = _count_in_passing(joined, how, pl.col(left_row), pl.col(right_row))
     if merged_keys and how in ("right", "full"):
         joined = joined.with_columns({name: _either(sides, name) for name in merged_keys})

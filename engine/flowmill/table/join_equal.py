@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from flowmill.lazy import pl
 from flowmill.table.join import How, Keep, Side
 from flowmill.table.join_keys import Key, together
 from flowmill.table.join_size import check_equal_keys, may_be_too_large
-from flowmill.table.names import hidden_field
+from flowmill.table.names import codes_field, column_name, hidden_field, is_hidden
 from flowmill.table.table import Table
+from flowmill.values.coding import gathered
 
 # A direct lookup holds the whole right table, and 4 bytes for each value in its keys' range.
 _MOST_CELLS = 20_000_000
@@ -105,6 +107,17 @@ def _with_rows_at(
     left = left.with_columns(position.alias(at))
     if how == "inner":
         left = left.filter(pl.col(at).is_not_null())
-    return left.with_columns(
-        pl.lit(column).gather(pl.col(at)).alias(column.name) for column in right.rechunk()
-    )
+    right = right.rechunk()
+    codes = [
+        _codes_at(c, pl.col(at)) for c in right if c.dtype == pl.String and not is_hidden(c.name)
+    ]
+    values = [pl.lit(column).gather(pl.col(at)).alias(column.name) for column in right]
+    return left.with_columns(values).with_columns(codes)
+
+
+def _codes_at(texts: pl.Series, rows: pl.Expr) -> pl.Expr:
+    """Computed only if a later node groups by the column."""
+    dtype = pl.Categorical(pl.Categories.random())
+    codes = cache(lambda: texts.cast(dtype))
+    found = rows.map_batches(lambda at: gathered(codes(), at), dtype, is_elementwise=True)
+    return found.alias(codes_field(column_name(texts.name)))

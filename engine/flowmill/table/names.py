@@ -32,6 +32,11 @@ def hidden_field() -> str:
     return f"{_HIDDEN}{next(_serial)}"
 
 
+def codes_field(name: str) -> str:
+    """The working column that may hold a text column's values once more, as categories."""
+    return f"{_HIDDEN}codes:{name}"
+
+
 def is_hidden(field_name: str) -> bool:
     return field_name.startswith(_HIDDEN)
 

@@ -16,6 +16,7 @@ from flowmill.lazy import pl
 from flowmill.messages import NodeError, no_such_column
 from flowmill.node import ColumnsUnknown
 from flowmill.table.names import (
+    codes_field,
     col,
     column_name,
     field,
@@ -81,6 +82,8 @@ class Table:
     stacked: Sequence[Table] = ()
     # The same rows with some text columns as stored, in codes, which group twice as fast.
     in_codes: Callable[[Sequence[str]], pl.LazyFrame] | None = None
+    # Text columns that travel with such codes, each in its `codes_field`.
+    coded: frozenset[str] = frozenset()
     rows: RowCount = dataclass_field(default_factory=RowCount)
 
     @classmethod
@@ -147,6 +150,11 @@ class Table:
         """The query for the columns that users see. Name them with `col` and `field`."""
         return self.frame.select(field(name) for name in self.schema)
 
+    def handed_to(self, context: Context) -> Table:
+        """The same rows as another node's input, in the same query."""
+        frame = self.frame.select(*map(field, self.schema), *map(codes_field, self.coded))
+        return Table(frame, self.schema, context, coded=self.coded, rows=self.rows)
+
     # Columns. The rows stay as they are.
 
     def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
@@ -158,6 +166,7 @@ class Table:
             frame=self.frame.with_columns(aliased),
             schema={**self.schema, **added},
             shared={name: s for name, s in self.shared.items() if name not in values},
+            coded=self.coded.difference(values),
         )._with_canonical_types(added)
 
     def with_hidden(self, values: Mapping[str, pl.Expr]) -> Table:
@@ -190,6 +199,8 @@ class Table:
     def _relabel(self, old_names: Mapping[str, str]) -> Table:
         schema = {new: self.dtype(old) for new, old in old_names.items()}
         kept = [col(old).alias(field(new)) for new, old in old_names.items()]
+        coded = {new: old for new, old in old_names.items() if old in self.coded}
+        kept += [pl.col(codes_field(old)).alias(codes_field(new)) for new, old in coded.items()]
 
         def follow(facts: Mapping[str, Any]) -> dict[str, Any]:
             return {new: facts[old] for new, old in old_names.items() if old in facts}
@@ -199,6 +210,7 @@ class Table:
             frame=self.frame.select(*kept, *self.origins),
             schema=schema,
             shared=follow(self.shared),
+            coded=frozenset(coded),
             group_keys=keys if len(keys or ()) == len(self.group_keys or ()) else None,
         )
 
@@ -271,6 +283,7 @@ class Table:
                 **self.shared,
                 **{n: Shared(fresh.get(s.rows, s.rows), s.column) for n, s in other.shared.items()},
             },
+            coded=self.coded | other.coded,
             group_keys=None,
             has_tallies=self.has_tallies or other.has_tallies,
         )
@@ -295,7 +308,7 @@ class Table:
         if keys:
             used = {name for value in aliased for name in value.meta.root_names()}
             only_keys = [name for name in keys if field(name) not in used]
-            rows = self.in_codes(only_keys) if self.in_codes else self.visible()
+            rows = self.in_codes(only_keys) if self.in_codes else self._with_codes(only_keys)
             query = rows.group_by(map(col, keys), maintain_order=True).agg(aliased)
             grouped = Table.from_query(self.context, query)
         else:
@@ -362,6 +375,10 @@ class Table:
     def for_each_batch(self, take: Callable[[pl.DataFrame], object]) -> None:
         """Hand over the rows in order, in constant memory, on another thread."""
         self.context.drain(self.visible(), lambda batch: take(with_column_names(batch)))
+
+    def _with_codes(self, names: Iterable[str]) -> pl.LazyFrame:
+        codes = {field(name): codes_field(name) for name in self.coded.intersection(names)}
+        return self.frame.with_columns(pl.col(code).alias(name) for name, code in codes.items())
 
     def _whole_input(self) -> str | None:
         whole = [rows for rows, origin in self.origins.items() if origin.all_rows_in_order]

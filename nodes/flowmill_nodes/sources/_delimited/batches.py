@@ -60,7 +60,9 @@ class Splitter:
 
     def survey(self, data: bytes) -> Survey | None:
         find_codes = any(dtype.is_numeric() for dtype in self._wanted.values())
-        return survey(data, ord(self.layout.separator), find_codes)
+        # Polars minds a long row only if it reads every column.
+        per_row = self.layout.cells - 1 if len(self._wanted) < len(self.layout.names) else None
+        return survey(data, ord(self.layout.separator), find_codes, per_row)
 
     def quickly(self, block: bytes, early: Survey | None = None) -> Batch | None:
         if not (data := self._open + block):

@@ -36,7 +36,7 @@ def _are_modest(columns: Iterable[pl.Series], dtype: pl.DataType) -> bool:
 def _parse(found: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
     names = dict(enumerate(layout.names))
     is_partial, last = len(schema) < len(names), layout.cells - 1
-    taken = [n for n in range(layout.cells) if n not in names or names[n] in schema or n == last]
+    taken = [n for n in range(layout.cells) if n not in names or names[n] in schema]
     try:
         frame = pl.read_csv(
             found.data,
@@ -57,11 +57,7 @@ def _parse(found: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> 
         or not all(_are_modest(columns.values(), dtype) for dtype in (pl.Int64(), pl.Float64()))
     ):
         return None
-    if is_partial:
-        # Polars no longer minds long rows here. With no short row, the count of separators
-        # leaves no room for one. Whether a row is blank takes all of its cells to tell.
-        if columns[last].null_count() != found.empty_last_cells or blank_rows(frame).len():
-            return None
-        if not found.data.isascii():
-            found.data.decode()
+    # Whether a row is blank takes all of its cells to tell.
+    if is_partial and blank_rows(frame).len():
+        return None
     return pl.DataFrame([c.alias(names[n]) for n, c in columns.items() if n in names])

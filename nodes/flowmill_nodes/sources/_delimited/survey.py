@@ -28,10 +28,11 @@ class Survey:
     """Facts about whole rows whose quotes are all in order."""
 
     data: bytes
+    # If given, every row has this many separators.
+    separators_per_row: int | None
     lines: int = 0
     rows: int = 0
     separators: int = 0
-    empty_last_cells: int = 0
     has_quotes: bool = False
     has_quoted_empty_cells: bool = False
     # Whether a cell may start like 007, +44 or with a space.
@@ -46,11 +47,14 @@ class Survey:
         return pl.Series(np.append(0, np.flatnonzero(quotes_before % 2 == 0)[:-1] + 1))
 
 
-def survey(data: bytes, separator: int, find_codes: bool) -> Survey | None:
-    """Survey the whole rows among some lines. None if a quote or a line end is irregular."""
+def survey(data: bytes, separator: int, find_codes: bool, per_row: int | None) -> Survey | None:
+    """Survey the whole rows among some lines.
+
+    None if a quote or a line end is irregular, or a row has other than `per_row` separators.
+    """
     if not data.endswith(b"\n"):
         return None
-    found = Survey(data, may_hold_codes=not find_codes)
+    found = Survey(data, per_row, may_hold_codes=not find_codes)
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + _STRETCH) + 1 or len(data)
@@ -78,7 +82,7 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
     if _QUOTE in of:
         inside = _between(of[_QUOTE])
         outside = ~inside
-        if (in_cells := ends & inside).any():
+        if _any(in_cells := ends & inside):
             quoted_ends = _count(in_cells)
             ends ^= in_cells
         if inside[-1] >> 63:
@@ -86,30 +90,30 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
         separators &= outside
         if _CR in of:
             of[_CR] &= outside
-    if _CR in of and (of[_CR] & ~_before(ends)).any():
+    if _CR in of and _any(of[_CR] & ~_before(ends)):
+        return None
+    per_row = found.separators_per_row
+    if per_row is not None and not _are_rows_even(separators, ends, per_row):
         return None
     rows = _count(ends)
     found.rows += rows
     found.lines += rows + quoted_ends
     found.separators += _count(separators)
-    line_ends = ends | of[_CR] if _CR in of else ends
-    borders = separators | line_ends
-    starts = _after(separators | ends if _CR in of else borders)
+    borders = separators | ends
+    starts = _after(borders)
     starts[0] |= 1
-    found.empty_last_cells += _count(starts & line_ends)
+    if _CR in of:
+        borders |= of[_CR]
     if _QUOTE in of:
         found.has_quotes = True
         quotes = of[_QUOTE]
-        opening = quotes & inside
-        closing = quotes ^ opening
-        closed = _after(closing)
-        if (opening & ~(starts | closed)).any() or (closed & ~(borders | opening)).any():
+        # Quoted text begins where its cell does, and ends where its cell does.
+        quoted = inside | quotes
+        if _any((quoted ^ _after(quoted)) & ~(starts | borders)):
             return None
-        first_inside = _after(opening & starts)
-        if (empty := first_inside & closing).any():
-            empty = _after(empty) & borders
-            found.has_quoted_empty_cells |= bool(empty.any())
-            found.empty_last_cells += _count(empty & line_ends)
+        first_inside = _after(quotes & starts)
+        if _any(empty := first_inside & quotes):
+            found.has_quoted_empty_cells |= _any(_after(empty) & borders)
         starts |= first_inside
         borders |= quotes
     if not found.may_hold_codes:
@@ -129,22 +133,35 @@ def _add_rows_before_open_quote(
     return _add_rows(found, start, last, separator) if end - last < _MOST_CARRIED else None
 
 
+def _are_rows_even(separators: Mask, ends: Mask, per_row: int) -> bool:
+    """Each turn looks at the next end of a row in every stretch of 64 bytes."""
+    change = np.bitwise_count(separators) - np.bitwise_count(ends) * np.int32(per_row)
+    missing = change - np.cumsum(change, dtype=np.int32)
+    while _any(ends):
+        missing += per_row
+        below = ends - 1
+        if ((np.bitwise_count(separators & (below ^ ends)) != missing) & (ends != 0)).any():
+            return False
+        ends = ends & below
+    return True
+
+
 def _has_codes(codes: Bytes, starts: Mask, in_cells: Mask, zeros: Mask, digits: Mask) -> bool:
     """`digits` holds letters too, which only errs on the safe side."""
     starts = starts & in_cells
     padding_zeros = zeros & _before(digits & in_cells)
-    if (starts & padding_zeros).any():
+    if _any(starts & padding_zeros):
         return True
     # Cells that start with a sign are few, so only their stretches of 64 bytes are looked at.
     signs = starts & ~digits
-    if not signs.any():
+    if not _any(signs):
         return False
     words, whole = np.flatnonzero(signs), len(codes) // 64
     stretches = codes[: whole * 64].reshape(-1, 64)[words[words < whole]]
     picked = np.concatenate([stretches.ravel(), codes[whole * 64 :]])
     tests = [_equals(_MINUS), lambda b: (b == _SPACE) | (b == _PLUS) | (b == _TAB)]
     minus, other = (mask[: len(words)] for mask in _masks(picked, tests))
-    return bool((signs[words] & (other | (minus & _before(padding_zeros)[words]))).any())
+    return _any(signs[words] & (other | (minus & _before(padding_zeros)[words])))
 
 
 def _equals(code: int) -> Callable[[Bytes], NDArray[np.bool_]]:
@@ -159,6 +176,11 @@ def _masks(codes: Bytes, tests: list[Callable[[Bytes], NDArray[np.bool_]]]) -> l
             bits = np.packbits(test(block), bitorder="little")
             mask.view(np.uint8)[start // 8 : start // 8 + len(bits)] = bits
     return masks
+
+
+def _any(mask: Mask) -> bool:
+    # `any` would first convert every word.
+    return bool(np.bitwise_or.reduce(mask))
 
 
 def _count(mask: Mask) -> int:
