@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import io
 import os
@@ -10,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from flowmill_app.cli.arguments import WrongCall, parse
+from flowmill_app.cli.tuning import tune_process
 
 
 def call(arguments: Sequence[str]) -> int:
@@ -32,11 +32,7 @@ def call(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Imports make many objects and no garbage.
-    gc.set_threshold(300_000)
-    # Idle threads of NumPy's BLAS would otherwise spin, on cores that Polars needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
+import appdirs
 import lark
 from lark.lexer import Lexer
 
@@ -185,7 +187,11 @@ def _unary(operator: str, part: Part, start: int, end: int) -> Part:
 
 @cache
 def _parser() -> lark.Lark:
-    return lark.Lark(GRAMMAR, start="either", parser="lalr", lexer=_Words, transformer=_Parts())
+    # Not lark's default, the folder for temporary files, to which other users can write.
+    tables = str(Path(appdirs.user_cache_dir("flowmill", appauthor=False), "formula-grammar"))
+    return lark.Lark(
+        GRAMMAR, start="either", parser="lalr", lexer=_Words, transformer=_Parts(), cache=tables
+    )
 
 
 @lru_cache(maxsize=512)

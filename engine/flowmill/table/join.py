@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Protocol
 from flowmill.lazy import pl
 from flowmill.table.join_size import measure_if_multiplying
 from flowmill.table.names import codes_field, col, hidden_field, unused_name
-from flowmill.table.table import Table
+from flowmill.table.table import RowCount, Table
 from flowmill.values.unify import common_type, convert
 
 How = Literal["inner", "left", "right", "full"]
@@ -135,6 +135,7 @@ def _count_in_passing(
     """The table, and a way to get its numbers of matched left rows and of extra rows."""
     joined, repeats = joined.tally(left_row == left_row.shift())
     repeats.on_count = partial(measure_if_multiplying, joined.context)
+    joined = replace(joined, rows=RowCount(tally=repeats))
     if how == "inner":
         return joined, lambda: (repeats.rows_seen - repeats.count, repeats.count)
     joined, alone = joined.tally(left_row.is_null() | right_row.is_null())

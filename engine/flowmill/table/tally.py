@@ -35,11 +35,12 @@ class Tally:
         row, passed = hidden_field(), hidden_field()
         parts = {"row": pl.col(row), "met": condition, "example": example}
         packed = pl.struct(part.alias(name) for name, part in parts.items() if part is not None)
+        packed = pl.col(row) if condition is None else packed
 
         def see(batch: pl.Series) -> pl.Series:
             on_batch()
             if len(batch):
-                self._add(batch.struct.unnest())
+                self._add(*([batch] if condition is None else batch.struct.unnest()))
             return batch.is_not_null()
 
         return (
@@ -50,20 +51,23 @@ class Tally:
             .drop(row, passed)
         )
 
-    def _add(self, batch: pl.DataFrame) -> None:
-        first, last = batch["row"][0], batch["row"][-1]
+    def _add(
+        self, rows: pl.Series, met: pl.Series | None = None, examples: pl.Series | None = None
+    ) -> None:
+        last = rows.item(-1)
         with self._lock:
             self.rows_seen = max(self.rows_seen, last + 1)
-            if "met" not in batch.columns or not batch["met"].any():
+            if met is None or not met.any():
                 return
-            met = batch.filter(batch["met"])
+            first = last + 1 - len(rows)
             # A query that uses a table twice sends its rows past twice.
             for start, end in self._counted_spans:
                 if start <= last and first <= end:
-                    met = met.filter(~met["row"].is_between(start, end))
+                    met &= ~rows.is_between(start, end)
             self._counted_spans.append((first, last))
-            self.count += met.height
+            found = met.arg_true()
+            self.count += len(found)
             self.on_count(self.count, self.rows_seen)
-            if met.height and (self.first_row is None or met["row"][0] + 1 < self.first_row):
-                self.first_row = met["row"][0] + 1
-                self.first_value = met["example"][0] if "example" in met.columns else None
+            if len(found) and (self.first_row is None or first + found[0] + 1 < self.first_row):
+                self.first_row = first + found[0] + 1
+                self.first_value = None if examples is None else examples[found[0]]
