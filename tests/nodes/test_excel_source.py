@@ -123,6 +123,16 @@ def test_a_long_sheet_is_typed_on_all_its_rows(read, book):
     assert 10 <= preview.collect().height < 45_000
 
 
+def test_rows_keep_their_order_across_the_copies_of_large_sheets(save, read, monkeypatch):
+    monkeypatch.setattr("flowmill_nodes.sources._workbook.xlsx._PIECE_BYTES", 2_000)
+    rows = [[n, timedelta(hours=-n)] for n in range(1, 1_201)]
+    save(First=[["n", "took"], *rows[:700]], Second=[["n", "took"], *rows[700:]])
+
+    table = read(stack_sheets=True)["table"]
+
+    assert [list(row[:2]) for row in table.rows()] == rows
+
+
 def test_the_first_visible_sheet_with_cells_is_read_and_the_others_named(save, read):
     def hide(workbook):
         workbook["Old"].sheet_state = "hidden"

@@ -6,6 +6,7 @@ import functools
 import itertools
 import re
 import tempfile
+import threading
 import zipfile
 import zlib
 from collections import deque
@@ -29,6 +30,8 @@ MOST_CELLS = 100_000_000
 MOST_UNPACKED_GB = 4
 
 _READERS = 2
+_FIRST_PIECES = 8
+_PIECES_AHEAD = 4
 _CELLS_AT_ONCE = 100_000
 _CELLS_IN_ONE_CALL = 2_000_000
 _OLD_FORMAT_MARK = b"\xd0\xcf\x11\xe0"
@@ -167,31 +170,43 @@ class Workbook:
                 for block in self._blocks_of(sheet, cells, area):
                     yield _with_durations(block) if self._is_open_document else block
             return
-        folder = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
-        copy = Path(self._resources.enter_context(folder), "pieces.xlsx")
-        last_rows = {sheet: area.rows.stop for sheet, area in areas.items()}
-        pieces = self._xlsx.copy_in_pieces(self._context, last_rows, copy)
-        for done, (piece, cells) in enumerate(zip(pieces, self._parsed(copy, pieces), strict=True)):
-            self._context.progress(done / len(pieces))
+        done, whole = 0, self._xlsx.size_of(areas)
+        for piece, cells in self._parsed(self._pieces(self._xlsx, areas)):
+            self._context.progress(min(done / max(whole, 1), 1))
+            done += piece.size
             if piece.has_formulas and self._xlsx.awaits_recalculation:
                 self.results_may_be_outdated = True
-            negatives = functools.cache(functools.partial(negative_numbers, copy, piece))
+            negatives = functools.cache(functools.partial(negative_numbers, piece))
             for block in self._blocks_of(piece.sheet, cells, areas[piece.sheet]):
                 yield replace(block, negative_numbers=negatives)
 
-    def _parsed(self, copy: Path, pieces: list[Piece]) -> Iterator[calamine.CalamineSheet]:
+    def _pieces(self, xlsx: Xlsx, areas: Mapping[str, Area]) -> Iterator[Piece]:
+        """The first pieces can be parsed while the others are being unpacked."""
+        temporary = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
+        folder = Path(self._resources.enter_context(temporary))
+        cut = xlsx.cut(self._context, {sheet: area.rows.stop for sheet, area in areas.items()})
+        first = xlsx.copy(itertools.islice(cut, _FIRST_PIECES), folder / "first.xlsx")
+        others = self._start(xlsx.copy, cut, folder / "others.xlsx")
+        self._resources.callback(wait, [others])
+        yield from first
+        yield from self._result(others)
+
+    def _parsed(self, pieces: Iterator[Piece]) -> Iterator[tuple[Piece, calamine.CalamineSheet]]:
         """Each piece's cells, while the next pieces are being parsed."""
         # A reader serves one thread at a time, and each holds all of the workbook's texts.
-        count = _READERS if len(pieces) > _READERS else 1
-        opening = [self._start(calamine.load_workbook, copy) for _ in range(count)]
-        readers = [self._result(reader) for reader in opening]
-        loads = deque(self._start(_load, r, p.name) for r, p in zip(readers, pieces, strict=False))
-        for upcoming in range(count, count + len(pieces)):
-            cells = self._result(loads.popleft())
-            if upcoming < len(pieces):
-                loads.append(self._start(_load, readers[upcoming % count], pieces[upcoming].name))
-            yield cells
-        for reader in readers:
+        readers: dict[int, tuple[Path, calamine.CalamineWorkbook]] = {}
+
+        def parse(piece: Piece) -> tuple[Piece, calamine.CalamineSheet]:
+            thread = threading.get_ident()
+            if thread not in readers or readers[thread][0] != piece.copy:
+                readers[thread] = piece.copy, calamine.load_workbook(piece.copy)
+            return piece, _load(readers[thread][1], piece.name)
+
+        parsing = deque(self._start(parse, p) for p in itertools.islice(pieces, _PIECES_AHEAD))
+        while parsing:
+            yield self._result(parsing.popleft())
+            parsing.extend(self._start(parse, piece) for piece in itertools.islice(pieces, 1))
+        for _, reader in readers.values():
             reader.close()
 
     def _blocks_of(self, sheet: str, cells: calamine.CalamineSheet, area: Area) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -21,7 +21,7 @@ from flowmill_nodes.sources._workbook.area import Area
 
 NOT_CALCULATED = "#NOT CALCULATED"
 
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 21
 _ROWS_BEGIN = re.compile(rb"<(\w+:)?sheetData\s*>")
 _FORMULA_WITHOUT_RESULT = re.compile(
     rb'<c (r="\w+")(?![^>]*t="str"[^>]*><f[^>]*(?:/>|>[^<]*</f>)<v)[^>]*>'
@@ -46,8 +46,11 @@ class NamedArea:
 @dataclass(frozen=True)
 class Piece:
     sheet: str
+    # The workbook that it was copied to, and its name there.
+    copy: Path
     name: str
     has_formulas: bool
+    size: int
 
 
 class Xlsx:
@@ -99,22 +102,29 @@ class Xlsx:
                 )
         return found
 
-    def copy_in_pieces(
-        self, context: Context, last_rows: Mapping[str, int], copy: Path
-    ) -> list[Piece]:
-        """Write a workbook of these sheets' pieces, as far as each one's last wanted row."""
+    def size_of(self, sheets: Iterable[str]) -> int:
+        return sum(self._archive.getinfo(self._parts[sheet]).file_size for sheet in sheets)
+
+    def cut(self, context: Context, last_rows: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
+        """Each sheet's name with each of its pieces, as far as its last wanted row."""
+        for sheet, last_row in last_rows.items():
+            for xml in self._pieces(self._parts[sheet], last_row):
+                context.check_stop()
+                yield sheet, xml
+
+    def copy(self, cut: Iterable[tuple[str, bytes]], path: Path) -> list[Piece]:
+        """Write a workbook that has these pieces as its sheets."""
         pieces: list[Piece] = []
-        with zipfile.ZipFile(copy, "w") as new:
-            for sheet, last_row in last_rows.items():
-                for xml in self._pieces(self._parts[sheet], last_row):
-                    context.check_stop()
-                    # The search for one letter is much the faster.
-                    has_formulas = b"f" in xml and b"</f>" in xml
-                    if has_formulas and re.search(rb"</f>(?:<v ?/>|<v></v>)?</c>", xml):
-                        xml = _FORMULA_WITHOUT_RESULT.sub(_AS_ERROR, xml)
-                    pieces.append(Piece(sheet, str(len(pieces) + 1), has_formulas))
-                    new.writestr(f"xl/worksheets/{pieces[-1].name}.xml", xml)
-            self._add_other_parts(new, range(1, len(pieces) + 1))
+        with zipfile.ZipFile(path, "w") as new:
+            for number, (sheet, xml) in enumerate(cut, 1):
+                # The search for one letter is much the faster.
+                has_formulas = b"f" in xml and b"</f>" in xml
+                pieces.append(Piece(sheet, path, str(number), has_formulas, len(xml)))
+                if has_formulas and re.search(rb"</f>(?:<v ?/>|<v></v>)?</c>", xml):
+                    xml = _FORMULA_WITHOUT_RESULT.sub(_AS_ERROR, xml)
+                new.writestr(f"xl/worksheets/{number}.xml", xml)
+            if pieces:
+                self._add_other_parts(new, range(1, len(pieces) + 1))
         return pieces
 
     def _pieces(self, part: str, last_row: int) -> Iterator[bytes]:
@@ -172,8 +182,8 @@ class Xlsx:
         new.writestr("_rels/.rels", links((1, "officeDocument", "xl/workbook.xml")))
 
 
-def negative_numbers(copy: Path, piece: Piece) -> dict[tuple[int, int], float]:
-    with zipfile.ZipFile(copy) as archive:
+def negative_numbers(piece: Piece) -> dict[tuple[int, int], float]:
+    with zipfile.ZipFile(piece.copy) as archive:
         xml = archive.read(f"xl/worksheets/{piece.name}.xml")
     return {
         (int(line), column_position(letters.decode())): float(number)
