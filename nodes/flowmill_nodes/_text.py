@@ -97,15 +97,14 @@ class SplittingSettings(NodeSettings):
             return "|".join(pl.escape_regex(character) for character in self._typed())
         return r"\s+" if self.split_at == "spaces" else r"\r\n|\r|\n"
 
-    def text(self, table: Table) -> pl.Expr:
-        text = text_of(table, self.column)
+    def ready(self, text: pl.Expr) -> pl.Expr:
         return text.str.strip_chars() if self.split_at == "spaces" else text
 
-    def parts(self, table: Table) -> pl.Expr:
+    def parts(self, text: pl.Expr) -> pl.Expr:
         """Each row's parts as a list, not yet trimmed."""
         if (separator := self.plain_separator()) is not None:
-            return self.text(table).str.split(separator)
-        return self.text(table).str.split(self.separator_pattern(), literal=False)
+            return text.str.split(separator)
+        return self.ready(text).str.split(self.separator_pattern(), literal=False)
 
     def tidied(self, part: pl.Expr) -> pl.Expr:
         return empty_as_missing(part.str.strip_chars() if self.trim else part)

@@ -87,12 +87,13 @@ def loses_digits(text: pl.Expr, number: pl.Expr) -> pl.Expr:
     def judge(pairs: pl.Series) -> pl.Series:
         rows = pairs.struct.unnest()
         # Few texts are long enough, and only those are looked at.
-        size, is_large = rows["text"].str.len_bytes(), rows["number"].abs() >= 1e15
-        places = ((size > 18) | ((size > 15) & is_large)).arg_true()
+        size, found = rows["text"].str.len_bytes(), pl.repeat(False, len(pairs), eager=True)
+        if not (size > 15).any():
+            return found
+        places = ((size > 18) | ((size > 15) & (rows["number"].abs() >= 1e15))).arg_true()
         long, value = pl.col("text"), pl.col("number")
         whole = pl.when((value.abs() >= 1e15) & ~long.str.contains("[0-9][eE]")).then(value)
         lost = (digits(long).str.len_bytes() > 17) | (digits(long) != digits(whole.cast(pl.String)))
-        found = pl.repeat(False, len(pairs), eager=True)
         if len(places):
             verdicts = rows[places].select((lost & value.is_not_null()).fill_null(False))
             found.scatter(places, verdicts.to_series())
@@ -128,7 +129,8 @@ def _numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
         failed = (values.is_null() & texts.is_not_null()).arg_true()
         again = _plain(texts.gather(failed), mark).cast(pl.Float64, strict=False)
         values = values.scatter(failed, again)
-    return values.set(~values.is_finite().fill_null(True), None)
+    finite = values.is_finite()
+    return values if finite.all() else values.set(~finite.fill_null(True), None)
 
 
 def _integers(texts: pl.Series, mark: DecimalMark) -> pl.Series:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from flowmill.lazy import pl
+from flowmill.values.repeats import OncePerValue
 
 DateOrder = Literal["day_first", "month_first", "year_first"]
 
@@ -38,6 +39,7 @@ _MOMENT = (
     rf"^{WEEKDAY}{_PART}[-/., ]+{_PART}(?:[-/., ]+([0-9]{{1,4}}))?"
     rf"(?:(?:t|,? +)({CLOCK})({ZONE})?)?$"
 )
+_PADDED_DATE = r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{4}$"
 _CLOCK_PARTS = r"^([0-9]{1,2})(?::([0-9]{2})(?::([0-9]{2}(?:[.,][0-9]+)?))?)? ?(?:([ap])\.?m\.?)?$"
 _SPAN = r"^(-)?(?:([0-9]{1,6}) ?d(?:ays?)?,? *)?(?:([0-9]{1,8}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?)?$"  # noqa: E501
 _AMOUNT = r"([0-9]{1,9}(?:[.,][0-9]+)?) ?"
@@ -102,9 +104,18 @@ def dates(texts: pl.Series, order: DateOrder, format: str = "") -> pl.Series:
 def datetimes(texts: pl.Series, order: DateOrder, format: str = "") -> pl.Series:
     if format:
         return _each_once(texts, lambda distinct: _formatted(distinct, format))
-    if (values := iso_datetimes(texts)) is not None:
+    first = str(texts.first(ignore_nulls=True))
+    if first[4:5] == "-" and (values := iso_datetimes(texts)) is not None:
         return values
-    return _each_once(texts, lambda distinct: _moments(distinct, order))
+
+    def read(distinct: pl.Series) -> pl.Series:
+        if order != "year_first" and distinct.str.contains(_PADDED_DATE).all():
+            parts = ("%d", "%m", "%Y") if order == "day_first" else ("%m", "%d", "%Y")
+            if (days := all_like(distinct, first[2:3].join(parts), 10, pl.Date())) is not None:
+                return days.cast(pl.Datetime("us"))
+        return _moments(distinct, order)
+
+    return _each_once(texts, read)
 
 
 def times(texts: pl.Series, format: str = "") -> pl.Series:
@@ -130,11 +141,7 @@ def durations(texts: pl.Series) -> pl.Series:
 
 
 def _each_once(texts: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    distinct = texts.drop_nulls().unique()
-    if distinct.is_empty() or distinct.len() * 2 > texts.len():
-        return read(texts).alias(texts.name)
-    values = read(distinct)
-    return texts.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
+    return OncePerValue(read)(texts).alias(texts.name)
 
 
 def _tidy(texts: pl.Series) -> pl.Series:

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from flowmill import Node, NodeSettings, Table, TablePort, col, pl
+from flowmill.values.repeats import once_per_value
 from flowmill.values.text import title_case
 from flowmill_nodes._text import TextColumn, empty_as_missing, text_columns
 
@@ -60,7 +62,8 @@ class CleanText(Node[CleanTextSettings]):
 
     def build(self, settings: CleanTextSettings, table: Table) -> Table:
         names = text_columns(table, settings.columns)
-        return table.with_columns({name: _cleaned(col(name), settings) for name in names})
+        clean = partial(_cleaned, settings=settings)
+        return table.with_columns({name: once_per_value(col(name), clean) for name in names})
 
 
 def _cleaned(text: pl.Expr, settings: CleanTextSettings) -> pl.Expr:

@@ -17,6 +17,7 @@ from flowmill import (
     pl,
 )
 from flowmill.table.names import hidden_field, unused_name
+from flowmill.values.repeats import once_per_value
 from flowmill_nodes._lists import a_row_for_each
 from flowmill_nodes._text import empty_as_missing, pattern_groups, replacement_with_groups, text_of
 from flowmill_nodes.columns._new_columns import numbered_names
@@ -81,7 +82,8 @@ class Regex(Node[RegexSettings]):
             return table.with_columns({name: text.str.contains(pattern).fill_null(False)})
         if settings.action == "replace":
             replacement = replacement_with_groups(settings.replacement, groups, "replacement")
-            return table.with_columns({name: text.str.replace_all(pattern, replacement)})
+            new = once_per_value(text, lambda text: text.str.replace_all(pattern, replacement))
+            return table.with_columns({name: new})
         if settings.action == "tokenize":
             return a_row_for_each(table, text.str.extract_all(pattern), name)
         return _extracted(settings, table, pattern, groups)
@@ -101,11 +103,14 @@ def _extracted(settings: RegexSettings, table: Table, pattern: str, groups: list
         if n >= len(settings.names) and not group.isdigit():
             names[n] = unused_name(group, {*table.schema, *names})
     text, found = text_of(table, settings.column), hidden_field()
-    # The outer group tells "no match" from a match whose groups all stayed empty.
-    match = text.str.extract_groups(f"({pattern})") if groups else text.str.extract(pattern, 0)
+
+    def search(text: pl.Expr) -> pl.Expr:
+        # The outer group tells "no match" from a match whose groups all stayed empty.
+        return text.str.extract_groups(f"({pattern})") if groups else text.str.extract(pattern, 0)
+
     whole = pl.col(found).struct[0] if groups else pl.col(found)
     parts = [pl.col(found).struct[n + 1] for n in range(len(groups))] or [whole]
-    table = table.with_hidden({found: match}).warn_if(
+    table = table.with_hidden({found: once_per_value(text, search)}).warn_if(
         whole.is_null() & (text != ""),
         lambda missed: (
             f"The pattern was not found in {counted(missed.count, 'row')}, "

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from flowmill import FilledText, InputColumn, Node, NodeSettings, Table, TablePort, col, pl
+from flowmill.values.repeats import once_per_value
 from flowmill.values.text import fold_case
 from flowmill_nodes._text import text_columns, with_plain_dollars
 from flowmill_nodes.columns._typed_values import typed_value
@@ -52,7 +54,8 @@ class Replace(Node[ReplaceSettings]):
             names = settings.columns or text_columns(table, ())
             return table.with_columns({name: _recoded(table, name, settings) for name in names})
         names = text_columns(table, settings.columns)
-        return table.with_columns({name: _replaced(col(name), settings) for name in names})
+        replace = partial(_replaced, settings=settings)
+        return table.with_columns({name: once_per_value(col(name), replace) for name in names})
 
 
 def _recoded(table: Table, name: str, settings: ReplaceSettings) -> pl.Expr:

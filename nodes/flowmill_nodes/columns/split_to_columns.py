@@ -1,10 +1,13 @@
 from __future__ import annotations
 
+from functools import partial
+
 from pydantic import Field
 
 from flowmill import FilledText, Node, NodeError, Table, TablePort, pl
 from flowmill.table.names import hidden_field
-from flowmill_nodes._text import SplittingSettings
+from flowmill.values.repeats import once_per_value
+from flowmill_nodes._text import SplittingSettings, text_of
 from flowmill_nodes.columns._new_columns import numbered_names
 
 MOST_COLUMNS = 1000
@@ -45,27 +48,32 @@ class SplitToColumns(Node[SplitToColumnsSettings]):
     def build(self, settings: SplitToColumnsSettings, table: Table) -> Table:
         count = len(settings.names) or _most_parts(settings, table)
         names = numbered_names(table, settings.column, count, settings.names)
-        text, whole = settings.text(table), hidden_field()
-        if (separator := settings.plain_separator()) is not None:
-            split = text.str.splitn(separator, count)
-            parts = [pl.col(whole).struct[n] for n in range(count)]
-        elif settings.names:
-            gap = settings.separator_pattern()
-            later = "".join(f"(?:(?:{gap})(?P<part{n}>(?s:.*?)))?" for n in range(1, count))
-            split = text.str.extract_groups(rf"\A(?P<part0>(?s:.*?)){later}\z")
-            parts = [pl.col(whole).struct[f"part{n}"] for n in range(count)]
-        else:
-            split = settings.parts(table)
-            parts = [pl.col(whole).list.get(n, null_on_oob=True) for n in range(count)]
+        whole = hidden_field()
+        split = once_per_value(text_of(table, settings.column), partial(_parts, settings, count))
         result = table.with_hidden({whole: split}).with_columns(
-            {name: settings.tidied(part) for name, part in zip(names, parts, strict=True)}
+            {name: pl.col(whole).struct[f"field_{n}"] for n, name in enumerate(names)}
         )
         keeps = settings.keep_original or settings.column in names
         return result.drop([] if keeps else [settings.column])
 
 
+def _parts(settings: SplitToColumnsSettings, count: int, text: pl.Expr) -> pl.Expr:
+    """A struct of that many parts."""
+    if (separator := settings.plain_separator()) is not None:
+        split = text.str.splitn(separator, count)
+    elif settings.names:
+        gap = settings.separator_pattern()
+        later = "".join(f"(?:(?:{gap})(?P<field_{n}>(?s:.*?)))?" for n in range(1, count))
+        split = settings.ready(text).str.extract_groups(rf"\A(?P<field_0>(?s:.*?)){later}\z")
+    else:
+        split = settings.parts(text).list.to_struct([f"field_{n}" for n in range(count)])
+    parts = [f"field_{n}" for n in range(count)]
+    return split.struct.with_fields(settings.tidied(pl.field(part)) for part in parts)
+
+
 def _most_parts(settings: SplitToColumnsSettings, table: Table) -> int:
-    most = table.group([], {"parts": settings.parts(table).list.len().max()}).collect().item() or 1
+    parts = settings.parts(text_of(table, settings.column)).list.len()
+    most = table.group([], {"parts": parts.max()}).collect().item() or 1
     if most > MOST_COLUMNS:
         raise NodeError(
             f"A text has {most:,} parts, and at most {MOST_COLUMNS:,} columns are made.",

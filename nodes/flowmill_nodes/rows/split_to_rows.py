@@ -4,7 +4,7 @@ from pydantic import Field
 
 from flowmill import Node, Table, TablePort, pl
 from flowmill_nodes._lists import a_row_for_each
-from flowmill_nodes._text import SplittingSettings
+from flowmill_nodes._text import SplittingSettings, text_of
 
 
 class SplitToRowsSettings(SplittingSettings):
@@ -42,7 +42,8 @@ class SplitToRows(Node[SplitToRowsSettings]):
 
     def build(self, settings: SplitToRowsSettings, table: Table) -> Table:
         part = settings.tidied(pl.element())
-        parts = settings.parts(table).list.eval(part if settings.keep_empty else part.drop_nulls())
+        parts = settings.parts(text_of(table, settings.column))
+        parts = parts.list.eval(part if settings.keep_empty else part.drop_nulls())
         return a_row_for_each(
             table, parts, settings.name or settings.column, settings.number_column
         )

@@ -20,6 +20,7 @@ from flowmill.formula.moments import (
 )
 from flowmill.formula.work import Value, Work, constant
 from flowmill.lazy import pl
+from flowmill.values.repeats import once_per_value
 
 DATES = Category("Dates")
 _MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
@@ -46,10 +47,15 @@ def month_count(date: pl.Expr) -> pl.Expr:
 def _month_start(work: Work, months: pl.Expr) -> pl.Expr:
     """The first day of the month with this `month_count`."""
     months = work.column(months)
-    valid = work.checked(
-        pl.when(months.is_between(12, 10_000 * 12 - 1)).then(months), problems.NO_DATE, months
-    )
-    return work.column(pl.date(valid // 12, valid % 12 + 1, 1))
+    return work.column(_first_day(work.checked(_in_calendar(months), problems.NO_DATE, months)))
+
+
+def _in_calendar(months: pl.Expr) -> pl.Expr:
+    return pl.when(months.is_between(12, 10_000 * 12 - 1)).then(months)
+
+
+def _first_day(months: pl.Expr) -> pl.Expr:
+    return pl.date(months // 12, months % 12 + 1, 1)
 
 
 def _near(steps: pl.Expr) -> pl.Expr:
@@ -57,13 +63,21 @@ def _near(steps: pl.Expr) -> pl.Expr:
 
 
 def plus_months(work: Work, moment: Value, months: pl.Expr) -> Value:
+    def same_day(date: pl.Expr, first: pl.Expr) -> pl.Expr:
+        day = date.dt.day().clip(upper_bound=first.dt.days_in_month())
+        return (days_of(first) + day - 1).cast(pl.Int32).cast(pl.Date)
+
+    def by_fixed_months(date: pl.Expr) -> pl.Expr:
+        return same_day(date, _first_day(_in_calendar(month_count(date) + months)))
+
     def step(local: Value) -> Value:
-        first = _month_start(work, month_count(local.expr) + months)
-        day = local.expr.dt.day().clip(upper_bound=first.dt.days_in_month())
-        date = (days_of(first) + day - 1).cast(pl.Int32).cast(pl.Date)
+        date = same_day(local.expr, _month_start(work, month_count(local.expr) + months))
         return work.value(date if local.kind == "date" else date.dt.combine(local.expr.dt.time()))
 
-    return on_the_clock(work, moment, step)
+    if moment.kind != "date" or months.meta.root_names():
+        return on_the_clock(work, moment, step)
+    later = once_per_value(moment.expr, by_fixed_months, moment.dtype)
+    return Value(work.checked(later, problems.NO_DATE, moment.expr, months), moment.dtype)
 
 
 @DATES.function(

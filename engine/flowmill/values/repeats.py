@@ -1,0 +1,55 @@
+"""Does slow work on texts and dates once for each value that repeats, not once for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from flowmill.lazy import pl
+from flowmill.values.coding import gathered, words_and_codes
+
+_FEW_ROWS = 5_000
+_LEAST_REPEATS = 3
+
+
+class OncePerValue:
+    """Stands in for `compute` on the batches of one column of texts or dates.
+
+    A result must depend on its own value alone, and be missing for a missing one.
+    """
+
+    def __init__(self, compute: Callable[[pl.Series], pl.Series]) -> None:
+        self._compute = compute
+        self._repeats = True
+
+    def __call__(self, values: pl.Series) -> pl.Series:
+        if len(values) - values.null_count() < _FEW_ROWS or not self._repeats:
+            return self._compute(values)
+        most = len(values) // _LEAST_REPEATS
+        coded = words_and_codes(values) if values.dtype == pl.String else _calendar(values, most)
+        if coded is None or len(coded[0]) > most:
+            # Later batches are spared the attempt.
+            self._repeats = False
+            return self._compute(values)
+        distinct, codes = coded
+        return gathered(self._compute(distinct), codes).alias(values.name)
+
+
+def once_per_value(
+    value: pl.Expr, compute: Callable[[pl.Expr], pl.Expr], dtype: pl.DataType | None = None
+) -> pl.Expr:
+    """`compute(value)`, as `OncePerValue` does it. The value is text unless `dtype` is given."""
+    result = compute(pl.col("value"))
+    found = pl.LazyFrame(schema={"value": dtype or pl.String}).select(result).collect_schema()
+    each = OncePerValue(lambda values: values.to_frame("value").select(result).to_series())
+    return value.map_batches(each, found.dtypes()[0], is_elementwise=True)
+
+
+def _calendar(dates: pl.Series, most: int) -> tuple[pl.Series, pl.Series] | None:
+    """Every day from the first to the last, and each date's place among them."""
+    days = dates.alias("").to_physical()
+    first, last = days.min(), days.max()
+    assert isinstance(first, int) and isinstance(last, int)
+    if last - first >= most:
+        return None
+    every_day = pl.int_range(first, last + 1, eager=True).cast(pl.Date)
+    return every_day, (days - first).cast(pl.UInt32)
