@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from flowmill.lazy import pl
+from flowmill.lazy import np, pl
 from flowmill.messages import NodeError, counted
 from flowmill.table.join_keys import key_type
 from flowmill.table.names import col, field, hidden_field, unused_name
 from flowmill.table.table import Table
 from flowmill.values.aggregates import without_nan
+from flowmill.values.coding import gathered
 from flowmill.values.text import as_text
 from flowmill.values.unify import changed_by, common_type, convert
 
@@ -76,10 +77,11 @@ def compare(
     old, new = _comparable(held[0], held[1])
     pairs, keys_repeat = _paired(old, new, [field(name) for name in keys])
     cells = []
+    old_version, new_version = _picker(old.height, pairs["old"]), _picker(new.height, pairs["new"])
     for name in shared:
         context.check_stop()
         if keys and name not in keys:
-            versions = old[field(name)].gather(pairs["old"]), new[field(name)].gather(pairs["new"])
+            versions = old_version(old[field(name)]), new_version(new[field(name)])
             cells.append((name, pairs.filter(_differ(*versions, tolerance))))
     changed, rows_changed = _changed_values(held[0], held[1], keys, cells)
     return Comparison(
@@ -158,8 +160,18 @@ def _may_repeat(keys: pl.DataFrame) -> bool:
     return values.n_unique() < keys.height
 
 
+def _picker(rows: int, positions: pl.Series) -> Callable[[pl.Series], pl.Series]:
+    """Gives a column's values at these distinct positions."""
+    if positions.is_sorted():
+        wanted = ~_others(rows, positions)
+        return lambda column: column.filter(wanted)
+    return lambda column: gathered(column.rechunk(), positions)
+
+
 def _others(rows: int, positions: pl.Series) -> pl.Series:
-    return pl.repeat(True, rows, eager=True).scatter(positions, False)
+    others = np.ones(rows, dtype=bool)
+    others[positions.to_numpy()] = False
+    return pl.Series(others)
 
 
 def _without(table: Table, rows: int, positions: pl.Series) -> Table:

@@ -128,7 +128,7 @@ AGGREGATES: dict[AggregateName, AggregateFunction] = {
     "max": AggregateFunction("Maximum", lambda v: _extreme(v, largest=True)),
     "count": AggregateFunction("Count", lambda v: v.column.count().cast(pl.Int64)),
     "count_distinct": AggregateFunction(
-        "Distinct count", lambda v: v.column.drop_nulls().n_unique().cast(pl.Int64)
+        "Distinct count", lambda v: v.column.n_unique().cast(pl.Int64) - v.column.has_nulls()
     ),
     "count_missing": AggregateFunction(
         "Missing count", lambda v: v.column.null_count().cast(pl.Int64)

@@ -74,7 +74,8 @@ def changed_by(value: pl.Expr, source: pl.DataType, target: pl.DataType) -> pl.E
         return None
     converted = convert(value, source, target)
     if target == pl.Float64 and source.is_integer():
-        return converted.cast(pl.Int128) != value.cast(pl.Int128)
+        # What is rounded up past the largest integer comes back missing.
+        return converted.cast(source, strict=False).ne_missing(value)
     if target == pl.Float64 and isinstance(source, pl.Decimal):
         # By way of the shortest text, since 0.1 is kept although no binary number equals it.
         shown = converted.cast(pl.String).cast(source, strict=False)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import Field
 
@@ -10,7 +11,7 @@ from flowmill.values.aggregates import AggregateName, aggregate, without_nan
 from flowmill.values.text import as_text
 from flowmill.values.types import type_name
 
-_COLUMNS_AT_ONCE = 5
+_COLUMNS_AT_ONCE = 3
 _QUARTILES = ("Lower quartile", "Median", "Upper quartile")
 _FIGURES = ("Sum", "Mean", "Deviation", "Minimum", *_QUARTILES, "Maximum")
 
@@ -52,10 +53,13 @@ class SummaryStatistics(Node[SummaryStatisticsSettings]):
         if self.context.columns_only:
             return Table.from_query(self.context, _described(table, names[:1], keys, group))
         # The time that Polars takes to start one query grows with the square of its columns.
-        parts = [
-            self.context.collect(_described(table, names[at : at + _COLUMNS_AT_ONCE], keys, group))
+        queries = (
+            _described(table, names[at : at + _COLUMNS_AT_ONCE], keys, group)
             for at in range(0, len(names), _COLUMNS_AT_ONCE)
-        ]
+        )
+        # Quartiles leave cores idle, which a second query fills.
+        with ThreadPoolExecutor(2) as workers:
+            parts = list(workers.map(self.context.collect, queries))
         rows = pl.concat(parts).sort(group, maintain_order=True)
         return Table.from_query(self.context, rows.lazy())
 
@@ -76,7 +80,9 @@ def _described(table: Table, names: list[str], keys: list[str], group: str) -> p
     }
     lists |= {title: pl.concat_list(each[title] for each in described) for title in described[0]}
     lists = {unused_name(title, keys): value for title, value in lists.items()}
-    rows = table.select([*keys, *names]).visible()
+    texts = [name for name in names if table.dtype(name) == pl.String and name not in keys]
+    rows = table.in_codes(texts) if table.in_codes else table.visible()
+    rows = rows.select(map(field, dict.fromkeys([*keys, *names])))
     by = [without_nan(col(name), table.dtype(name)) for name in keys]
     wide = rows.group_by(by, maintain_order=True).agg(**shared) if by else rows.select(**shared)
     wide = wide.with_row_index(group).with_columns(**lists)
@@ -94,7 +100,7 @@ def _statistics(
     functions: list[AggregateName] = ["count_distinct", "min", "max"]
     if dtype == pl.String:
         # Putting text in dictionary order is slow, so each text is looked at once.
-        texts = once(value.unique().implode()).list
+        texts = once(value.unique().cast(pl.String).implode()).list
         distinct, low, high = (texts.agg(aggregate(f, pl.element(), dtype)) for f in functions)
     else:
         distinct, low, high = map(of, functions)
