@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from flowmill import InputColumn, Table, col, pl
+from flowmill.values.aggregates import without_nan
 from flowmill.values.ordering import sort_keys
 from flowmill_nodes.rows.sort import SortKey
 
@@ -31,6 +32,11 @@ Seed = Annotated[
 ]
 
 
+def key_of(table: Table, name: str) -> pl.Expr:
+    """A column's values, to group or to rank by: NaN is a missing value like any other."""
+    return without_nan(col(name), table.dtype(name))
+
+
 def ascending_keys(table: Table, order_by: Sequence[SortKey]) -> list[pl.Expr]:
     """Values that rise along the given order, and are missing where the columns are."""
     return [
@@ -49,7 +55,10 @@ def within(
     if descending:
         order_by = [SortKey(column=key.column) for key in order_by]
     return over(
-        value, [col(name) for name in group_by], ascending_keys(table, order_by), descending
+        value,
+        [key_of(table, name) for name in group_by],
+        ascending_keys(table, order_by),
+        descending,
     )
 
 
@@ -72,6 +81,14 @@ def over(
 def position() -> pl.Expr:
     """Each row's place, counted from 0."""
     return pl.int_range(pl.len())
+
+
+def shuffled_position(seed: int) -> pl.Expr:
+    """Every place once, in a random order."""
+    # In a query, Polars would first cut the places into batches and join them again.
+    return pl.len().map_batches(
+        lambda rows: pl.int_range(rows[0], dtype=pl.UInt32, eager=True).shuffle(seed), pl.UInt32
+    )
 
 
 def share_of(rows: pl.Expr, percent: float) -> pl.Expr:

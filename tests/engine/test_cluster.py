@@ -160,6 +160,13 @@ def test_no_rows_at_all_keep_their_columns(session, dask):
     assert_same(session, component, rows, session.execute_all())
 
 
+def test_a_column_that_is_empty_in_some_parts_has_one_type_in_all(session, dask):
+    add_given(session, ORDERS.with_columns(late=pl.when(id=5999).then(pl.lit("x"))), id="orders")
+    formula(session, "filled", "orders", "filled", "COALESCE([late], 0)")
+    component, rows, _ = on_cluster(session, dask.address, ["filled"], "filled")
+    assert_same(session, component, rows, session.execute_all())
+
+
 def test_an_error_on_a_worker_names_its_node(session, dask):
     add_given(session, pl.DataFrame({"k": [1, 1], "n": [1, 1]}), id="source")
     formula(session, "large", "source", "n", "[n]")

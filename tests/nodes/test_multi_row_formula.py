@@ -78,3 +78,9 @@ def test_faults_in_a_loop_are_reported_as_in_any_formula(execute_node):
 
 def test_a_loop_over_no_rows_gives_no_rows(computed):
     assert computed("PREVIOUS([y], 1, 0) + [x]", READINGS.clear(), **PER_METER) == []
+
+
+def test_names_and_texts_in_a_loop_stay_data(computed):
+    table = pl.DataFrame({"{0}\n1/0": ["a", "b"]})
+
+    assert computed('PREVIOUS([y]) & "\'){}\n" & [{0}\n1/0]', table)[-1] == "'){}\na'){}\nb"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,12 +12,13 @@ from flowmill.formula.catalog import FUNCTIONS
 from flowmill.formula.coercion import to_condition
 from flowmill.formula.compiler import CURRENT_COLUMN, Compiler
 from flowmill.formula.errors import FormulaError, Refusal
-from flowmill.formula.lexer import tokens
+from flowmill.formula.lexer import columns_in, tokens
 from flowmill.formula.work import Fault, Options, Problem, Value
 from flowmill.lazy import pl
 from flowmill.messages import Location, NodeError, counted
 from flowmill.table.table import Table
 from flowmill.table.tally import Tally
+from flowmill.values.empty import empty_columns
 
 _PLAIN = Options()
 
@@ -32,16 +33,45 @@ class Formulas:
         self._reported: list[tuple[Sequence[Fault], str, Location | str]] = []
 
     def value(self, text: str, setting: Location | str = (), subject: str = "The formula") -> Value:
+        return self.allowing_empty_columns([text], lambda: self._value(text, setting, subject))
+
+    def condition(self, text: str, setting: Location | str = ()) -> Value:
+        """A value that is never missing."""
+
+        def compiled() -> Value:
+            value = self._value(text, setting, "The condition")
+            with self.blame(text, setting):
+                return Value(to_condition(value), pl.Boolean(), faults=value.faults)
+
+        return self.allowing_empty_columns([text], compiled)
+
+    def allowing_empty_columns(self, texts: Iterable[str], build: Callable[[], Value]) -> Value:
+        """Where text is refused or turns other values into text, build once more if some of the
+        formulas' columns are only text for lack of any value."""
+        reported, self.work.mixed_with_text = len(self._reported), False
+        try:
+            value = build()
+            if not (self.work.mixed_with_text and self._finds_empty_columns(texts)):
+                return value
+        except NodeError:
+            if not self._finds_empty_columns(texts):
+                raise
+        del self._reported[reported:]
+        return build()
+
+    def _finds_empty_columns(self, texts: Iterable[str]) -> bool:
+        names = {name for text in texts for name in columns_in(text)}
+        if CURRENT_COLUMN in names and self.work.options.current_column:
+            names.add(self.work.options.current_column)
+        found = empty_columns(self.table, names - self.compiler.empty_columns)
+        self.compiler.empty_columns |= found
+        return bool(found)
+
+    def _value(self, text: str, setting: Location | str, subject: str) -> Value:
         with self.blame(text, setting):
             value = self.compiler.compile(text)
         self.report(value.faults, subject, setting)
         return value
-
-    def condition(self, text: str, setting: Location | str = ()) -> Value:
-        """A value that is never missing."""
-        value = self.value(text, setting, "The condition")
-        with self.blame(text, setting):
-            return Value(to_condition(value), pl.Boolean(), faults=value.faults)
 
     def report(self, faults: Sequence[Fault], subject: str, setting: Location | str) -> None:
         self._reported.append((faults, subject, setting))

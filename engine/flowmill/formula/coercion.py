@@ -172,6 +172,7 @@ def unified(work: Work, values: Sequence[Value], or_text: bool = True) -> list[V
         old.kind == "text" and new.kind not in ("missing", *MOMENTS, "time", "duration")
         for old, new in zip(values, read, strict=True)
     ):
+        work.mixed_with_text |= any(value.kind not in ("text", "missing") for value in values)
         return [Value(to_text(work, value), pl.String(), faults=value.faults) for value in values]
     dtype = common_type(value.dtype for value in read)
     if dtype is None:

@@ -28,10 +28,13 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def compare(work: Work, symbol: str, left: Value, right: Value) -> pl.Expr:
     left, right = alike([left, right])
-    if "missing" in (left.kind, right.kind):
-        other = right.expr if left.kind == "missing" else left.expr
+    if any(side.kind == "missing" and side.is_constant for side in (left, right)):
+        other = right.expr if left.kind == "missing" and left.is_constant else left.expr
         tests = {"=": other.is_null(), "<>": other.is_not_null()}
         return tests.get(symbol, pl.lit(None, pl.Boolean))
+    if "missing" in (left.kind, right.kind):
+        either = left.expr.is_not_null() | right.expr.is_not_null()
+        return either if symbol == "<>" else pl.lit(None, pl.Boolean)
     left, right = comparable(work, left, right)
     if left.kind == "number":
         return _compare_numbers(work, symbol, left, right)

@@ -18,6 +18,7 @@ from flowmill.formula.work import Options, Value, Work, constant
 from flowmill.lazy import pl
 from flowmill.messages import closest
 from flowmill.table.names import col, is_hidden
+from flowmill.values.unify import all_missing
 
 CURRENT_COLUMN = "_"
 _CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
@@ -34,6 +35,7 @@ class Compiler:
         self.variables = variables
         self.work = Work(schema, options)
         self.values: dict[Part, Value] = {}
+        self.empty_columns = set(options.empty_columns)
         self._columns: dict[str, Value] = {}
 
     def compile(self, text: str) -> Value:
@@ -65,6 +67,8 @@ class Compiler:
                 f"There is no column {quote_column(name)}.",
                 f"Did you mean {quote_column(near)}?" if near else "Choose one of the input's.",
             )
+        if name in self.empty_columns:
+            return Value(all_missing(col(name), pl.Null()), pl.Null())
         if name not in self._columns:
             dtype = self.schema[name]
             expr = self.work.column(col(name).fill_nan(None)) if dtype.is_float() else col(name)

@@ -17,13 +17,15 @@ from flowmill.formula.apply import Formulas, with_formula
 from flowmill.formula.catalog import FUNCTIONS
 from flowmill.formula.compiler import Compiler, is_previous_of, parsed
 from flowmill.formula.errors import FormulaError
-from flowmill.formula.stepping import NoStep, Step, step_for
+from flowmill.formula.lexer import columns_in
+from flowmill.formula.stepping import NoStep, loop_for
 from flowmill.formula.syntax import Part
 from flowmill.formula.work import LONGEST_MADE_TEXT, Options, Value
 from flowmill.lazy import pl
 from flowmill.messages import Location, NodeError
 from flowmill.table.names import hidden_field
 from flowmill.table.table import Table
+from flowmill.values.empty import empty_columns
 
 _LOOP_BATCH = 100_000
 _SMALLEST_WINDOW = 256
@@ -39,7 +41,8 @@ def with_recurring_formula(
         if not any(is_previous_of(part, [column]) for part in whole.inside_out()):
             return with_formula(table, column, text, setting, options)
         earlier = hidden_field()
-        options = replace(options, earlier_results={column: earlier})
+        empty = empty_columns(table, columns_in(text))
+        options = replace(options, earlier_results={column: earlier}, empty_columns=empty)
         compiler = _typed(table, whole, earlier, options)
         loop = _Loop(compiler, whole)
     dtype = compiler.schema[earlier]
@@ -132,29 +135,33 @@ class _Loop:
             "place": work.column(work.options.window(pl.int_range(pl.len()), ())),
         }
         query = work.prepared(table.frame, list(wanted.values())).select(**wanted)
+        rows = table.context.collect(query).rechunk()
+        if rows["place"].is_sorted():
+            return self._in_order(rows, table.context)
         # Every group's first row, then every second row: so each row follows those it reads.
-        rows = table.context.collect(query).with_row_index("row").sort("place", maintain_order=True)
+        rows = rows.with_row_index("row").sort("place", maintain_order=True)
         moved_to = rows["row"].arg_sort()
         rows = rows.with_columns(moved_to.gather(rows[name]).alias(name) for name in self._sources)
+        return self._in_order(rows, table.context).gather(moved_to)
+
+    def _in_order(self, rows: pl.DataFrame, context: Context) -> pl.Series:
         results = pl.repeat(None, rows.height, dtype=self._dtype, eager=True)
-        with suppress(NoStep, TypeError, ValueError, ArithmeticError, RecursionError):
-            results = self._proposed(rows, table.context)
-        return self._settled(rows, results, table.context).gather(moved_to)
+        with suppress(NoStep, TypeError, ValueError, ArithmeticError):
+            results = self._proposed(rows, context)
+        return self._settled(rows, results, context)
 
     def _proposed(self, rows: pl.DataFrame, context: Context) -> pl.Series:
-        # Its extra last entry stands for every row that does not exist.
-        results: list[Any] = [None] * (rows.height + 1)
+        loop = loop_for(self._whole, self._inner.values, list(self._given), list(self._sources))
+        # Its extra first entry stands for every row that does not exist.
+        results: list[Any] = [None]
         for start in range(0, rows.height, _LOOP_BATCH):
             context.progress(start / rows.height)
             batch = rows.slice(start, _LOOP_BATCH)
-            columns: dict[str, Step] = {n: batch[n].to_list().__getitem__ for n in self._given}
-            for name in self._sources:
-                columns[name] = _reader(results, batch[name].fill_null(rows.height).to_list())
-            step = step_for(self._whole, self._inner.values, columns)
+            columns = [batch[name] for name in self._given]
+            columns += [(batch[name] + 1).fill_null(0) for name in self._sources]
             with decimal.localcontext(prec=38):
-                for row in range(batch.height):
-                    results[start + row] = step(row)
-        return pl.Series(results[:-1], dtype=self._dtype, strict=False)
+                loop(results, [column.to_list() for column in columns])
+        return pl.Series(results, dtype=self._dtype, strict=False).slice(1)
 
     def _settled(self, rows: pl.DataFrame, results: pl.Series, context: Context) -> pl.Series:
         """Apply the formula to a window of rows at a time. The first row that changes, and all
@@ -181,10 +188,6 @@ class _Loop:
         frame = self._inner.work.prepared(window.with_columns(**earlier).lazy(), [result])
         named = frame.with_columns(result=result).select("result")
         return named.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none()).to_series()
-
-
-def _reader(results: list[Any], sources: list[int]) -> Step:
-    return lambda row: results[sources[row]]
 
 
 def _refuse_endless_text(results: pl.Series) -> None:

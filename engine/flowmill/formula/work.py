@@ -7,7 +7,7 @@ column first. That keeps the query's size in proportion to the formula's.
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
@@ -94,6 +94,8 @@ class Options:
     window: Callable[[pl.Expr, Sequence[pl.Expr]], pl.Expr] = _within_keys
     # Columns that PREVIOUS reads in place of those named.
     earlier_results: Mapping[str, str] = field(default_factory=dict)
+    # Columns that are known to hold no value, and so pass for any type.
+    empty_columns: Collection[str] = ()
 
 
 class Work:
@@ -101,6 +103,8 @@ class Work:
         self.options = options
         # The faults of the operator or function being compiled.
         self.new_faults: list[Fault] = []
+        # Set when other values become text because they are mixed with text.
+        self.mixed_with_text = False
         self._dtypes = {field_name(name): dtype for name, dtype in schema.items()}
         self._steps: dict[str, tuple[pl.Expr, set[str]]] = {}
 

@@ -8,7 +8,7 @@ from flowmill.lazy import pl
 def sort_keys(value: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
     """Keys that put text in dictionary order: case and accents only break ties."""
     if dtype != pl.String:
-        return [value]
+        return [value.fill_nan(None) if dtype.is_float() else value]
     # Taking accents off costs as much as sorting, so text in ASCII is spared it.
     other_scripts = pl.when(value.str.len_bytes() != value.str.len_chars()).then(value)
     plain = other_scripts.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "").fill_null(value)

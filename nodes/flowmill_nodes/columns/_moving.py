@@ -12,6 +12,7 @@ from flowmill import NodeError, Table, col, counted, pl
 from flowmill.table.names import hidden_field
 from flowmill.values.aggregates import without_nan
 from flowmill.values.arithmetic import Checked, narrowed
+from flowmill.values.empty import values_of
 from flowmill_nodes._windows import position
 from flowmill_nodes.rows._ranges import DAY, MICROSECONDS, Unit
 
@@ -39,14 +40,14 @@ class Clock(NamedTuple):
 
 
 def with_clock(table: Table, column: str | None, unit: Unit) -> tuple[Table, Clock]:
-    if column is None or table.dtype(column) not in (pl.Date, pl.Datetime):
+    moment, dtype = values_of(table, column, if_empty=pl.Date()) if column else (pl.lit(None), None)
+    if column is None or dtype not in (pl.Date, pl.Datetime):
         raise NodeError(
             f"A window in {unit} needs a column of dates or datetimes.",
             "Choose one, or make one with Change Type first.",
             setting="time_column",
         )
-    moment = col(column)
-    if table.dtype(column) == pl.Date:
+    if dtype == pl.Date:
         moment = moment.cast(pl.Datetime("us"))
     elif MICROSECONDS[unit] >= DAY:
         # A day on which the clocks change is still one day.

@@ -6,7 +6,8 @@ from flowmill import NodeError, Table, pl
 from flowmill.formula.coercion import read_as
 from flowmill.formula.work import constant
 from flowmill.messages import Location
-from flowmill.values.types import type_name
+from flowmill.values.text import as_text
+from flowmill.values.types import dtype_of, type_name
 
 
 def typed_value(text: str, table: Table, column: str, setting: Location | str) -> pl.Series:
@@ -19,6 +20,15 @@ def typed_value(text: str, table: Table, column: str, setting: Location | str) -
             setting=setting,
         )
     return value
+
+
+def evident_type(text: str) -> pl.DataType:
+    """The type in which the value would be written just so: 0 is an integer, and 007 is text."""
+    for name in ("integer", "number", "date", "datetime", "boolean"):
+        value = as_type(text, dtype := dtype_of(name))
+        if value is not None and pl.select(as_text(pl.lit(value), dtype)).item() == text:
+            return dtype
+    return pl.String()
 
 
 def as_type(text: str, dtype: pl.DataType) -> pl.Series | None:

@@ -14,12 +14,16 @@ from flowmill import (
     ShownWhen,
     Table,
     TablePort,
-    col,
     counted,
     pl,
 )
 from flowmill.table.names import unused_name
+from flowmill.values.aggregates import without_nan
+from flowmill.values.empty import values_of
 from flowmill.values.types import NUMERIC, type_name
+
+# Up to here, comparing with every edge is faster than searching.
+_FEW_EDGES = 32
 
 
 class BinSettings(NodeSettings):
@@ -70,16 +74,17 @@ class Bin(Node[BinSettings]):
         return f"{settings.column} in {counted(count, 'bin')}"
 
     def build(self, settings: BinSettings, table: Table) -> Table:
-        if (kind := type_name(table.dtype(settings.column))) not in NUMERIC:
+        value, dtype = values_of(table, settings.column, if_empty=pl.Float64())
+        if (kind := type_name(dtype)) not in NUMERIC:
             raise NodeError(
                 f'Column "{settings.column}" is of type {kind}, and only numbers go into bins.',
                 "Choose another column, or turn it into numbers with Change Type.",
                 setting="column",
             )
-        value, upper = col(settings.column).cast(pl.Float64), settings.edge_goes_to == "upper_bin"
+        value = without_nan(value, dtype).cast(pl.Float64)
+        upper = settings.edge_goes_to == "upper_bin"
         edges = self._edges(settings, table, value)
-        found = pl.lit(pl.Series(edges)).search_sorted(value, "right" if upper else "left")
-        place = pl.when(value.is_not_null()).then(found)
+        place = _place(value, edges, upper)
         labels = settings.labels or _labels(edges, upper)
         if settings.result == "label" and len(labels) != len(edges) + 1:
             raise NodeError(
@@ -113,6 +118,15 @@ class Bin(Node[BinSettings]):
             edges = shares if low is None else [low + (high - low) * share for share in shares]
         # 0.1 + 0.2 must be the edge 0.3 that its label shows.
         return [float(f"{edge:.15g}") for edge in edges]
+
+
+def _place(value: pl.Expr, edges: list[float], upper: bool) -> pl.Expr:
+    """How many edges lie below each value."""
+    if len(edges) <= _FEW_EDGES:
+        passed = (value >= edge if upper else value > edge for edge in edges)
+        return sum((p.cast(pl.UInt8) for p in passed), pl.lit(0, pl.UInt8)).cast(pl.UInt32)
+    found = pl.lit(pl.Series(edges)).search_sorted(value, "right" if upper else "left")
+    return pl.when(value.is_not_null()).then(found)
 
 
 def _labels(edges: list[float], upper: bool) -> list[str]:

@@ -16,8 +16,10 @@ from flowmill import (
     pl,
 )
 from flowmill.values.aggregates import aggregate, without_nan
+from flowmill.values.empty import empty_columns
+from flowmill.values.unify import all_missing
 from flowmill_nodes._windows import GroupBy, OrderBy, within
-from flowmill_nodes.columns._typed_values import as_type, typed_value
+from flowmill_nodes.columns._typed_values import as_type, evident_type, typed_value
 
 _ALONG_ROWS = ("fill_down", "fill_up", "interpolate")
 _FROM_GROUP = ("mean", "median", "mode")
@@ -47,6 +49,7 @@ class MissingValues(Node[MissingValuesSettings]):
     line between the neighbours, one step for each row. Mode is the commonest value, the first of
     them if several tie. Interpolate, mean and median turn integers and decimals into numbers.
     A gap stays where there is nothing to fill it from. Dropped rows leave by the second output.
+    A column without any value takes the type of what fills it.
     """
 
     type = "missing_values"
@@ -63,6 +66,7 @@ class MissingValues(Node[MissingValuesSettings]):
         return f"fill with {settings.value}" if constant else settings.method.replace("_", " ")
 
     def build(self, settings: MissingValuesSettings, table: Table) -> tuple[Table, Table]:
+        table = _with_empty_columns_typed(settings, table)
         names = settings.columns or [n for n in table.columns if _suits(settings, table, n)]
         if not names:
             raise NodeError("No column suits this.", "Choose another method.", setting="method")
@@ -73,6 +77,17 @@ class MissingValues(Node[MissingValuesSettings]):
             return table.split(enough(present))
         filled = {name: _filled(settings, table, name, value) for name, value in values.items()}
         return table.with_columns(filled), table.pick_rows(lambda rows: rows.head(0))
+
+
+def _with_empty_columns_typed(settings: MissingValuesSettings, table: Table) -> Table:
+    """An empty column is text only for lack of values, so filled with 0 it must hold numbers."""
+    if settings.method == "constant":
+        dtype, names = evident_type(settings.value), settings.columns or table.columns
+    else:
+        dtype, names = pl.Float64(), settings.columns if settings.method in _NUMBERS_ONLY else []
+    if dtype == pl.String or not (empty := empty_columns(table, names)):
+        return table
+    return table.with_columns({name: all_missing(col(name), dtype) for name in empty})
 
 
 def _suits(settings: MissingValuesSettings, table: Table, name: str) -> bool:

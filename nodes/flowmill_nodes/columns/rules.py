@@ -19,6 +19,7 @@ from flowmill.formula import Formulas, quote_column
 from flowmill.formula.apply import subject_for
 from flowmill.formula.errors import Refusal
 from flowmill.formula.functions.logic import first_match
+from flowmill.formula.work import Value
 
 
 class Rule(NodeSettings):
@@ -62,17 +63,26 @@ class Rules(Node[RulesSettings]):
         return f"{settings.column}: {counted(len(settings.rules), 'rule')}"
 
     def build(self, settings: RulesSettings, table: Table) -> Table:
-        formulas, subject = Formulas(table), subject_for(settings.column)
-        tests, results = [], []
-        for place, rule in enumerate(settings.rules):
-            tests.append(formulas.condition(rule.condition, ("rules", place, "condition")))
-            results.append(formulas.value(rule.result, ("rules", place, "result"), subject))
+        formulas = Formulas(table)
         unchanged = quote_column(settings.column) if settings.column in table.schema else "NULL"
-        otherwise = formulas.value(settings.otherwise.strip() or unchanged, "otherwise", subject)
-        formulas.work.new_faults = []
-        try:
-            chosen = first_match(formulas.work, tests, results, otherwise)
-        except Refusal as refusal:
-            raise NodeError(refusal.what, refusal.remedy, setting="rules") from None
-        formulas.report(formulas.work.new_faults, subject, "rules")
+        otherwise = settings.otherwise.strip() or unchanged
+        chosen = formulas.allowing_empty_columns(
+            [*(rule.result for rule in settings.rules), otherwise],
+            lambda: _chosen(formulas, settings, otherwise),
+        )
         return formulas.with_columns({settings.column: chosen})
+
+
+def _chosen(formulas: Formulas, settings: RulesSettings, otherwise: str) -> Value:
+    subject, tests, results = subject_for(settings.column), [], []
+    for place, rule in enumerate(settings.rules):
+        tests.append(formulas.condition(rule.condition, ("rules", place, "condition")))
+        results.append(formulas.value(rule.result, ("rules", place, "result"), subject))
+    last = formulas.value(otherwise, "otherwise", subject)
+    formulas.work.new_faults = []
+    try:
+        chosen = first_match(formulas.work, tests, results, last)
+    except Refusal as refusal:
+        raise NodeError(refusal.what, refusal.remedy, setting="rules") from None
+    formulas.report(formulas.work.new_faults, subject, "rules")
+    return chosen

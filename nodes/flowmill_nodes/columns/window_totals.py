@@ -20,8 +20,9 @@ from flowmill import (
 )
 from flowmill.table.names import hidden_field, unused_name
 from flowmill.values.aggregates import AGGREGATES, aggregate
+from flowmill.values.empty import values_of
 from flowmill.values.types import MOMENTS
-from flowmill_nodes._windows import GroupBy, OrderBy, over, within
+from flowmill_nodes._windows import GroupBy, OrderBy, key_of, over, within
 from flowmill_nodes.columns import _moving
 from flowmill_nodes.columns._new_columns import refuse_repeats
 from flowmill_nodes.rows._ranges import Unit
@@ -113,8 +114,12 @@ def _with_total(
     if total.column is None and total.function != "count":
         raise NodeError("No column is chosen.", "Choose the values to total.", setting=place)
     held, result = hidden_field(), hidden_field()
-    value = col(total.column) if total.column else pl.int_range(pl.len())
-    dtype = table.dtype(total.column) if total.column else pl.Int64()
+    value: pl.Expr = pl.int_range(pl.len())
+    dtype: pl.DataType = pl.Int64()
+    if total.column:
+        value, dtype = col(total.column), table.dtype(total.column)
+    if total.column and total.function != "count":
+        value, dtype = values_of(table, total.column, if_empty=pl.Float64())
     overall = aggregate(total.function, value, dtype, column=total.column or "", setting=place)
     if settings.window == "whole_group":
         return table, within(overall, table, settings.group_by)
@@ -131,7 +136,7 @@ def _with_total(
     )
     if clock:
         along = _moving.over_time(total.function, pl.col(held), span, clock)
-        along = over(along, [col(name) for name in settings.group_by], [clock.ticks])
+        along = over(along, [key_of(table, name) for name in settings.group_by], [clock.ticks])
         along = pl.when(col(clock.column).is_not_null()).then(along)
     else:
         running = settings.window == "running"

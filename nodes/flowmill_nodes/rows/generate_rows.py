@@ -20,8 +20,11 @@ from flowmill import (
     pl,
 )
 from flowmill.table.names import hidden_field, unused_name
+from flowmill.values.empty import empty_columns
 from flowmill.values.types import MOMENTS, NUMERIC, TypeName, type_name
 from flowmill_nodes.rows._ranges import MICROSECONDS, Moments, Numbers, Unit
+
+_STEPPED = (*NUMERIC, *MOMENTS)
 
 
 class GenerateRowsSettings(NodeSettings):
@@ -76,15 +79,22 @@ class GenerateRows(Node[GenerateRowsSettings]):
         given = table.columns if table else []
         name = settings.name or unused_name("Value", given)
         table = table or Table.from_frame(self.context, pl.DataFrame({unused_name("_", [name]): 0}))
-        table, start, dtype = _evaluated(table, settings.start, "start", (*NUMERIC, *MOMENTS))
+        table, start, dtype = _evaluated(table, settings.start, "start", _STEPPED)
+        by_count = settings.until == "count"
+        alike = _STEPPED if dtype == pl.Null else NUMERIC if dtype.is_numeric() else MOMENTS
+        table, limit, limit_type = _evaluated(
+            table, getattr(settings, settings.until), settings.until, NUMERIC if by_count else alike
+        )
+        # What is missing in every row takes the other one's type.
+        dtype = next((t for t in (dtype, limit_type) if t != pl.Null), pl.Int64())
+        if limit_type == pl.Null:
+            limit_type = pl.Int64() if by_count else dtype
+        start, limit = start.cast(dtype), limit.cast(limit_type)
         values = _range(settings, start, dtype)
-        if settings.until == "count":
-            table, count, _ = _evaluated(table, settings.count, "count", NUMERIC)
-            count = count.cast(pl.Float64).round(8).floor()
+        if by_count:
+            count = limit.cast(pl.Float64).round(8).floor()
         else:
-            alike = NUMERIC if dtype.is_numeric() else MOMENTS
-            table, end, end_type = _evaluated(table, settings.end, "end", alike)
-            count = values.steps_to(end, end_type).cast(pl.Float64) + 1
+            count = values.steps_to(limit, limit_type).cast(pl.Float64) + 1
         length, step = hidden_field(), hidden_field()
         count = pl.when(start.is_not_null()).then(count.fill_nan(None)).fill_null(0).clip(0)
         both = pl.struct(count=count, overflows=values.overflows(count - 1) & (count > 0))
@@ -117,8 +127,10 @@ def _evaluated(
             problem = f"{text} is unclear as a date, or does not exist."
             raise NodeError(problem, "Write it as 2024-01-31.", setting=setting) from None
         text = f"DATE({day.year}, {day.month}, {day.day})"
-    table, value = formula.evaluate(table, text, setting)
-    if (kind := type_name(dtype := table.dtype_of(value))) not in types:
+    options = formula.Options(empty_columns=empty_columns(table, formula.columns_in(text)))
+    table, value = formula.evaluate(table, text, setting, options)
+    dtype = table.dtype_of(value)
+    if dtype != pl.Null and (kind := type_name(dtype)) not in types:
         raise NodeError(
             f"The value is of type {kind}, but must be one of: {', '.join(types)}.",
             "Start and end must both be numbers or both dates. Change Type can convert a column.",

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, col, pl
+from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, pl
 from flowmill.table.names import unused_name
-from flowmill_nodes._windows import GroupBy, ascending_keys, within
+from flowmill_nodes._windows import GroupBy, ascending_keys, key_of, within
 from flowmill_nodes.rows.sort import Sort, SortKey, SortSettings
 
 
@@ -51,7 +51,8 @@ class Rank(Node[RankSettings]):
 
     def build(self, settings: RankSettings, table: Table) -> Table:
         first = settings.by[0]
-        value, ranked = col(first.column), col(first.column).count().cast(pl.Int64)
+        value = key_of(table, first.column)
+        ranked = value.count().cast(pl.Int64)
         ties = _TIES[settings.method]
         if len(settings.by) == 1 and table.dtype(first.column) != pl.String:
             rank = value.rank(ties, descending=first.descending)

@@ -4,8 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, col, counted, pl
-from flowmill_nodes._windows import GroupBy, OrderBy, Seed, over, position, share_of, within
+from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, counted, pl
+from flowmill_nodes._windows import (
+    GroupBy,
+    OrderBy,
+    Seed,
+    key_of,
+    over,
+    position,
+    share_of,
+    shuffled_position,
+    within,
+)
 
 _IN_ORDER = ("first", "last", "skip_first", "skip_last", "every_nth")
 
@@ -56,8 +66,8 @@ class Sample(Node[SampleSettings]):
         amount = pl.lit(settings.rows) if in_rows else share_of(size, settings.percent)
         if settings.method == "random":
             # One shuffle for the whole table: one for each group would pick the same places in all.
-            shuffled = position().shuffle(settings.seed)
-            groups = [col(name) for name in settings.group_by]
+            shuffled = shuffled_position(settings.seed)
+            groups = [key_of(table, name) for name in settings.group_by]
             taken = over(place < amount, groups, [shuffled]) if groups else shuffled < amount
             return table.split(taken)
         share = round(settings.percent * 10**6)

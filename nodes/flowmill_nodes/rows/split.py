@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowmill import InputColumn, Node, NodeSettings, ShownWhen, Table, TablePort, col, np, pl
-from flowmill_nodes._windows import Seed, position, share_of
+from flowmill import InputColumn, Node, NodeSettings, ShownWhen, Table, TablePort, np, pl
+from flowmill.values.coding import words_and_codes
+from flowmill_nodes._windows import Seed, key_of, position, share_of, shuffled_position
 
 
 class SplitSettings(NodeSettings):
@@ -42,10 +43,10 @@ class Split(Node[SplitSettings]):
         return f"{settings.percent:g}% / {100 - settings.percent:g}%"
 
     def build(self, settings: SplitSettings, table: Table) -> tuple[Table, Table]:
-        place = position().shuffle(settings.seed) if settings.method == "random" else position()
+        place = shuffled_position(settings.seed) if settings.method == "random" else position()
         if not settings.stratify_by:
             return table.split(place < share_of(pl.len(), settings.percent))
-        classes = [col(name).alias(str(n)) for n, name in enumerate(settings.stratify_by)]
+        classes = [key_of(table, name).alias(str(n)) for n, name in enumerate(settings.stratify_by)]
         return table.split(
             pl.struct(*classes, row=place).map_batches(
                 lambda rows: _share_of_each_class(rows, settings.percent), pl.Boolean
@@ -55,7 +56,14 @@ class Split(Node[SplitSettings]):
 
 def _share_of_each_class(rows: pl.Series, percent: float) -> pl.Series:
     """Whether each row is taken, given its classes and the order in which to go through rows."""
-    order, classes = rows.struct["row"].rechunk(), rows.struct.unnest().drop("row").rechunk()
+    order, classes = rows.struct["row"].rechunk(), rows.struct.unnest().drop("row")
+    # Narrow numbers are shuffled and grouped much faster than texts.
+    classes = pl.DataFrame(
+        [
+            words_and_codes(c)[1].shrink_dtype().alias(c.name) if c.dtype == pl.String else c
+            for c in classes
+        ]
+    ).rechunk()
     members = (
         classes[order].with_columns(order).group_by(classes.columns, maintain_order=True).agg("row")
     )

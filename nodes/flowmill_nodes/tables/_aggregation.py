@@ -10,7 +10,7 @@ from pydantic import Field
 from flowmill import Editor, NodeError, NodeSettings, ShownWhen, Table, col, pl
 from flowmill.messages import Location
 from flowmill.values.aggregates import AGGREGATES, AggregateName, aggregate, without_nan
-from flowmill.values.unify import all_missing
+from flowmill.values.empty import values_of
 
 
 class Aggregation(NodeSettings):
@@ -43,9 +43,8 @@ class Aggregation(NodeSettings):
                 setting=(*setting, "column"),
             )
         value, dtype = col(self.column), table.dtype(self.column)
-        is_refused_text = dtype == pl.String and not AGGREGATES[self.function].takes(dtype)
-        if is_refused_text and table.is_all_missing(self.column):
-            value, dtype = all_missing(value, pl.Float64()), pl.Float64()
+        if not AGGREGATES[self.function].takes(dtype):
+            value, dtype = values_of(table, self.column, if_empty=pl.Float64())
         return aggregate(
             self.function,
             value,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from flowmill import Table, col, counted, pl
 from flowmill.table.tally import Tally
+from flowmill.values.empty import empty_columns
 from flowmill.values.types import type_name
 from flowmill.values.unify import all_missing, changed_by, common_type, convert
 
@@ -16,7 +17,7 @@ def one_type(columns: Sequence[tuple[Table, str]]) -> tuple[pl.DataType, list[st
     dtype = common_type(dtypes)
     texts = [(table, name) for table, name in columns if table.dtype(name) == pl.String]
     # An empty column is read as text, which must not turn the others' numbers into text.
-    if dtype is None and all(table.is_all_missing(name) for table, name in texts):
+    if dtype is None and all(empty_columns(table, [name]) for table, name in texts):
         dtypes = [dtype for dtype in dtypes if dtype != pl.String]
         dtype = common_type(dtypes)
     if dtype is not None:

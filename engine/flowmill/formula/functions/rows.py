@@ -36,7 +36,7 @@ def _grouped(
     separator: str = ", ",
 ) -> Value:
     column = _in_every_row(work, value)
-    if value.kind == "missing":
+    if value.kind == "missing" and name not in ("count", "count_distinct"):
         return value
     if not AGGREGATES[name].takes(value.dtype):
         raise Refusal(

@@ -1,0 +1,70 @@
+"""A column without any value is read as text, and passes for the type that a formula needs."""
+
+import polars as pl
+import pytest
+
+from flowcharts import RECEIVED, formula
+from flowmill.execution.commands import Command
+from flowmill.formula import FUNCTIONS, FormulaError
+from flowmill.formula.compiler import parsed
+from formula_helpers import compute, values
+
+EMPTY = pl.Series([None, None], dtype=pl.String)
+
+
+def with_a_column_for_each_argument(function):
+    """The function's example, with each typed value in turn replaced by a column of that type."""
+    example = function.example
+    calls = (p for p in parsed(example).inside_out() if (p.kind, p.word) == ("call", function.name))
+    for call in calls:
+        for argument, parameter in zip(call.parts, function.parameters, strict=False):
+            if argument.kind in ("number", "constant", "column") and "fixed" not in parameter.kind:
+                dtype = pl.Boolean if argument.word in ("TRUE", "FALSE") else pl.Float64
+                yield f"{example[: argument.start]}[x]{example[argument.end :]}", dtype
+            elif parameter.kind in ("date", "moment"):
+                yield f"{example[: argument.start]}[x]{example[argument.end :]}", pl.Date
+
+
+@pytest.mark.parametrize(
+    "function", [f for f in FUNCTIONS.values() if not f.same_as], ids=lambda f: f.name
+)
+def test_functions_give_what_they_give_for_missing_values_of_the_right_type(function):
+    others = {"Region": ["north", "south"], "Sales": [1, 2]}
+    for text, dtype in with_a_column_for_each_argument(function):
+        expected, found = (compute(text, {"x": x, **others}) for x in (EMPTY.cast(dtype), EMPTY))
+
+        assert (found[0].to_list(), found[1]) == (expected[0].to_list(), expected[1]), text
+
+
+def test_a_fallback_keeps_its_type():
+    assert values("COALESCE([x], 0)", x=EMPTY) == [0, 0]
+    assert values("IF(ISBLANK([x]), 1.5, [x]) * 2", x=EMPTY) == [3, 3]
+
+
+def test_text_with_a_value_is_still_text():
+    assert values("COALESCE([x], 0)", x=[None, "7"]) == ["0", "7"]
+    with pytest.raises(FormulaError, match="This is text"):
+        compute("[x] * [y]", {"x": EMPTY, "y": [None, "7"]})
+
+
+@pytest.fixture
+def orders(session, tmp_path):
+    (tmp_path / "orders.csv").write_text("price,discount\n10,\n20,\n")
+    session.add("csv_source", {"path": "orders.csv"}, id="orders")
+    formula(session, "net", "orders", "net", "[price] - COALESCE([discount], 0)")
+    return session
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_flowchart_survives_a_month_in_which_a_column_is_empty(orders, stream):
+    orders.link("net", orders.add("sink", {"name": "out"}))
+
+    assert orders.submit(Command("all", stream=stream)).wait().ok
+
+    assert RECEIVED["out"]["net"].to_list() == [10, 20]
+
+
+def test_once_its_input_is_there_the_formula_is_not_marked_as_wrong(orders):
+    orders.re_execute("orders").wait()
+
+    assert not orders.inspector.problems(orders.view)
