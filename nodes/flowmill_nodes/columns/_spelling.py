@@ -32,7 +32,7 @@ def decimal_mark(table: Table, text: pl.Expr) -> DecimalMark:
     if table.context.columns_only:
         return "."
     # Most columns hold no comma, which is quick to see.
-    with_commas = table.filter(text.str.contains(",", literal=True))
+    with_commas = table.filter(text.cast(pl.Binary).bin.contains(b","))
     return "," if comma_reads_more(with_commas) and comma_reads_more(table) else "."
 
 
