@@ -205,6 +205,31 @@ def test_any_text_survives_wherever_the_blocks_are_cut(tmp_path_factory, rows, e
     assert not said
 
 
+CELLS = st.sampled_from(["1", "0", "0.5", "-3", "-0.25", "", '"7"', '""']) | st.sampled_from(
+    ["007", "-01", "+4", " 5", " \t06", '"08"', ".5", "#1", 'a"b', '"a,b;c"', '"a\nb"', '"a"b']
+)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(
+    st.lists(st.lists(CELLS, min_size=2, max_size=4), min_size=1, max_size=3),
+    st.sampled_from(",;"),
+    st.sampled_from([["a"], ["b"], ["a", "c"], None]),
+)
+def test_the_quick_way_agrees_with_the_exact_way(tmp_path_factory, odd_rows, separator, columns):
+    plain = [["10", "2.5", "0"]] * 12
+    rows = [["a", "b", "c"], *plain, *odd_rows, *plain]
+    path = tmp_path_factory.mktemp("ways") / "odd.csv"
+    path.write_text("".join(separator.join(row) + "\n" for row in rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batches, "HEAD_BYTES", 60)
+        quick, quick_said = read_directly(path, columns)
+        patch.setattr(batches, "survey", lambda *_: None)
+        exact, exact_said = read_directly(path, columns)
+    assert (quick.schema, quick.rows()) == (exact.schema, exact.rows())
+    assert sorted(quick_said.split()) == sorted(exact_said.split())
+
+
 def test_blank_and_repeated_names_get_stable_names(read):
     assert read("a,,a,a (2)\n1,2,3,4\n")["table"].columns == ["a", "Column 2", "a (3)", "a (2)"]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, repeat
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,10 +21,9 @@ from flowmill_nodes.sources._reading.text import open_text
 
 ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
 HEAD_BYTES = 2**20
-# Memory for blocks of this size is reused. Wide rows take twice as much, as each column costs.
-BLOCK_BYTES = 14 * 2**20
-_WIDE = 100
-_AHEAD = 3
+# Each block costs some milliseconds, but memory for much larger ones is not reused.
+BLOCK_BYTES = 28 * 2**20
+_AHEAD = 2
 # The exact way is slow, so it takes only this much at once.
 _EXACT_BYTES = 2**21
 ItemT = TypeVar("ItemT")
@@ -158,7 +158,9 @@ def file_batches(
         def blocks() -> Generator[tuple[bytes, Survey | None], None, None]:
             nonlocal progress
             yield file.read(HEAD_BYTES)[len(splitter.layout.top) :], None
-            while block := file.read(size):
+            # Parsing starts sooner if the first blocks are small.
+            sizes = chain([size // 4, size // 2], repeat(size))
+            while block := file.read(next(sizes)):
                 progress = file.progress
                 yield block, splitter.survey(block)
 
@@ -194,8 +196,7 @@ class DelimitedFile:
         return ahead(self.batches(wanted))
 
     def batches(self, wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
-        size = BLOCK_BYTES * (2 if self.layout.cells > _WIDE else 1)
-        size = size if self._context.sample_rows is None else HEAD_BYTES
+        size = BLOCK_BYTES if self._context.sample_rows is None else HEAD_BYTES
         splitter = Splitter(self.layout, self._settings, wanted)
         return file_batches(self._path, self._encoding, splitter, size)
 

@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
     Bytes = NDArray[np.uint8]
     Mask = NDArray[np.uint64]
+    # Given some bytes, and the byte after each.
+    Test = Callable[[Bytes, Bytes], NDArray[np.bool_]]
 
-_TAB, _LF, _CR, _QUOTE, _SPACE, _PLUS, _MINUS, _ZERO = b'\t\n\r" +-0'
+_LF, _CR, _QUOTE, _SPACE, _PLUS, _MINUS, _ZERO = b'\n\r" +-0'
 # The bytes compared at once, and those whose masks are combined at once: both fit the cache.
-_STEP, _STRETCH = 2**18, 2**20
+_STEP, _STRETCH = 2**18, 2**21
 _MOST_CARRIED = 2**19
 
 
@@ -74,7 +76,7 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
     codes = np.frombuffer(data, np.uint8)[start:end]
     kinds = [separator, _LF, *(k for k in (_QUOTE, _CR) if data.find(k, start, end) >= 0)]
     tests = [_equals(kind) for kind in kinds]
-    tests += [] if found.may_hold_codes else [_equals(_ZERO), lambda block: block >= _ZERO]
+    tests += [] if found.may_hold_codes else [_is_odd]
     masks = _masks(codes, tests)
     of = dict(zip(kinds, masks, strict=False))
     separators, ends = of[separator], of[_LF]
@@ -98,7 +100,7 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
     rows = _count(ends)
     found.rows += rows
     found.lines += rows + quoted_ends
-    found.separators += _count(separators)
+    found.separators += _count(separators) if per_row is None else rows * per_row
     borders = separators | ends
     starts = _after(borders)
     starts[0] |= 1
@@ -117,7 +119,7 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
         starts |= first_inside
         borders |= quotes
     if not found.may_hold_codes:
-        found.may_hold_codes = _has_codes(codes, starts, ~borders, *masks[-2:])
+        found.may_hold_codes = _has_codes(codes, starts, borders, masks[-1])
     return end
 
 
@@ -146,34 +148,35 @@ def _are_rows_even(separators: Mask, ends: Mask, per_row: int) -> bool:
     return True
 
 
-def _has_codes(codes: Bytes, starts: Mask, in_cells: Mask, zeros: Mask, digits: Mask) -> bool:
-    """`digits` holds letters too, which only errs on the safe side."""
-    starts = starts & in_cells
-    padding_zeros = zeros & _before(digits & in_cells)
-    if _any(starts & padding_zeros):
-        return True
-    # Cells that start with a sign are few, so only their stretches of 64 bytes are looked at.
-    signs = starts & ~digits
-    if not _any(signs):
+def _has_codes(codes: Bytes, starts: Mask, borders: Mask, odd: Mask) -> bool:
+    """Most files are cleared by the first look, and those with negative numbers by the third."""
+    if not _any(suspects := starts & odd & ~borders):
         return False
-    words, whole = np.flatnonzero(signs), len(codes) // 64
-    stretches = codes[: whole * 64].reshape(-1, 64)[words[words < whole]]
-    picked = np.concatenate([stretches.ravel(), codes[whole * 64 :]])
-    tests = [_equals(_MINUS), lambda b: (b == _SPACE) | (b == _PLUS) | (b == _TAB)]
-    minus, other = (mask[: len(words)] for mask in _masks(picked, tests))
-    return _any(signs[words] & (other | (minus & _before(padding_zeros)[words])))
+    odd = odd & ~(borders | _before(borders))
+    if not _any(suspects := suspects & odd):
+        return False
+    (minus,) = _masks(codes, [_equals(_MINUS)])
+    if not _any(suspects := (suspects & ~minus) | (_after(suspects & minus) & odd)):
+        return False
+    (padding,) = _masks(codes, [lambda b, _: (b == _ZERO) | (b == _PLUS) | (b <= _SPACE)])
+    return _any(suspects & padding)
 
 
-def _equals(code: int) -> Callable[[Bytes], NDArray[np.bool_]]:
-    return lambda block: block == code
+def _is_odd(block: Bytes, following: Bytes) -> NDArray[np.bool_]:
+    """True of spaces, most signs, and a zero before a digit or a letter. Never of 1 to 9."""
+    return block[: len(following)] <= following.clip(np.uint8(_PLUS), np.uint8(_ZERO))
 
 
-def _masks(codes: Bytes, tests: list[Callable[[Bytes], NDArray[np.bool_]]]) -> list[Mask]:
+def _equals(code: int) -> Test:
+    return lambda block, _: block == code
+
+
+def _masks(codes: Bytes, tests: list[Test]) -> list[Mask]:
     masks = [np.zeros(len(codes) // 64 + 1, "<u8") for _ in tests]
     for start in range(0, len(codes), _STEP):
-        block = codes[start : start + _STEP]
+        block, following = codes[start : start + _STEP], codes[start + 1 : start + _STEP + 1]
         for mask, test in zip(masks, tests, strict=True):
-            bits = np.packbits(test(block), bitorder="little")
+            bits = np.packbits(test(block, following), bitorder="little")
             mask.view(np.uint8)[start // 8 : start // 8 + len(bits)] = bits
     return masks
 
