@@ -18,7 +18,7 @@ from flowmill.formula.catalog import FUNCTIONS
 from flowmill.formula.compiler import Compiler, is_previous_of, parsed
 from flowmill.formula.errors import FormulaError
 from flowmill.formula.lexer import columns_in
-from flowmill.formula.stepping import NoStep, loop_for
+from flowmill.formula.stepping import NoStep, Step, step_for
 from flowmill.formula.syntax import Part
 from flowmill.formula.work import LONGEST_MADE_TEXT, Options, Value
 from flowmill.lazy import pl
@@ -146,22 +146,24 @@ class _Loop:
 
     def _in_order(self, rows: pl.DataFrame, context: Context) -> pl.Series:
         results = pl.repeat(None, rows.height, dtype=self._dtype, eager=True)
-        with suppress(NoStep, TypeError, ValueError, ArithmeticError):
+        with suppress(NoStep, TypeError, ValueError, ArithmeticError, RecursionError):
             results = self._proposed(rows, context)
         return self._settled(rows, results, context)
 
     def _proposed(self, rows: pl.DataFrame, context: Context) -> pl.Series:
-        loop = loop_for(self._whole, self._inner.values, list(self._given), list(self._sources))
-        # Its extra first entry stands for every row that does not exist.
-        results: list[Any] = [None]
+        # Its extra last entry stands for every row that does not exist.
+        results: list[Any] = [None] * (rows.height + 1)
         for start in range(0, rows.height, _LOOP_BATCH):
             context.progress(start / rows.height)
             batch = rows.slice(start, _LOOP_BATCH)
-            columns = [batch[name] for name in self._given]
-            columns += [(batch[name] + 1).fill_null(0) for name in self._sources]
+            columns: dict[str, Step] = {n: batch[n].to_list().__getitem__ for n in self._given}
+            for name in self._sources:
+                columns[name] = _reader(results, batch[name].fill_null(rows.height).to_list())
+            step = step_for(self._whole, self._inner.values, columns)
             with decimal.localcontext(prec=38):
-                loop(results, [column.to_list() for column in columns])
-        return pl.Series(results, dtype=self._dtype, strict=False).slice(1)
+                for row in range(batch.height):
+                    results[start + row] = step(row)
+        return pl.Series(results[:-1], dtype=self._dtype, strict=False)
 
     def _settled(self, rows: pl.DataFrame, results: pl.Series, context: Context) -> pl.Series:
         """Apply the formula to a window of rows at a time. The first row that changes, and all
@@ -188,6 +190,10 @@ class _Loop:
         frame = self._inner.work.prepared(window.with_columns(**earlier).lazy(), [result])
         named = frame.with_columns(result=result).select("result")
         return named.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none()).to_series()
+
+
+def _reader(results: list[Any], sources: list[int]) -> Step:
+    return lambda row: results[sources[row]]
 
 
 def _refuse_endless_text(results: pl.Series) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import calendar
 import datetime as dt
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +21,8 @@ from flowmill.formula.syntax import Part
 from flowmill.formula.work import LARGEST_INTEGER, LONGEST_MADE_TEXT, Value
 from flowmill.values.arithmetic import NOISE, OPERATORS
 
-# Takes the results so far and a list for each column, and appends a result for each row.
-Loop = Callable[[list[Any], Sequence[list[Any]]], None]
+# Gives a value for a row's number.
+Step = Callable[[int], Any]
 # A missing operand leads to one of the first two.
 _FAILURES = (TypeError, AttributeError, ArithmeticError, ValueError)
 
@@ -30,39 +31,42 @@ class NoStep(Exception):
     """Part of the formula has no counterpart here."""
 
 
-class _Body:
-    """A loop's statements, which run four times as fast as nested function calls.
+def _strict(apply: Callable[..., Any], first: Step, second: Step | None = None) -> Step:
+    """Missing if an operand is, or if the operation fails."""
 
-    They are made of this module's templates and of numbered names alone. Nothing that a user has
-    typed becomes code: constants are handed over as values.
-    """
+    def one(row: int) -> Any:
+        try:
+            return apply(first(row))
+        except _FAILURES:
+            return None
 
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.known: dict[str, Any] = {"FAILURES": _FAILURES}
+    def two(row: int) -> Any:
+        try:
+            return apply(first(row), second(row))  # type: ignore[misc]
+        except _FAILURES:
+            return None
 
-    def constant(self, value: Any) -> str:
-        self.known[name := f"known{len(self.known)}"] = value
-        return name
-
-    def step(self, template: str, *operands: str) -> str:
-        """The name of a value that is missing if computing it fails."""
-        name = f"value{len(self.lines)}"
-        self.lines += [
-            f"try: {name} = {template.format(*operands)}",
-            f"except FAILURES: {name} = None",
-        ]
-        return name
-
-    def call(self, function: Callable[..., Any], *operands: str) -> str:
-        return self.step("{}({})", self.constant(function), ", ".join(operands))
-
-    def fold(self, template: str, operands: Sequence[str]) -> str:
-        return functools.reduce(functools.partial(self.step, template), operands)
+    return one if second is None else two
 
 
-def _joined(*parts: Any) -> str:
-    text = "".join([str(part) for part in parts if part is not None])
+def _skipping(combine: Callable[[Any, Any], Any], first: Step, second: Step) -> Step:
+    def step(row: int) -> Any:
+        a, b = first(row), second(row)
+        return b if a is None else a if b is None else combine(a, b)
+
+    return step
+
+
+def _choice(test: Step, then: Step, otherwise: Step) -> Step:
+    return lambda row: then(row) if test(row) else otherwise(row)
+
+
+def _fallback(first: Step, second: Step) -> Step:
+    return lambda row: second(row) if (value := first(row)) is None else value
+
+
+def _joined(first: str, second: Any) -> str:
+    text = f"{first}{second}"
     if len(text) > LONGEST_MADE_TEXT:
         raise NoStep
     return text
@@ -82,87 +86,88 @@ def _plus_months(date: dt.date, months: int) -> dt.date:
     return date.replace(year, month + 1, min(date.day, calendar.monthrange(year, month + 1)[1]))
 
 
-def _comparison(body: _Body, symbol: str, left: str, right: str, numbers: bool) -> str:
+def _comparison(symbol: str, left: Step, right: Step, numbers: bool) -> Step:
     holds = COMPARISONS[symbol]
 
-    def compare(a: Any, b: Any) -> Any:
+    def step(row: int) -> Any:
+        a, b = left(row), right(row)
         if a is None or b is None:
             return a is not b if symbol == "<>" else None
         if numbers and abs(float(a) - float(b)) <= min(abs(float(b)) * NOISE, 0.001):
             return holds(0, 0)
         return holds(a, b)
 
-    return body.call(compare, left, right)
+    return step
 
 
-def _arithmetic(body: _Body, symbol: str, kinds: set[str], left: str, right: str) -> str:
-    def with_days(*sides: Any) -> Any:
-        return OPERATORS[symbol](*(dt.timedelta(x) if isinstance(x, int) else x for x in sides))
-
+def _arithmetic(symbol: str, kinds: set[str]) -> Callable[[Any, Any], Any]:
     if symbol == "^":
-        return body.call(math.pow, left, right)
-    if symbol != "/" and kinds == {"date"}:
-        return body.step("({} - {}).days", left, right)
-    if symbol != "/" and kinds & {"date", "datetime"} and "integer" in kinds:
-        return body.call(with_days, left, right)
-    return body.step(_OPERATORS[symbol], left, right)
+        return math.pow
+    if symbol == "/":
+        return lambda a, b: float(a) / float(b)
+    apply = OPERATORS[symbol]
+    if kinds == {"date"}:
+        return lambda a, b: (a - b).days
+    if kinds & {"date", "datetime"} and "integer" in kinds:
+        return lambda a, b: apply(*(dt.timedelta(x) if isinstance(x, int) else x for x in (a, b)))
+    return apply
 
 
-def _chain(body: _Body, part: Part, given: list[str], kinds: set[str], is_whole: bool) -> str:
+def _chain(part: Part, steps: Sequence[Step], kinds: Sequence[str], is_whole: bool) -> Step:
     if part.word in COMPARISONS:
-        return _comparison(body, part.word, given[0], given[1], "number" in kinds)
-    if part.word in ("&", "AND", "OR"):
-        return _call(body, part.word, given)
-    result = given[0]
-    for symbol, operand in zip(part.operators, given[1:], strict=True):
-        result = _arithmetic(body, symbol, kinds, result, operand)
-    # Python's integers would grow without end.
-    fitting = f"{{0}} if -{LARGEST_INTEGER} <= {{0}} <= {LARGEST_INTEGER} else None"
-    return body.step(fitting, result) if is_whole else result
+        return _comparison(part.word, steps[0], steps[1], "number" in kinds)
+    if part.word == "&":
+        return _call("CONCAT", steps)
+    if part.word in ("AND", "OR"):
+        return _call(part.word, steps)
+    result = steps[0]
+    for symbol, step in zip(part.operators, steps[1:], strict=True):
+        result = _strict(_arithmetic(symbol, set(kinds)), result, step)
+    return _fitting(result) if is_whole else result
 
 
-def _call(body: _Body, name: str, given: list[str]) -> str:
-    first = given[0]
+def _fitting(step: Step) -> Step:
+    """Python's integers would grow without end."""
+    return lambda row: None if (whole := step(row)) and abs(whole) > LARGEST_INTEGER else whole
+
+
+def _call(name: str, steps: Sequence[Step]) -> Step:
+    first = steps[0]
     match name:
         case "IF" | "IFS":
-            result = given[-1] if len(given) % 2 else "None"
-            for place in reversed(range(0, len(given) - 1, 2)):
-                result = body.step("{1} if {0} else {2}", given[place], given[place + 1], result)
+            result: Step = steps[-1] if len(steps) % 2 else _always(None)
+            for place in reversed(range(0, len(steps) - 1, 2)):
+                result = _choice(steps[place], steps[place + 1], result)
             return result
+        case "COALESCE" | "IFBLANK" | "IFNULL" | "IFERROR" | "IFNA":
+            return functools.reduce(_fallback, steps)
         case "ISBLANK" | "ISNULL" | "ISMISSING" | "ISERROR" | "ISNA":
-            return body.step("{} is None", first)
+            return lambda row: first(row) is None
         case "NOT":
-            return body.step("not {}", first)
-        case "&" | "CONCAT" | "CONCATENATE":
-            return body.call(_joined, *given)
+            return lambda row: not first(row)
+        case "AND" | "OR":
+            combine = all if name == "AND" else any
+            return lambda row: combine([step(row) for step in steps])
+        case "CONCAT" | "CONCATENATE":
+            return functools.reduce(functools.partial(_skipping, _joined), steps, _always(""))
         case "SWITCH":
-            cases = given[1:]
-            for at in range(0, len(cases) - 1, 2):
-                cases[at] = _comparison(body, "=", first, cases[at], numbers=False)
-            return _call(body, "IFS", cases)
+            cases = [
+                _comparison("=", first, step, False) if at % 2 == 0 and steps[at + 2 :] else step
+                for at, step in enumerate(steps[1:])
+            ]
+            return _call("IFS", cases)
         case "CLAMP":
-            return body.step("min(max({}, {}), {})", *given)
+            return _strict(min, _strict(max, first, steps[1]), steps[2])
         case "ROUND":
-            return body.call(_rounded, first, given[1] if given[1:] else "0")
-    if name in _FOLDED:
-        return body.fold(_FOLDED[name], given)
-    if name in _STRICT and len(given) <= 2:
-        return body.call(_STRICT[name], *given)
+            return _strict(_rounded, first, steps[1] if steps[1:] else _always(0))
+    if name in _SKIPPING:
+        return functools.reduce(functools.partial(_skipping, _SKIPPING[name]), steps)
+    if name in _STRICT and len(steps) <= 2:
+        return _strict(_STRICT[name], *steps)
     raise NoStep
 
 
-_OPERATORS = {"+": "{} + {}", "-": "{} - {}", "*": "{} * {}", "/": "float({}) / float({})"}
-_SKIPPING_MISSING = "{1} if {0} is None else {0} if {1} is None else "
-_FOLDED = {
-    **dict.fromkeys(
-        ("COALESCE", "IFBLANK", "IFNULL", "IFERROR", "IFNA"), "{1} if {0} is None else {0}"
-    ),
-    "AND": "bool({} and {})",
-    "OR": "bool({} or {})",
-    "MIN": _SKIPPING_MISSING + "{1} if {1} < {0} else {0}",
-    "MAX": _SKIPPING_MISSING + "{1} if {1} > {0} else {0}",
-    "SUM": _SKIPPING_MISSING + "{0} + {1}",
-}
+_SKIPPING: dict[str, Callable[[Any, Any], Any]] = {"MIN": min, "MAX": max, "SUM": operator.add}
 _STRICT: dict[str, Callable[..., Any]] = {
     "-": operator.neg,
     "+": operator.pos,
@@ -189,36 +194,33 @@ _STRICT: dict[str, Callable[..., Any]] = {
 }
 
 
-def loop_for(
-    whole: Part, values: Mapping[Part, Value], given: Sequence[str], sources: Sequence[str]
-) -> Loop:
-    """The loop takes the `given` columns, then the `sources`: places among the results."""
-    body, cells = _Body(), {name: f"cell{n}" for n, name in enumerate([*given, *sources])}
-    columns = cells | {name: body.step("results[{}]", cells[name]) for name in sources}
-    names: dict[Part, str] = {}
+def step_for(whole: Part, values: Mapping[Part, Value], columns: Mapping[str, Step]) -> Step:
+    steps: dict[Part, Step] = {}
     for part in whole.inside_out():
         value = values[part]
         if value.is_constant:
-            names[part] = body.constant(value.constant)
+            steps[part] = _always(value.constant)
         elif part.kind == "column":
-            names[part] = columns[part.word]
+            steps[part] = columns[part.word]
         else:
-            operands = [_for(body, value, values[inner], names[inner]) for inner in part.parts]
+            given = [_for(value, values[inner], steps[inner]) for inner in part.parts]
+            kinds = [values[inner].kind for inner in part.parts]
             if part.kind == "chain":
-                kinds = {values[inner].kind for inner in part.parts}
-                names[part] = _chain(body, part, operands, kinds, value.kind == "integer")
+                steps[part] = _chain(part, given, kinds, value.kind == "integer")
             else:
-                names[part] = _call(body, part.word, operands)
-    heading = f"def loop(results, columns):\n for {', '.join(cells.values())}, in zip(*columns):"
-    exec("\n  ".join([heading, *body.lines, f"results.append({names[whole]})"]), body.known)
-    loop: Loop = body.known["loop"]
-    return loop
+                steps[part] = _call(part.word, given)
+    return steps[whole]
 
 
-def _for(body: _Body, result: Value, operand: Value, name: str) -> str:
+def _always(value: Any) -> Step:
+    # Twice as quick as a function written in Python; `next` takes the row as an unused default.
+    return functools.partial(next, itertools.repeat(value))
+
+
+def _for(result: Value, operand: Value, step: Step) -> Step:
     """Python does not mix decimals and numbers."""
     if (result.kind, operand.kind) == ("number", "decimal"):
-        return body.step("float({})", name)
+        return _strict(float, step)
     if (result.kind, operand.kind) == ("decimal", "number"):
-        return body.call(lambda value: Decimal(repr(value)), name)
-    return name
+        return _strict(lambda value: Decimal(repr(value)), step)
+    return step

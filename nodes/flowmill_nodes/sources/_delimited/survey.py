@@ -114,7 +114,8 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
         if _any((quoted ^ _after(quoted)) & ~(starts | borders)):
             return None
         first_inside = _after(quotes & starts)
-        if _any(empty := first_inside & quotes):
+        empty: Mask = first_inside & quotes
+        if _any(empty):
             found.has_quoted_empty_cells |= _any(_after(empty) & borders)
         starts |= first_inside
         borders |= quotes
