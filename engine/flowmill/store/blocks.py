@@ -25,6 +25,8 @@ _DICTIONARY_SAMPLE = 20_000
 _PARTS_IN_FLIGHT = 4
 # Its rows, its bytes and its checksum.
 Part = tuple[int, int, int]
+# Gives columns to store after a part's own, which are made from them in the background.
+MoreColumns = Callable[["pl.DataFrame"], "list[pl.Series]"]
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,11 @@ def part_path(folder: Path, block_id: str, part: int) -> Path:
 class BlockWriter:
     """Takes batches, and encodes and writes them in the background."""
 
-    def __init__(self, folder: Path, checksum: Callable[[str, int], int]) -> None:
+    def __init__(
+        self, folder: Path, checksum: Callable[[str, int], int], more: MoreColumns
+    ) -> None:
         """`checksum` gives that of a part's file, by the block's id and the part's number."""
-        self._folder, self._checksum = folder, checksum
+        self._folder, self._checksum, self._more = folder, checksum, more
         self.id = uuid.uuid4().hex
         self._waiting: list[pl.DataFrame] = []
         self._waiting_rows = 0
@@ -109,7 +113,7 @@ class BlockWriter:
 
     def _write(self, part: int, batches: Sequence[pl.DataFrame], each: Any = map) -> Part:
         frame = pl.concat(batches, rechunk=False)
-        arrays = list(each(self._encode, frame.get_columns()))
+        arrays = list(each(self._encode, [*frame, *self._more(frame)]))
         batch = pa.RecordBatch.from_arrays(arrays, names=[str(n) for n in range(len(arrays))])
         path = part_path(self._folder, self.id, part)
         with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
@@ -119,13 +123,12 @@ class BlockWriter:
     def _encode(self, column: pl.Series) -> Any:
         if column.dtype.is_integer():
             return _as_arrow(column.shrink_dtype())
+        if isinstance(column.dtype, pl.Enum):
+            return _as_dictionary(column.dtype.categories, column.to_physical())
         if column.dtype == pl.String and len(column) >= 1000 and self._is_repetitive(column):
             words, codes = words_and_codes(column)
             if len(words) <= len(column) // 2:
-                codes = codes.cast(_code_type(len(words)), wrap_numerical=True)
-                return pa.DictionaryArray.from_arrays(
-                    _as_arrow(codes), _as_arrow(words), safe=False
-                )
+                return _as_dictionary(words, codes)
             self._repetitive[column.name] = False
         return _as_arrow(column)
 
@@ -136,8 +139,10 @@ class BlockWriter:
         return self._repetitive[column.name]
 
 
-def _code_type(words: int) -> type[pl.DataType]:
-    return pl.UInt8 if words <= 2**8 else pl.UInt16 if words <= 2**16 else pl.UInt32
+def _as_dictionary(words: pl.Series, codes: pl.Series) -> Any:
+    narrow = pl.UInt8 if len(words) <= 2**8 else pl.UInt16 if len(words) <= 2**16 else pl.UInt32
+    codes = codes.cast(narrow, wrap_numerical=True)
+    return pa.DictionaryArray.from_arrays(_as_arrow(codes), _as_arrow(words), safe=False)
 
 
 def _as_arrow(column: pl.Series) -> Any:

@@ -9,7 +9,8 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from flowmill.lazy import np, pl
-from flowmill.store.blocks import PART_ROWS, Block, BlockWriter
+from flowmill.side_by_side import side_by_side
+from flowmill.store.blocks import PART_ROWS, Block, BlockWriter, MoreColumns
 from flowmill.store.reading import ColumnReader, Piece, RowNumbers
 from flowmill.store.stored_table import StoredColumn, StoredTable, Trail, column_type
 from flowmill.table.names import field
@@ -103,17 +104,16 @@ class Keeper:
         return StoredTable(self._reader, rows, columns, trails, table.group_keys)
 
     def _write(self, table: Table, fields: list[str], composed: list[tuple[str, Piece]]) -> Block:
-        writer = self._writer()
+        def compose(part: pl.DataFrame) -> list[pl.Series]:
+            numbers = {by: RowNumbers(part[by]) for by in {by for by, _ in composed}}
+            return [self._reader.take([rows], pl.UInt32(), numbers[by]) for by, rows in composed]
+
+        writer = self._writer(compose)
 
         def add(batch: pl.DataFrame) -> None:
             if batch.height >= 50_000:
                 self._check_room()
-            numbers = {by: RowNumbers(batch[by]) for by in {by for by, _ in composed}}
-            more = [
-                self._reader.take([selection], pl.UInt32(), numbers[by]).alias(f"{by}:{n}")
-                for n, (by, selection) in enumerate(composed)
-            ]
-            writer.add(batch.hstack(more) if more else batch)
+            writer.add(batch)
 
         rest = table.rest
         if rest and fields == [rest.rows] and rest.taken in self._row_numbers:
@@ -121,19 +121,22 @@ class Keeper:
                 table.context.check_stop()
                 add(numbers.to_frame(rest.rows))
         else:
-            table.context.drain(table.frame.select(fields), add)
+            table.context.drain(table.with_enums().select(fields), add)
         return writer.finish()
 
     def _rows_not_taken(self, rest: Rest, rows: int) -> Iterator[pl.Series]:
         stored = self._row_numbers[rest.taken]
         left_over = np.ones(rows, dtype=bool)
-        for offset in range(0, stored[rest.rows].block.rows, PART_ROWS):
+
+        def mark(offset: int) -> None:
             taken = self._reader.range([stored[rest.rows]], pl.UInt32(), offset, PART_ROWS)
             if rest.partner_rows:
                 partner = stored[rest.partner_rows]
                 partners = self._reader.range([partner], pl.UInt32(), offset, PART_ROWS)
                 taken = taken.filter(partners.is_not_null()) if partners.has_nulls() else taken
             left_over[taken.drop_nulls().to_numpy().astype(np.intp)] = False
+
+        list(side_by_side(mark, range(0, stored[rest.rows].block.rows, PART_ROWS)))
         for offset in range(0, rows, 4 * PART_ROWS):
             found = np.flatnonzero(left_over[offset : offset + 4 * PART_ROWS]) + offset
             yield pl.Series(found.astype(np.uint32))
@@ -179,8 +182,8 @@ class Keeper:
         assert stored is not None
         return stored
 
-    def _writer(self) -> BlockWriter:
-        self._writers.append(BlockWriter(self._reader.folder, self._reader.checksum))
+    def _writer(self, more: MoreColumns = lambda _: []) -> BlockWriter:
+        self._writers.append(BlockWriter(self._reader.folder, self._reader.checksum, more))
         return self._writers[-1]
 
     def _check_room(self) -> None:

@@ -155,6 +155,11 @@ class Table:
         frame = self.frame.select(*map(field, self.schema), *map(codes_field, self.coded))
         return Table(frame, self.schema, context, coded=self.coded, rows=self.rows)
 
+    def with_enums(self) -> pl.LazyFrame:
+        """The query with the text columns that were made as enums still so, to store as codes."""
+        dtypes = self.frame.collect_schema() if self.coded else {}
+        return self._with_codes(n for n in self.coded if dtypes[codes_field(n)] == pl.Enum)
+
     # Columns. The rows stay as they are.
 
     def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
@@ -378,7 +383,8 @@ class Table:
 
     def _with_codes(self, names: Iterable[str]) -> pl.LazyFrame:
         codes = {field(name): codes_field(name) for name in self.coded.intersection(names)}
-        return self.frame.with_columns(pl.col(code).alias(name) for name, code in codes.items())
+        columns = [pl.col(code).alias(name) for name, code in codes.items()]
+        return self.frame.with_columns(columns) if columns else self.frame
 
     def _whole_input(self) -> str | None:
         whole = [rows for rows, origin in self.origins.items() if origin.all_rows_in_order]
@@ -392,5 +398,9 @@ class Table:
         casts = {name: dtype for name, dtype in wide.items() if dtype != dtypes[name]}
         if not casts:
             return self
-        frame = self.frame.with_columns(col(name).cast(dtype) for name, dtype in casts.items())
-        return replace(self, frame=frame, schema={**self.schema, **casts})
+        enums = {name for name in casts if dtypes[name] == pl.Enum}
+        frame = self.frame.with_columns(
+            *(col(name).cast(dtype) for name, dtype in casts.items()),
+            *(col(name).alias(codes_field(name)) for name in enums),
+        )
+        return replace(self, frame=frame, schema={**self.schema, **casts}, coded=self.coded | enums)

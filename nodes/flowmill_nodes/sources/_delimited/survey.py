@@ -111,7 +111,8 @@ def _add_rows(found: Survey, start: int, end: int, separator: int) -> int | None
         quotes = of[_QUOTE]
         # Quoted text begins where its cell does, and ends where its cell does.
         quoted = inside | quotes
-        if _any((quoted ^ _after(quoted)) & ~(starts | borders)):
+        edges: Mask = quoted ^ _after(quoted)
+        if _any(edges & ~(starts | borders)):
             return None
         first_inside = _after(quotes & starts)
         empty: Mask = first_inside & quotes
