@@ -1,7 +1,7 @@
 """A block is columns of equal length, written once, as a row of Arrow files called parts.
 
 Each part chooses its own narrow integers and dictionaries, so no row count or late value forces
-a rewrite. Readers always get wide integers and plain text.
+a rewrite. Readers always get wide integers, decimals and plain text.
 """
 
 from __future__ import annotations
@@ -123,6 +123,10 @@ class BlockWriter:
     def _encode(self, column: pl.Series) -> Any:
         if column.dtype.is_integer():
             return _as_arrow(column.shrink_dtype())
+        if column.dtype.is_decimal():
+            units = column.to_physical().cast(pl.Int64, strict=False)
+            fits = units.null_count() == column.null_count()
+            return _as_arrow(units.shrink_dtype() if fits else column)
         if isinstance(column.dtype, pl.Enum):
             return _as_dictionary(column.dtype.categories, column.to_physical())
         if column.dtype == pl.String and len(column) >= 1000 and self._is_repetitive(column):

@@ -203,4 +203,6 @@ def _decoded(array: Any, dtype: pl.DataType, rows: pl.Series | None = None) -> p
     column = pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
     if rows is not None:
         column = gathered(column, rows)
+    if dtype.is_decimal() and column.dtype.is_integer():
+        return column.cast(pl.Int128).reinterpret(dtype=dtype)
     return column if column.dtype == dtype else column.cast(dtype)
