@@ -61,10 +61,20 @@ def make_project(folder):
     return session.path
 
 
+def shown_in(parent):
+    """`findChildren` would keep a Python object for each widget for as long as `parent` lives."""
+    for child in parent.children():
+        if isinstance(child, QWidget) and child.isVisible():
+            yield child
+            yield from shown_in(child)
+
+
 class RandomUser:
     def __init__(self, window, chance):
         self.window, self.workspace, self.chance = window, window.workspace, chance
         self.types = [t.type for t in registry.all_types() if t.section != OFF_LIMITS]
+        actions = [a for a in window.findChildren(QAction) if "." in a.objectName()]
+        self.actions = [a for a in actions if not a.objectName().startswith(SPARED_ACTIONS)]
 
     def act(self):
         self._remove_what_is_off_limits()
@@ -90,9 +100,7 @@ class RandomUser:
 
     def command(self):
         self.workspace.actions.update()
-        actions = [a for a in self.window.findChildren(QAction) if "." in a.objectName()]
-        allowed = [a for a in actions if not a.objectName().startswith(SPARED_ACTIONS)]
-        self.chance.choice([action for action in allowed if action.isEnabled()]).trigger()
+        self.chance.choice([action for action in self.actions if action.isEnabled()]).trigger()
 
     def run_or_undo(self):
         ids = ("run.all", "run.execute", "run.continue", "run.stop", "edit.undo", "edit.redo")
@@ -142,8 +150,8 @@ class RandomUser:
         return shown[-1] if shown else None
 
     def _any(self, within, *kinds):
-        found = [w for w in within.findChildren(QWidget) if isinstance(w, kinds)]
-        usable = [widget for widget in found if widget.isVisible() and widget.isEnabled()]
+        found = [widget for widget in shown_in(within) if isinstance(widget, kinds)]
+        usable = [widget for widget in found if widget.isEnabled()]
         return self.chance.choice(usable) if usable else None
 
     def _point_in(self, widget):

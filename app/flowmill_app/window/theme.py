@@ -192,7 +192,7 @@ def apply(choice: Choice) -> None:
     application.setPalette(_palette())
     sheet = (FOLDER / "theme.qss").read_text("utf-8")
     names = {f.name: getattr(colours(), f.name).name() for f in dataclasses.fields(Colours)}
-    application.setStyleSheet(Template(sheet).substitute(names))
+    application.setStyleSheet(Template(sheet).substitute(names, folder=FOLDER.as_posix()))
     notifier().changed.emit()
 
 
