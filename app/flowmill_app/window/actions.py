@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
 from flowmill_app.window import theme
+from flowmill_app.window.widgets import popup_menu
 
 
 class Place(enum.Enum):
@@ -100,10 +101,8 @@ class Actions:
                 target.addAction(made)
 
     def context_menu(self, place: Place, parent: QWidget) -> QMenu:
-        """Show it with `popup`; it deletes itself when it closes."""
         self.update()
-        menu = QMenu(parent)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(parent)
         self.fill(menu, place)
         return menu
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from flowmill_app.window.connections.trusting import Trust
 from flowmill_app.window.history.iterations_model import started_text
 from flowmill_app.window.notices import Banner
+from flowmill_app.window.widgets import stack
 from flowmill_app.window.workspace import Workspace
 
 
@@ -21,9 +22,7 @@ class Banners(QWidget):
         self.armed = Banner("info", "Stop Workflow", workspace.actions["triggers.stop"].trigger)
         self.damage = Banner("error")
         self.untrusted = Banner("warning", "Review…", trust.ask)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = stack(self, 0)
         for banner in (self.past, self.elsewhere, self.armed, self.outputs, self.damage):
             layout.addWidget(banner)
         layout.addWidget(self.untrusted)

@@ -1,16 +1,14 @@
-"""Questions, messages and file choosers. None blocks: each calls back with the answer."""
+"""Questions and messages. None blocks: each calls back with the answer."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
     QMessageBox,
     QPushButton,
     QVBoxLayout,
@@ -72,27 +70,6 @@ def _message_box(parent: QWidget, title: str, text: str, level: str) -> QMessage
     box.setText(text)
     box.setIconPixmap(theme.level_icon(level).pixmap(36, 36))
     return box
-
-
-def choose_project_file(
-    parent: QWidget,
-    start: Path,
-    chosen: Callable[[Path], object],
-    *,
-    saving: bool = False,
-    bundle: bool = False,
-) -> None:
-    title = "Save As" if saving else "Open"
-    kind, suffix = ("bundles", "flowmill-bundle") if bundle else ("projects", "flowmill")
-    dialog = QFileDialog(parent, title, str(start), f"Flowmill {kind} (*.{suffix})")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    if saving:
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(suffix if bundle else "")
-    else:
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.accepted.connect(lambda: chosen(Path(dialog.selectedFiles()[0])))
-    dialog.open()
 
 
 class Dialog(QDialog):

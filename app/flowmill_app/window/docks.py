@@ -11,13 +11,12 @@ from PySide6.QtWidgets import (
     QMainWindow,
     QStackedWidget,
     QTabBar,
-    QToolButton,
     QWidget,
 )
 
 from flowmill_app.window import theme
 from flowmill_app.window.preferences import remember, window_preferences
-from flowmill_app.window.widgets import label, row
+from flowmill_app.window.widgets import icon_button, label, row
 
 _Area = Qt.DockWidgetArea
 
@@ -39,10 +38,8 @@ class Dock(QDockWidget):
         self.tabs.setVisible(len(pages) > 1)
         self.setWidget(self._pages)
 
-        close = QToolButton(autoRaise=True, icon=theme.icon("close", "muted"))
-        close.setAccessibleName(f"Close {title}")
+        close = icon_button("close", f"Close {title}", self.close)
         close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        close.clicked.connect(self.close)
         bar = QWidget()
         bar.setLayout(heading := row(self.tabs, None, close))
         heading.setContentsMargins(0, 0, 2, 0)

@@ -124,7 +124,7 @@ class MainWindow(QMainWindow):
         for place, menu in menus.items():
             actions.fill(menu, place)
             menu.aboutToShow.connect(actions.update)
-        self.recent_menu = recent = QMenu("Open recent", self)
+        recent = QMenu("Open recent", self)
         recent.aboutToShow.connect(lambda: self.documents.fill_recent(recent))
         menus[Place.FILE_MENU].insertMenu(actions["file.save"], recent)
 

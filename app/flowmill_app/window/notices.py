@@ -9,7 +9,7 @@ from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QToolButton, QWidget
 
 from flowmill_app.window import theme
-from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window.widgets import button, discard, label, row
 
 _MOST_AT_ONCE = 3
 _WIDEST_TEXT = 320
@@ -76,8 +76,7 @@ class Notices(QObject):
     def _remove(self, toast: Toast) -> None:
         if toast in self.toasts:
             self.toasts.remove(toast)
-            toast.hide()
-            toast.deleteLater()
+            discard(toast)
             self._arrange()
 
     def _arrange(self) -> None:

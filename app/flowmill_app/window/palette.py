@@ -21,12 +21,12 @@ from flowmill.project.components import SUFFIX, library_folder
 from flowmill.registry import NodeType
 from flowmill_app.window import theme
 from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.canvas.adding import COMPONENT_MIME, NODE_MIME
 from flowmill_app.window.node_search import first_sentence, search
 from flowmill_app.window.preferences import remember, window_preferences
-from flowmill_app.window.widgets import SECOND_LINE, SearchField, TwoLines, row, tooltip
+from flowmill_app.window.widgets import ENTER_KEYS, SECOND_LINE, SearchField, TwoLines, row, tooltip
 from flowmill_app.window.workspace import Workspace
 
-NODE_MIME, COMPONENT_MIME = "application/x-flowmill-node", "application/x-flowmill-component"
 _MIME, _PAYLOAD = SECOND_LINE + 1, SECOND_LINE + 2
 
 
@@ -42,7 +42,7 @@ class _Entries(QTreeWidget):
         return dragged
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self.entered_on.emit()
         else:
             super().keyPressEvent(event)

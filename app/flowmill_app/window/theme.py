@@ -96,7 +96,7 @@ _STATES = {
     "disabled": ("pause-circle-outline", "muted"),
     "stopped": ("stop-circle-outline", "muted"),
 }
-_LEVELS = {"info": "information", "warning": "alert", "error": "alert-circle"}
+LEVEL_ICONS = {"info": "information", "warning": "alert", "error": "alert-circle"}
 _ROLES = {
     "window": ("Window",),
     "surface": ("Base", "Button", "ToolTipBase", "Light"),
@@ -172,7 +172,7 @@ def state_icon(state: str) -> QIcon:
 
 
 def level_icon(level: str) -> QIcon:
-    return icon(_LEVELS[level], level)
+    return icon(LEVEL_ICONS[level], level)
 
 
 def apply(choice: Choice) -> None:

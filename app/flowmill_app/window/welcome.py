@@ -12,7 +12,15 @@ from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QVBoxLa
 
 from flowmill_app.window import theme
 from flowmill_app.window.files.documents import Documents, recent_projects
-from flowmill_app.window.widgets import SECOND_LINE, TwoLines, button, label, row, tooltip
+from flowmill_app.window.widgets import (
+    ENTER_KEYS,
+    SECOND_LINE,
+    TwoLines,
+    button,
+    label,
+    row,
+    tooltip,
+)
 from flowmill_resources import examples
 
 
@@ -41,7 +49,7 @@ class Projects(QListWidget):
         self._openers = []
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             self._open()
         else:
             super().keyPressEvent(event)

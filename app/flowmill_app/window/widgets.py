@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import datetime as dt
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtGui import QAction, QIcon, QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QApplication,
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QMenu,
     QPushButton,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolButton,
+    QVBoxLayout,
     QWidget,
 )
 
+from flowmill import Message
 from flowmill_app.window import theme
 
 SECOND_LINE = Qt.ItemDataRole.UserRole
 Index = QModelIndex | QPersistentModelIndex
+ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -50,11 +55,60 @@ def duration_text(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else str(dt.timedelta(seconds=round(seconds)))
 
 
+def gravest_first(messages: Iterable[Message]) -> list[Message]:
+    return sorted(messages, key=lambda message: ("error", "warning", "info").index(message.level))
+
+
 def button(title: str, clicked: Callable[[], object], role: str = "") -> QPushButton:
     made = QPushButton(title, autoDefault=False)
     made.setProperty("role", role)
     made.clicked.connect(lambda: clicked())
     return made
+
+
+def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
+    made = QToolButton(autoRaise=True, icon=theme.icon(icon, "muted"))
+    made.setAccessibleName(name)
+    made.setToolTip(tooltip(name))
+    made.clicked.connect(lambda: clicked())
+    return made
+
+
+def popup_menu(parent: QWidget) -> QMenu:
+    """Show it with `popup`; it deletes itself when it closes."""
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
+def add_entry(
+    menu: QMenu, title: str, run: Callable[[], object], icon: str = "", enabled: bool = True
+) -> QAction:
+    # PySide never frees an object that Qt made once one of its signals is connected from Python.
+    action = QAction(theme.icon(icon) if icon else QIcon(), literal(title), menu, enabled=enabled)
+    action.triggered.connect(lambda: run())
+    menu.addAction(action)
+    return action
+
+
+def discard(widget: QWidget) -> None:
+    """Safe inside one of the widget's own slots."""
+    widget.hide()
+    widget.deleteLater()
+
+
+def stack(owner: QWidget | None = None, spacing: int = 3) -> QVBoxLayout:
+    layout = QVBoxLayout(owner) if owner else QVBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout
+
+
+def strip(owner: QWidget | None = None, spacing: int = 4) -> QHBoxLayout:
+    layout = QHBoxLayout(owner) if owner else QHBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout
 
 
 def row(*widgets: QWidget | None) -> QHBoxLayout:

@@ -107,7 +107,7 @@ def _settings_actions(window: MainWindow) -> list[Action]:
             20,
             icon="cog-outline",
             tip="Execution, variables and storage",
-            enabled=lambda: not window.workspace.read_only,
+            enabled=window.workspace.can_edit,
         ),
         Action(
             "settings.preferences",

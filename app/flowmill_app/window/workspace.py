@@ -92,6 +92,9 @@ class Workspace(QObject):
     def read_only(self) -> bool:
         return self._past is not None or self.is_written_elsewhere
 
+    def can_edit(self) -> bool:
+        return not self.read_only
+
     @property
     def current(self) -> str | None:
         """The selected node, if there is exactly one."""

@@ -13,6 +13,7 @@ from flowmill_app.window import theme
 from flowmill_app.window.actions import Action, Place
 from flowmill_app.window.canvas import overlays
 from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.annotating import Annotating
 from flowmill_app.window.canvas.arranging import Arranging
 from flowmill_app.window.canvas.editing import Editing
 from flowmill_app.window.canvas.keyboard import Keyboard
@@ -44,8 +45,9 @@ class Canvas(QWidget):
         self.setFocusProxy(viewer)
         self.setMinimumSize(360, 160)
         self._adding = Adding(viewer)
-        editing = Editing(viewer, self._adding)
-        self._pointer = Pointer(viewer, self._adding, editing)
+        notes = Annotating(viewer, self._adding)
+        editing = Editing(viewer, self._adding, notes)
+        self._pointer = Pointer(viewer, self._adding, notes)
         self._parts = (
             Keyboard(viewer, self._adding, self._pointer),
             Arranging(viewer),

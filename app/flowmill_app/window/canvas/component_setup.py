@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import typing
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QPlainTextEdit,
     QScrollArea,
     QTabWidget,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -23,86 +20,68 @@ from flowmill.messages import FlowmillError
 from flowmill.node import PortKind
 from flowmill.project import components
 from flowmill.project.kinds import title_of
-from flowmill.project.model import COMPONENT, DeclaredVariable, Project
+from flowmill.project.model import COMPONENT, Project
 from flowmill.table.names import unused_name
-from flowmill.values.types import TypeName
-from flowmill.variables import as_json, typed_value
-from flowmill_app.window import theme
 from flowmill_app.window.dialogs import Dialog
-from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window.settings.variables_editor import VariablesEditor
+from flowmill_app.window.widgets import button, discard, icon_button, label, row, strip
 from flowmill_app.window.workspace import Workspace
 
-
-class Entry(NamedTuple):
-    """A port or a parameter as it stands in the dialog."""
-
-    old_name: str
-    name: str
-    kind: Any
-    extras: Sequence[str]
+_KINDS: tuple[PortKind, ...] = typing.get_args(PortKind)
 
 
-class EntryList(QWidget):
-    """A line per entry: its name, its kind, and a text for each of `extras`."""
-
-    def __init__(self, noun: str, kinds: Sequence[str], extras: Sequence[str], hint: str) -> None:
+class PortRow(QWidget):
+    def __init__(self, noun: str, name: str, kind: PortKind, old_name: str) -> None:
         super().__init__()
-        self._noun, self._kinds, self._extras = noun, kinds, extras
-        self._lines: dict[QWidget, tuple[str, QComboBox, list[QLineEdit]]] = {}
-        lines = QWidget()
-        self._column = QVBoxLayout(lines)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.addStretch()
-        scroller = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
-        scroller.setWidget(lines)
-        layout = QVBoxLayout(self)
-        layout.addWidget(label(hint, "muted", wrap=True))
-        layout.addWidget(scroller)
-        layout.addLayout(row(button(f"Add {noun}", self._add_new), None))
+        self.old_name = old_name
+        self.name = QLineEdit(name, placeholderText="Name", accessibleName=f"Name of {noun}")
+        self.kind = QComboBox(accessibleName=f"Type of {noun}")
+        self.kind.addItems(_KINDS)
+        self.kind.setCurrentText(kind)
+        line = strip(self, 6)
+        line.addWidget(self.name)
+        line.addWidget(self.kind)
+        line.addWidget(icon_button("close", f"Remove {noun}", lambda: discard(self)))
 
-    def add(
-        self, name: str, kind: str, extras: Sequence[str] = (), is_new: bool = False
-    ) -> QLineEdit:
-        line, choice = QWidget(), QComboBox(accessibleName=f"Type of {self._noun}")
-        choice.addItems(self._kinds)
-        choice.setCurrentText(kind)
-        prompts = [f"Name of {self._noun}", *self._extras]
-        fields = [QLineEdit(placeholderText=prompt, accessibleName=prompt) for prompt in prompts]
-        for field, text in zip(fields, [name, *extras], strict=False):
-            field.setText(text)
-        remove = QToolButton(
-            autoRaise=True, accessibleName=f"Remove {self._noun}", toolTip="Remove"
-        )
-        remove.setIcon(theme.icon("close", "muted"))
-        remove.clicked.connect(lambda: self._remove(line))
-        layout = QHBoxLayout(line)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (fields[0], choice, *fields[1:], remove):
-            layout.addWidget(widget)
-        self._column.insertWidget(len(self._lines), line)
-        self._lines[line] = "" if is_new else name, choice, fields
-        return fields[0]
+
+class PortsEditor(QScrollArea):
+    def __init__(self, noun: str, ports: Mapping[str, PortKind]) -> None:
+        super().__init__(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        self._noun, self._old_names, self._list = noun, list(ports), QVBoxLayout()
+        self.setWidget(content := QWidget())
+        layout = QVBoxLayout(content)
+        layout.addWidget(label("Links follow a renamed port, and go with a removed one.", "muted"))
+        layout.addLayout(self._list)
+        layout.addLayout(row(button(f"Add {noun}", self._add_new), None))
+        layout.addStretch()
+        for name, kind in ports.items():
+            self._add(PortRow(noun, name, kind, old_name=name))
+
+    def ports(self) -> dict[str, PortKind]:
+        ports: dict[str, PortKind] = {}
+        for line in self._rows():
+            if (name := line.name.text().strip()) in ports:
+                raise FlowmillError(f'Two {self._noun}s are named "{name}". Rename one.')
+            ports[name] = _KINDS[line.kind.currentIndex()]
+        return ports
+
+    def new_names(self) -> dict[str, str]:
+        kept = {line.old_name: line.name.text().strip() for line in self._rows()}
+        # A removed port's links must not pass to another port that takes its name.
+        return dict.fromkeys(self._old_names, "\0removed") | kept
+
+    def _rows(self) -> list[PortRow]:
+        return [line for line in self.findChildren(PortRow) if not line.isHidden()]
+
+    def _add(self, line: PortRow) -> None:
+        self._list.addWidget(line)
+        line.show()
 
     def _add_new(self) -> None:
-        name = unused_name(self._noun, [fields[0].text() for *_, fields in self._lines.values()])
-        field = self.add(name, self._kinds[0], is_new=True)
-        field.selectAll()
-        field.setFocus()
-
-    def _remove(self, line: QWidget) -> None:
-        del self._lines[line]
-        line.hide()
-        self._column.removeWidget(line)
-        line.deleteLater()
-
-    def entries(self) -> list[Entry]:
-        found: dict[str, Entry] = {}
-        for old_name, choice, fields in self._lines.values():
-            name, *extras = (field.text() for field in fields)
-            if (name := name.strip()) in found:
-                raise FlowmillError(f'Two {self._noun}s are named "{name}". Rename one.')
-            found[name] = Entry(old_name, name, choice.currentText(), extras)
-        return list(found.values())
+        name = unused_name(self._noun, [line.name.text() for line in self._rows()])
+        self._add(line := PortRow(self._noun, name, "table", old_name=""))
+        line.name.selectAll()
+        line.name.setFocus()
 
 
 class ComponentSetup(Dialog):
@@ -115,25 +94,10 @@ class ComponentSetup(Dialog):
         self._description = QPlainTextEdit(spec.description, tabChangesFocus=True)
         self._description.setPlaceholderText("Its help. The first line shows under the icon.")
         self._description.setFixedHeight(72)
-        kinds, hint = (
-            typing.get_args(PortKind),
-            "Links follow a renamed port, and go with a removed one.",
-        )
-        self._inputs, self._outputs = (
-            EntryList(noun, kinds, (), hint) for noun in ("input", "output")
-        )
-        self._parameters = EntryList(
-            "parameter",
-            typing.get_args(TypeName),
-            ("Default value", "Description"),
-            "Each is a field of the component's form, and a variable for the nodes inside.",
-        )
-        for ports, entries in ((spec.inputs, self._inputs), (spec.outputs, self._outputs)):
-            for name, kind in ports.items():
-                entries.add(name, kind)
-        for name, declared in spec.parameters.items():
-            default = "" if declared.value is None else str(declared.value)
-            self._parameters.add(name, declared.type, (default, declared.description))
+        self._inputs = PortsEditor("input", spec.inputs)
+        self._outputs = PortsEditor("output", spec.outputs)
+        hint = "Each is a field of the component's form, and a variable for the nodes inside."
+        self._parameters = VariablesEditor("parameter", hint, spec.parameters)
         self._lay_out()
 
     def _lay_out(self) -> None:
@@ -154,9 +118,7 @@ class ComponentSetup(Dialog):
         self._workspace.edit("Set up component", lambda _: project)
 
     def _edited(self, project: Project) -> Project:
-        inputs, outputs = self._inputs.entries(), self._outputs.entries()
-        parameters, spec = self._parameters.entries(), self._spec
-        new_names = {entry.old_name: entry.name for entry in parameters}
+        spec, new_names = self._spec, self._parameters.new_names()
         project = project.with_changes(
             self._node_id,
             title=self._title.text().strip(),
@@ -170,20 +132,9 @@ class ComponentSetup(Dialog):
         return components.set_interface(
             project,
             self._node_id,
-            inputs={entry.name: entry.kind for entry in inputs},
-            outputs={entry.name: entry.kind for entry in outputs},
-            parameters={entry.name: _declared(entry) for entry in parameters},
-            renamed_inputs=_new_names(spec.inputs, inputs),
-            renamed_outputs=_new_names(spec.outputs, outputs),
+            inputs=self._inputs.ports(),
+            outputs=self._outputs.ports(),
+            parameters=self._parameters.variables(),
+            renamed_inputs=self._inputs.new_names(),
+            renamed_outputs=self._outputs.new_names(),
         )
-
-
-def _declared(entry: Entry) -> DeclaredVariable:
-    default, description = entry.extras
-    value = as_json(typed_value(entry.name, entry.kind, default or None))
-    return DeclaredVariable(type=entry.kind, value=value, description=description)
-
-
-def _new_names(old_names: typing.Iterable[str], entries: Sequence[Entry]) -> dict[str, str]:
-    # A removed port's links must not pass to another port that takes its name.
-    return dict.fromkeys(old_names, "\0removed") | {e.old_name: e.name for e in entries}

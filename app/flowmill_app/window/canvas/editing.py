@@ -1,33 +1,30 @@
-"""Actions on the selection: the clipboard, deleting, renaming, disabling, linking and notes."""
+"""Actions on the selection: the clipboard, deleting, renaming, disabling and linking."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint, QPointF, QRect, Qt
+from PySide6.QtCore import QPointF, QRect
 from PySide6.QtGui import QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QMenu
 
-from flowmill.messages import FlowmillError
-from flowmill.project import edits
-from flowmill.project.model import INPUTS, Link, Note, Point, Project, split_id
+from flowmill.project.model import Point, Project, split_id
 from flowmill.session import Session
 from flowmill_app.window.actions import Action, Place
 from flowmill_app.window.canvas import changes, gestures
 from flowmill_app.window.canvas.adding import Adding
+from flowmill_app.window.canvas.annotating import Annotating
+from flowmill_app.window.canvas.link_menu import offer_links
 from flowmill_app.window.canvas.node_item import TEXT_WIDTH, NodeItem
 from flowmill_app.window.canvas.text_entry import TextEntry
 from flowmill_app.window.canvas.viewer import Viewer
-from flowmill_app.window.widgets import literal
 
 EDIT, NODE, CANVAS = Place.EDIT_MENU, Place.NODE_CONTEXT_MENU, Place.CANVAS_CONTEXT_MENU
 _KEYS = QKeySequence.StandardKey
-_MOST_OFFERED = 25
 
 
 class Editing:
-    def __init__(self, viewer: Viewer, adding: Adding) -> None:
-        self._viewer, self._adding = viewer, adding
+    def __init__(self, viewer: Viewer, adding: Adding, notes: Annotating) -> None:
+        self._viewer, self._adding, self._notes = viewer, adding, notes
         self._mirror, self._workspace = viewer.mirror, viewer.mirror.workspace
         self._declare_adding()
         self._declare_clipboard()
@@ -37,7 +34,7 @@ class Editing:
         return lambda: not self._workspace.read_only and bool(holds())
 
     def _declare_adding(self) -> None:
-        workspace, mirror, always = self._workspace, self._mirror, self._when(lambda: True)
+        workspace, mirror = self._workspace, self._mirror
         workspace.actions.add(
             Action(
                 "node.add",
@@ -47,36 +44,7 @@ class Editing:
                 30,
                 icon="plus-box-outline",
                 shortcut="Ctrl+K",
-                enabled=always,
-            ),
-            Action(
-                "note.comment",
-                "Add comment",
-                self._add_comment,
-                (EDIT, CANVAS),
-                30,
-                icon="comment-outline",
-                enabled=always,
-            ),
-            Action(
-                "note.frame",
-                "Add frame",
-                self._add_frame,
-                (EDIT, CANVAS),
-                30,
-                icon="crop-free",
-                enabled=always,
-                tip="A labelled frame around the selection",
-            ),
-            Action(
-                "note.frame_selection",
-                "Put in a frame",
-                self._add_frame,
-                (NODE,),
-                70,
-                "Arrange",
-                icon="crop-free",
-                enabled=always,
+                enabled=workspace.can_edit,
             ),
             Action(
                 "link.insert",
@@ -128,7 +96,7 @@ class Editing:
                 (EDIT, CANVAS),
                 icon="content-paste",
                 shortcut=_KEYS.Paste,
-                enabled=self._when(lambda: True),
+                enabled=self._workspace.can_edit,
             ),
             Action(
                 "edit.duplicate",
@@ -197,7 +165,7 @@ class Editing:
             Action(
                 "link.offer",
                 "Link…",
-                self._offer_links,
+                lambda: offer_links(self._viewer),
                 (Place.NODE_MENU,),
                 45,
                 icon="link",
@@ -268,7 +236,7 @@ class Editing:
 
     def _rename(self) -> None:
         if not (node_id := self._workspace.current):
-            self.write_note(*self._mirror.chosen_notes)
+            self._notes.write(*self._mirror.chosen_notes)
             return
         item = self._mirror.nodes[split_id(node_id)[1]]
         shown = item.face.title
@@ -299,109 +267,3 @@ class Editing:
             return project
 
         self._workspace.edit("Disable" if disabled else "Enable", edit)
-
-    def _offer_links(self) -> None:
-        """A menu of the links that the first selected node could get, and of those it has."""
-        mirror, workspace, level = self._mirror, self._workspace, self._workspace.level
-        item, *chosen = (mirror.nodes[name] for name in mirror.chosen_nodes)
-        others = chosen or sorted(
-            (other for other in mirror.nodes.values() if other is not item),
-            key=lambda other: (other.point - item.point).manhattanLength(),
-        )
-        menu = QMenu(self._viewer.parentWidget())
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-
-        def offer(verb: str, link: Link, change: Callable[[Project, str, Link], Project]) -> None:
-            choice = menu.addAction(literal(f"{verb} {self._words(link)}"))
-            choice.triggered.connect(lambda: workspace.edit(verb, lambda p: change(p, level, link)))
-
-        for other in others[: _MOST_OFFERED * 2]:
-            for link in self._possible_links(item, other, both_ways=bool(chosen)):
-                if len(menu.actions()) < _MOST_OFFERED:
-                    offer("Link", link, changes.add_link)
-        menu.addSeparator()
-        for link in mirror.links_of(item.key):
-            offer("Unlink", link, edits.remove_link)
-        if all(action.isSeparator() for action in menu.actions()):
-            menu.addAction("No nearby node has a free port that fits").setEnabled(False)
-        menu.popup(self._viewer.to_global(item.body.center()))
-        menu.setActiveAction(next(a for a in menu.actions() if not a.isSeparator()))
-
-    def _possible_links(self, item: NodeItem, other: NodeItem, both_ways: bool) -> list[Link]:
-        pairs = [(item, other), *[(other, item)] * (both_ways or other.key == INPUTS)]
-        wanted = (
-            Link(source.key, output.name, target.key, input_.name)
-            for source, target in pairs
-            for output in source.sockets
-            for input_ in target.sockets
-            if output.is_output and not input_.is_output
-        )
-        possible = []
-        for link in (link for link in wanted if link not in self._mirror.links):
-            try:
-                changes.add_link(self._workspace.project, self._workspace.level, link)
-            except FlowmillError:
-                continue
-            possible.append(link)
-        return possible
-
-    def _words(self, link: Link) -> str:
-        def end(name: str, port: str, is_output: bool) -> str:
-            item = self._mirror.nodes[name]
-            label = "order" if link.is_order else item.socket(port, is_output).label
-            return item.face.title + f" ({label})" * bool(label)
-
-        return f"{end(*link[:2], True)} → {end(*link[2:], False)}"
-
-    # Notes.
-
-    def _add_comment(self) -> None:
-        self._add_note(Note(position=self._adding.open_point()))
-
-    def _add_frame(self) -> None:
-        frame = Note(kind="frame", position=self._adding.open_point(), size=(420, 240))
-        places = changes.places_of(self._mirror.graph)
-        held = [places[name] for name in self._mirror.chosen_nodes]
-        self._add_note(changes.around(frame, held) if held else frame)
-
-    def _add_note(self, note: Note) -> None:
-        project, name = changes.put_note(self._workspace.project, self._workspace.level, note)
-        if self._workspace.edit(f"Add {note.kind}", lambda _: project, f"note {name}"):
-            self.write_note(name, f"note {name}")
-
-    def write_note(self, name: str, merge_key: str = "") -> None:
-        workspace, item, level = self._workspace, self._mirror.notes[name], self._workspace.level
-        self._mirror.choose(notes=[name])
-        if workspace.read_only:
-            return
-
-        def written(project: Project, text: str) -> Project:
-            note = project.graph(level).notes.get(name)
-            return (
-                changes.put_note(project, level, note.changed(text=text), name)[0]
-                if note
-                else project
-            )
-
-        self._viewer.reveal(item.text_area)
-        corners: list[QPoint] = [
-            self._viewer.to_view(corner)
-            for corner in (item.text_area.topLeft(), item.text_area.bottomRight())
-        ]
-        TextEntry(
-            self._viewer,
-            QRect(*corners),
-            "Label" if item.is_frame else "Comment",
-            item.note.text,
-            lambda text: workspace.edit("Write", lambda p: written(p, text), merge_key),
-            lines=not item.is_frame,
-        )
-
-    def colour_notes(self, colour: str) -> None:
-        def edit(project: Project) -> Project:
-            for name in self._mirror.chosen_notes:
-                note = self._mirror.notes[name].note.changed(colour=colour)
-                project, _ = changes.put_note(project, self._workspace.level, note, name)
-            return project
-
-        self._workspace.edit("Change colour", edit)

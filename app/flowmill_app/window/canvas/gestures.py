@@ -20,7 +20,7 @@ from flowmill_app.window.canvas.mirror import Mirror
 from flowmill_app.window.canvas.node_item import NodeItem
 from flowmill_app.window.canvas.note_item import NoteItem
 from flowmill_app.window.canvas.viewer import Viewer
-from flowmill_app.window.widgets import tooltip
+from flowmill_app.window.widgets import discard, tooltip
 
 
 class Gesture:
@@ -76,8 +76,7 @@ class Banding(Gesture):
         self.mirror.show_selection(self._caught(point))
 
     def tidy(self) -> None:
-        self._band.hide()
-        self._band.deleteLater()
+        discard(self._band)
         self.mirror.show_selection()
 
     def finish(self, point: QPointF) -> None:

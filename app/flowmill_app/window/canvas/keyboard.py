@@ -12,6 +12,7 @@ from flowmill_app.window.canvas.node_item import NodeItem
 from flowmill_app.window.canvas.note_item import NoteItem
 from flowmill_app.window.canvas.pointer import Pointer
 from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.widgets import ENTER_KEYS
 
 _COMMAND_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
 _DIRECTIONS: dict[int, QPointF] = {
@@ -55,7 +56,7 @@ class Keyboard(QObject):
             self._nudge(_DIRECTIONS[key])
         elif key in _DIRECTIONS:
             self._go(_DIRECTIONS[key], bool(keys & Qt.KeyboardModifier.ShiftModifier))
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif key in ENTER_KEYS:
             if workspace.current:
                 workspace.settings_requested.emit(workspace.current)
             else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -18,7 +18,6 @@ from flowmill_app.window.canvas.looks import Face, Look, Socket
 TEXT_WIDTH = 178
 _PORT_REACH = 11
 _LABEL_WIDTH = 92
-_LEVELS: dict[Level, str] = {"info": "information", "warning": "alert", "error": "alert-circle"}
 # The icon and the colour of the badge at lower left.
 _STATE_BADGES = {
     "unconfigured": ("cog", "muted"),
@@ -180,11 +179,13 @@ class NodeItem(Item):
                     left + 17 * index, self._caption_top() + (12 if self.is_far else 7.5)
                 )
                 tip = "\n".join(look.texts(level))
-                marks.append(Mark(_LEVELS[level], level, centre, tip, on_disc=False, size=15))
+                marks.append(
+                    Mark(theme.LEVEL_ICONS[level], level, centre, tip, on_disc=False, size=15)
+                )
         return marks
 
     def _levels(self) -> list[Level]:
-        return [level for level in _LEVELS if self.look.texts(level)]
+        return [level for level in get_args(Level) if self.look.texts(level)]
 
     def _caption_style(self) -> drawing.TextStyle:
         return "far_small" if self.is_far else "small"

@@ -12,7 +12,7 @@ from flowmill.project.kinds import title_of
 from flowmill.project.model import split_id
 from flowmill_app.window import theme
 from flowmill_app.window.canvas.viewer import Viewer
-from flowmill_app.window.widgets import label, literal
+from flowmill_app.window.widgets import ENTER_KEYS, discard, icon_button, label, literal
 
 
 class Card(QFrame):
@@ -42,8 +42,7 @@ class Breadcrumb(Card):
         self._trail = trail
         for widget in self.findChildren(QWidget):
             self.row.removeWidget(widget)
-            widget.hide()
-            widget.deleteLater()
+            discard(widget)
         titles = ["Project", *(title for _, title in trail)]
         # Going back selects the component that was left.
         for title, (inner, _) in zip(titles, trail, strict=False):
@@ -79,9 +78,7 @@ class FindField(Card):
         self._count = label(role="muted")
         self._count.setFixedWidth(76)
         self._count.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        close = QToolButton(autoRaise=True, accessibleName="Close find")
-        close.setIcon(theme.icon("close", "muted"))
-        close.clicked.connect(self._close)
+        close = icon_button("close", "Close find", self._close)
         for widget in (self.field, self._count, close):
             self.row.addWidget(widget)
         self.field.textEdited.connect(lambda: self._go(0))
@@ -99,7 +96,7 @@ class FindField(Card):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._close()
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in ENTER_KEYS:
             self._go(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
 
     def _go(self, step: int) -> None:

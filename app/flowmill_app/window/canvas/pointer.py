@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QContextMenuEvent, QDropEvent, QHelpEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip
@@ -11,23 +13,23 @@ from flowmill_app.window import theme
 from flowmill_app.window.actions import Place
 from flowmill_app.window.canvas import gestures
 from flowmill_app.window.canvas.adding import NODE_MIME, Adding
-from flowmill_app.window.canvas.editing import Editing
+from flowmill_app.window.canvas.annotating import Annotating
 from flowmill_app.window.canvas.item import Item
 from flowmill_app.window.canvas.looks import Socket
 from flowmill_app.window.canvas.node_item import NodeItem
 from flowmill_app.window.canvas.note_item import COLOURS, NoteItem
 from flowmill_app.window.canvas.viewer import Viewer
 from flowmill_app.window.preferences import window_preferences
-from flowmill_app.window.widgets import tooltip
+from flowmill_app.window.widgets import add_entry, popup_menu, tooltip
 
 _ADDING_KEYS = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 _EDGE_STEP = 14
 
 
 class Pointer(QObject):
-    def __init__(self, viewer: Viewer, adding: Adding, editing: Editing) -> None:
+    def __init__(self, viewer: Viewer, adding: Adding, notes: Annotating) -> None:
         super().__init__(viewer)
-        self._viewer, self._adding, self._editing = viewer, adding, editing
+        self._viewer, self._adding, self._notes = viewer, adding, notes
         self._mirror, self._workspace = viewer.mirror, viewer.mirror.workspace
         self.space_is_down = False
         self._gesture: gestures.Gesture | None = None
@@ -185,7 +187,7 @@ class Pointer(QObject):
             else:
                 workspace.settings_requested.emit(node_id)
         elif note := self._mirror.note_at(point):
-            self._editing.write_note(note.key)
+            self._notes.write(note.key)
         elif not self._mirror.socket_at(point):
             workspace.actions["node.add"].trigger()
 
@@ -223,8 +225,7 @@ class Pointer(QObject):
         if mirror.chosen_nodes:
             menu = actions.context_menu(Place.NODE_CONTEXT_MENU, parent)
         elif mirror.chosen_link or mirror.chosen_notes:
-            menu = QMenu(parent)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu = popup_menu(parent)
             if mirror.chosen_link:
                 menu.addActions([actions["link.unlink"], actions["link.insert"]])
             else:
@@ -239,7 +240,7 @@ class Pointer(QObject):
         colours = menu.addMenu("Colour")
         colours.setEnabled(not self._workspace.read_only)
         for name, colour in COLOURS.items():
-            choice = colours.addAction(theme.icon("circle", colour), name.capitalize())
-            choice.triggered.connect(lambda _=False, name=name: self._editing.colour_notes(name))
+            choice = add_entry(colours, name.capitalize(), partial(self._notes.colour, name))
+            choice.setIcon(theme.icon("circle", colour))
         menu.addSeparator()
         menu.addActions([actions[f"edit.{id}"] for id in ("cut", "copy", "duplicate", "delete")])

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from flowmill.messages import counted
 from flowmill.project import components, paths
 from flowmill.project.kinds import title_of
 from flowmill.project.model import COMPONENT, METANODE, split_id
 from flowmill.session import Session
+from flowmill_app.window import file_dialogs
 from flowmill_app.window.actions import Action, Place
 from flowmill_app.window.canvas import changes
 from flowmill_app.window.canvas.component_setup import ComponentSetup
@@ -44,14 +43,11 @@ class Structuring:
         self._declare_submenu(COMPONENT, ("save", "Save to file…", self._ask_where_to_save))
         self._declare_submenu(METANODE, ("convert", "Convert to Component", self._convert))
 
-    def _can_edit(self) -> bool:
-        return not self._workspace.read_only
-
     def _declare_folding(self) -> None:
         workspace = self._workspace
 
         def can_fold() -> bool:
-            return self._can_edit() and bool(workspace.selection)
+            return self._workspace.can_edit() and bool(workspace.selection)
 
         workspace.actions.add(
             Action(
@@ -81,7 +77,7 @@ class Structuring:
                 _PLACES,
                 _GROUP,
                 icon="tag-outline",
-                enabled=lambda: self._can_edit() and bool(workspace.current),
+                enabled=lambda: self._workspace.can_edit() and bool(workspace.current),
                 applies=lambda: not workspace.level,
             ),
             Action(
@@ -91,7 +87,7 @@ class Structuring:
                 (Place.CANVAS_CONTEXT_MENU,),
                 _GROUP,
                 icon="tune",
-                enabled=self._can_edit,
+                enabled=self._workspace.can_edit,
                 applies=lambda: bool(workspace.level),
             ),
             Action(
@@ -145,7 +141,7 @@ class Structuring:
                     _PLACES,
                     _GROUP,
                     kind.capitalize(),
-                    enabled=(lambda: True) if id == "open" else self._can_edit,
+                    enabled=(lambda: True) if id == "open" else self._workspace.can_edit,
                     applies=lambda: self._current_type() == kind,
                 )
             )
@@ -208,15 +204,14 @@ class Structuring:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError:
             folder = workspace.session.folder
-        name = re.sub(r'[\\/:*?"<>|]', " ", title_of(workspace.project, node_id))
-        kinds = f"Flowmill components (*{components.SUFFIX})"
-        dialog = QFileDialog(self._viewer.parentWidget(), "Save component", str(folder), kinds)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(components.SUFFIX)
-        dialog.selectFile(name + components.SUFFIX)
-        dialog.fileSelected.connect(lambda path: self._save(node_id, Path(path)))
-        dialog.open()
+        name = file_dialogs.file_name(title_of(workspace.project, node_id)) + components.SUFFIX
+        file_dialogs.choose_target(
+            self._viewer.parentWidget(),
+            "Save component",
+            folder / name,
+            {components.SUFFIX: "Flowmill components"},
+            lambda path: self._save(node_id, path),
+        )
 
     def _save(self, node_id: str, path: Path) -> None:
         workspace, folder = self._workspace, self._workspace.session.folder

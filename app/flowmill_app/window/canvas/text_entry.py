@@ -9,6 +9,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.widgets import ENTER_KEYS, discard
 
 
 class TextEntry(QObject):
@@ -46,7 +47,7 @@ class TextEntry(QObject):
             if event.reason() != Qt.FocusReason.PopupFocusReason:
                 self._accept()
         elif isinstance(event, QKeyEvent) and event.type() != QEvent.Type.KeyRelease:
-            is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+            is_enter = event.key() in ENTER_KEYS
             keeps = is_enter and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
             if keeps or event.key() == Qt.Key.Key_Escape:
                 event.accept()
@@ -67,5 +68,4 @@ class TextEntry(QObject):
         self._is_open = False
         if self._field.hasFocus():
             self._viewer.setFocus()
-        self._field.hide()
-        self._field.deleteLater()
+        discard(self._field)

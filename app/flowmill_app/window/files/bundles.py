@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QListWidget
 
 from flowmill import FlowmillError, bundle, counted
-from flowmill_app.window import dialogs
+from flowmill_app.window import dialogs, file_dialogs
 from flowmill_app.window.actions import Action, Place
 from flowmill_app.window.background import Background
 from flowmill_app.window.files.documents import documents_folder, project_name
@@ -17,6 +17,9 @@ from flowmill_app.window.widgets import label
 
 if TYPE_CHECKING:
     from flowmill_app.window.main_window import MainWindow
+
+
+_FORMATS = {bundle.SUFFIX: "Flowmill bundles"}
 
 
 class Bundles(QObject):
@@ -41,7 +44,9 @@ class Bundles(QObject):
         return not self._work.is_busy
 
     def _choose(self) -> None:
-        dialogs.choose_project_file(self._window, documents_folder(), self.open, bundle=True)
+        file_dialogs.choose_file(
+            self._window, "Open Bundle", documents_folder(), _FORMATS, self.open
+        )
 
     def _ask(self) -> None:
         self._workspace.commit_requested.emit()
@@ -67,7 +72,7 @@ class Bundles(QObject):
                     self._refused,
                 )
 
-            dialogs.choose_project_file(self._window, usual, write, saving=True, bundle=True)
+            file_dialogs.choose_target(self._window, "Export Bundle", usual, _FORMATS, write)
 
         self._work.start(lambda _: bundle.inputs_of(session), ask_what, self._refused)
 

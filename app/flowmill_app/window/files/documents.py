@@ -13,7 +13,7 @@ from flowmill import FlowmillError, registry
 from flowmill.project.file import SUFFIX
 from flowmill.session import Session
 from flowmill.watched import Watched
-from flowmill_app.window import dialogs
+from flowmill_app.window import dialogs, file_dialogs
 from flowmill_app.window.files.recovery import Autosave, lost_work
 from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.widgets import literal
@@ -21,6 +21,7 @@ from flowmill_app.window.workspace import Workspace
 from flowmill_resources import Example, copy_examples, examples_folder
 
 _MOST_RECENT = 10
+_FORMATS = {SUFFIX: "Flowmill projects"}
 Then = Callable[[], object]
 
 
@@ -56,7 +57,7 @@ class Documents(QObject):
         self.leave(switch)
 
     def choose_and_open(self) -> None:
-        dialogs.choose_project_file(self._window, self._usual_folder(), self.open)
+        file_dialogs.choose_file(self._window, "Open", self._usual_folder(), _FORMATS, self.open)
 
     def open(self, path: Path) -> None:
         def switch() -> None:
@@ -109,18 +110,9 @@ class Documents(QObject):
 
     def save_as(self, then: Then = bool) -> None:
         start = self._workspace.session.path or self._usual_folder() / "Untitled.flowmill"
-
-        def chosen(path: Path) -> None:
-            whole = path.with_name(path.name.removesuffix(SUFFIX) + SUFFIX)
-            write = partial(self._write, whole, then)
-            # The file chooser has asked only about the name as it was typed.
-            if whole != path and whole.exists():
-                text = f'"{whole.name}" exists already. Replace it?'
-                dialogs.ask(self._window, "Save As", text, {"Replace": write})
-            else:
-                write()
-
-        dialogs.choose_project_file(self._window, start, chosen, saving=True)
+        file_dialogs.choose_target(
+            self._window, "Save As", start, _FORMATS, lambda path: self._write(path, then)
+        )
 
     def leave(self, then: Then) -> None:
         """Go on once the user has agreed to whatever leaving this project would lose."""

@@ -11,12 +11,11 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QFont, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QTableView
+from PySide6.QtWidgets import QApplication, QLineEdit, QTableView
 
-from flowmill_app.window.forms.editor import strip, tool
-from flowmill_app.window.forms.suggestions import Index
+from flowmill_app.window.forms.editor import tool
 from flowmill_app.window.forms.texts import Enlargeable
-from flowmill_app.window.widgets import button
+from flowmill_app.window.widgets import Index, button, popup_menu, strip
 
 Rows = list[list[str]]
 _TOP = QModelIndex()
@@ -167,8 +166,7 @@ class _Grid(QTableView):
                 [cell for n, cell in enumerate(row) if n not in columns] for row in old
             ],
         }
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         menu.addAction("Copy", self.copy)
         menu.addAction("Paste", self.paste)
         menu.addSeparator()

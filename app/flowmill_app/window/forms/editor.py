@@ -8,21 +8,18 @@ from typing import Any, ClassVar
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QTextDocument
 from PySide6.QtWidgets import (
-    QHBoxLayout,
     QLineEdit,
     QPlainTextEdit,
     QSizePolicy,
     QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
 from flowmill import Message
 from flowmill.messages import Location
 from flowmill.schema import Schema
-from flowmill_app.window import theme
 from flowmill_app.window.forms.state import UNSET, FormState
-from flowmill_app.window.widgets import tooltip
+from flowmill_app.window.widgets import discard, icon_button, stack
 
 # A list's row is laid out on lines of this many units.
 LINE = 12
@@ -139,34 +136,15 @@ class Editor(QWidget):
         self.input.setFocus()
 
 
-def stack(owner: QWidget | None = None, spacing: int = 3) -> QVBoxLayout:
-    layout = QVBoxLayout(owner) if owner else QVBoxLayout()
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
-    return layout
-
-
-def strip(owner: QWidget | None = None, spacing: int = 4) -> QHBoxLayout:
-    layout = QHBoxLayout(owner) if owner else QHBoxLayout()
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
-    return layout
-
-
 def tool(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    made = QToolButton(autoRaise=True)
-    made.setIcon(theme.icon(icon, "muted"))
-    made.setAccessibleName(name)
-    made.setToolTip(tooltip(name))
+    made = icon_button(icon, name, clicked)
     made.setFixedSize(22, 24)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.clicked.connect(lambda: clicked())
     return made
 
 
-def discard(widget: QWidget) -> None:
-    """Safe inside one of the widget's own slots."""
-    widget.hide()
-    for editor in [widget, *widget.findChildren(Editor)]:
+def discard_editors(holder: QWidget) -> None:
+    """They lose their names at once, so that the form finds only their successors."""
+    for editor in [holder, *holder.findChildren(Editor)]:
         editor.setObjectName("")
-    widget.deleteLater()
+    discard(holder)

@@ -11,11 +11,11 @@ from flowmill import Message
 from flowmill.messages import Location
 from flowmill.schema import Schema, variable_in
 from flowmill_app.window import theme
-from flowmill_app.window.forms.editor import Editor, discard, stack, strip, tool
+from flowmill_app.window.forms.editor import Editor, discard_editors, tool
 from flowmill_app.window.forms.scalars import RawEditor, SwitchEditor
 from flowmill_app.window.forms.state import UNSET, FormState
 from flowmill_app.window.forms.wording import as_found, without_place
-from flowmill_app.window.widgets import label, tooltip
+from flowmill_app.window.widgets import label, stack, strip, tooltip
 
 _TITLE_WIDTH = 104
 
@@ -78,7 +78,7 @@ class Field(QWidget):
         is_being_mended = isinstance(self.editor, RawEditor) and self.editor.input.hasFocus()
         if kind is not type(self.editor) and not is_being_mended:
             self.line.removeWidget(self.editor)
-            discard(self.editor)
+            discard_editors(self.editor)
             self.editor = self._make_editor()
         self.arrange()
         self.editor.sync()

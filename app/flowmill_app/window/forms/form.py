@@ -14,11 +14,12 @@ from flowmill.schema import Schema, applies, variable_in
 from flowmill_app.window import theme
 from flowmill_app.window.forms import picked_lists, pickers, scalars, texts
 from flowmill_app.window.forms.cells import CellsEditor
-from flowmill_app.window.forms.editor import Editor, stack
+from flowmill_app.window.forms.editor import Editor
 from flowmill_app.window.forms.field import TitledField
 from flowmill_app.window.forms.formula import FormulaEditor
 from flowmill_app.window.forms.rows import RowsEditor
 from flowmill_app.window.forms.state import FormState
+from flowmill_app.window.widgets import stack
 
 # By the kind in a setting's `Editor` hint: the editor of one text, and of a list of them.
 EDITORS: dict[str, type[Editor]] = {

@@ -14,16 +14,15 @@ from flowmill.formula.lexer import unquoted
 from flowmill.project.renaming import names_made_before
 from flowmill_app.window import theme
 from flowmill_app.window.background import Background
-from flowmill_app.window.forms.editor import stack, tool
+from flowmill_app.window.forms.editor import tool
 from flowmill_app.window.forms.suggestions import (
-    ENTER_KEYS,
     Suggestion,
     Suggestions,
     column_suggestions,
     matching,
 )
 from flowmill_app.window.forms.texts import LongTextEditor, TextBox
-from flowmill_app.window.widgets import label
+from flowmill_app.window.widgets import ENTER_KEYS, label, stack
 
 _COLOURS = {
     "column": "Rows",

@@ -8,9 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from flowmill import Fix, Message
-from flowmill_app.window.forms.editor import discard, stack, strip
 from flowmill_app.window.forms.field import Note
-from flowmill_app.window.widgets import button, literal
+from flowmill_app.window.widgets import button, discard, literal, stack, strip
 
 
 class Notice(QFrame):

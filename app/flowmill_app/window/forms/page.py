@@ -19,9 +19,8 @@ from flowmill_app.window import theme
 from flowmill_app.window.background import Background
 from flowmill_app.window.forms.column_values import common_values
 from flowmill_app.window.forms.draft import Draft
-from flowmill_app.window.forms.editor import stack
 from flowmill_app.window.forms.form import SettingsForm
-from flowmill_app.window.widgets import button, label
+from flowmill_app.window.widgets import button, gravest_first, label, stack
 from flowmill_app.window.workspace import Workspace
 
 
@@ -85,7 +84,7 @@ class NodePage(QWidget):
         # What executing found holds for the whole file; an inspection saw only its start.
         source = result if result and status.has_result else inspection
         foreseen = () if result else inspection.messages
-        messages = _distinct([*status.messages, *foreseen])
+        messages = gravest_first({m.text: m for m in (*status.messages, *foreseen)}.values())
         if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
             # Nothing has been entered, so nothing is wrong yet.
             messages = [replace(message, level="info") for message in messages]
@@ -113,8 +112,3 @@ class NodePage(QWidget):
         session, view = self._workspace.session, self._workspace.view
         refs = view.input_refs(self.node_id, self.node_type.inputs[0].name)
         return common_values(session.inspector, view, refs[0], column) if refs else ()
-
-
-def _distinct(messages: Sequence[Message]) -> list[Message]:
-    unique = {message.text: message for message in messages}.values()
-    return sorted(unique, key=lambda message: ("error", "warning", "info").index(message.level))

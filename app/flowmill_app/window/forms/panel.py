@@ -18,14 +18,14 @@ from flowmill.execution.commands import Command
 from flowmill.project.kinds import title_of, type_of_node
 from flowmill.schema import schema_of
 from flowmill_app.window import theme
-from flowmill_app.window.forms.editor import discard, stack, strip
+from flowmill_app.window.forms.editor import discard_editors
 from flowmill_app.window.forms.form import SettingsForm
 from flowmill_app.window.forms.help import help_html
 from flowmill_app.window.forms.notices import Notices
 from flowmill_app.window.forms.page import NodePage
 from flowmill_app.window.forms.rename_offer import RenameOffer
 from flowmill_app.window.forms.variables import VariablesTab
-from flowmill_app.window.widgets import button, label
+from flowmill_app.window.widgets import button, label, stack, strip
 from flowmill_app.window.workspace import Workspace
 
 _MOST_NOTICES_HEIGHT = 170
@@ -201,7 +201,7 @@ class PropertiesPanel(QWidget):
         if page := self._page:
             self._page = None
             page.close_page()
-            discard(page)
+            discard_editors(page)
 
     def _refresh(self) -> None:
         workspace, page = self._workspace, self._page

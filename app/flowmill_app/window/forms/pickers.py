@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from flowmill.connections import Connections
 from flowmill.messages import FlowmillError, Message, no_such_column
 from flowmill.project.edits import absolute
 from flowmill.schema import variable_in
-from flowmill_app.window import theme
+from flowmill_app.window import file_dialogs, theme
 from flowmill_app.window.background import Background
-from flowmill_app.window.forms.editor import Editor, strip, tool
+from flowmill_app.window.forms.editor import Editor, tool
 from flowmill_app.window.forms.scalars import TextEditor
 from flowmill_app.window.forms.suggestions import (
     Suggestion,
@@ -26,6 +27,7 @@ from flowmill_app.window.forms.suggestions import (
     matching,
     suggestions_of,
 )
+from flowmill_app.window.widgets import strip
 
 
 class PickerLine(QLineEdit):
@@ -40,10 +42,15 @@ class PickerLine(QLineEdit):
         self.textEdited.connect(self.suggest)
 
     def add_arrow(self) -> None:
-        arrow = theme.icon("menu-down", "muted")
-        self.addAction(arrow, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(
-            self.open
-        )
+        self.add_icon("menu-down", QLineEdit.ActionPosition.TrailingPosition, self.open)
+
+    def add_icon(
+        self, icon: str, place: QLineEdit.ActionPosition, clicked: Callable[[], None]
+    ) -> QAction:
+        action = QAction(self, icon=theme.icon(icon, "muted"))
+        action.triggered.connect(clicked)
+        self.addAction(action, place)
+        return action
 
     def open(self) -> None:
         if not self.isReadOnly():
@@ -59,8 +66,7 @@ class PickerLine(QLineEdit):
 
     def event(self, event: QEvent) -> bool:
         # Tab never reaches keyPressEvent.
-        is_key = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        if is_key and isinstance(event, QKeyEvent):
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
             if self.suggestions.handles(event) and event.key() != Qt.Key.Key_Tab:
                 event.accept()
                 return True
@@ -143,8 +149,7 @@ class ColumnPicker(Picker):
     def build(self) -> None:
         super().build()
         place = QLineEdit.ActionPosition.LeadingPosition
-        self._type = self.line.addAction(theme.icon("table-column", "muted"), place)
-        self._type.triggered.connect(self.picker.open)
+        self._type = self.picker.add_icon("table-column", place, self.picker.open)
 
     def has_arrow(self) -> bool:
         """In a list's row the name needs the room."""
@@ -211,9 +216,8 @@ class ConnectionPicker(Picker):
     def build(self) -> None:
         super().build()
         place = QLineEdit.ActionPosition.TrailingPosition
-        self.manage = self.line.addAction(theme.icon("cog-outline", "muted"), place)
+        self.manage = self.picker.add_icon("cog-outline", place, self._manage)
         self.manage.setText("Add, change or test a connection")
-        self.manage.triggered.connect(self._manage)
 
     def offered(self) -> Sequence[Suggestion]:
         try:
@@ -281,25 +285,21 @@ class PathPicker(TextEditor):
         self._browse.setEnabled(not self.state.read_only)
 
     def _open_dialog(self) -> None:
-        start = os.path.expanduser(absolute(self.line.text(), self.state.folder))
-        dialog = QFileDialog(self, self.title, start)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        endings = self.hints["only"]
-        if endings:
-            patterns = " ".join(f"*{ending}" for ending in endings)
-            dialog.setNameFilters([f"Suitable files ({patterns})", "All files (*)"])
+        start = Path(os.path.expanduser(absolute(self.line.text(), self.state.folder)))
         if self.hints["kind"] == "folder":
-            dialog.setFileMode(QFileDialog.FileMode.Directory)
-            dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-        elif self.hints["kind"] == "input_file":
+            file_dialogs.choose_folder(self, self.title, start, self._take)
+            return
+        endings = self.hints["only"]
+        patterns = " ".join(f"*{ending}" for ending in endings)
+        filters = [f"Suitable files ({patterns})", "All files (*)"] if endings else []
+        dialog = file_dialogs.chooser(self, self.title, start, filters, self._take)
+        if self.hints["kind"] == "input_file":
             dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
         else:
-            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
             # Choosing replaces nothing. The export asks when it is about to.
-            dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
             dialog.setDefaultSuffix(endings[0] if endings else "")
-        dialog.fileSelected.connect(self._take)
         dialog.open()
 
-    def _take(self, path: str) -> None:
-        self.state.put(self.location, path)
+    def _take(self, path: Path) -> None:
+        self.state.put(self.location, path.as_posix())

@@ -9,9 +9,8 @@ from flowmill.project.kinds import title_of
 from flowmill.project.model import Project
 from flowmill.project.renaming import Renaming, follow_renames
 from flowmill_app.window.background import Background
-from flowmill_app.window.forms.editor import stack
 from flowmill_app.window.forms.notices import Notice
-from flowmill_app.window.widgets import button
+from flowmill_app.window.widgets import button, stack
 from flowmill_app.window.workspace import Workspace
 
 

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QPushButton, QSizePolicy
+from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QSizePolicy
 
 from flowmill.messages import Location, Message
 from flowmill.schema import Schema, applies
 from flowmill_app.window import theme
-from flowmill_app.window.forms.editor import LINE, Editor, discard, stack, strip, tool
+from flowmill_app.window.forms.editor import LINE, Editor, discard_editors, tool
 from flowmill_app.window.forms.field import Field, Note
 from flowmill_app.window.forms.key_pairs import likely_pairs, paired_fields
 from flowmill_app.window.forms.scalars import ChoiceEditor, SwitchEditor
-from flowmill_app.window.widgets import button, label, literal
+from flowmill_app.window.widgets import (
+    add_entry,
+    button,
+    discard,
+    label,
+    literal,
+    popup_menu,
+    stack,
+    strip,
+)
 
 # A long list is shown this many rows at a time, so that one of 2,000 opens at once.
 _PAGE = 15
@@ -30,13 +37,6 @@ def _needs_caption(field: Field, place: int) -> bool:
         return False
     is_filled = field.schema.get("default") not in (None, "")
     return place >= 3 or (is_filled and not isinstance(field.editor, ChoiceEditor))
-
-
-def _entry(menu: QMenu, title: str, run: Callable[[], object], enabled: bool) -> QAction:
-    action = menu.addAction(literal(title))
-    action.triggered.connect(lambda: run())
-    action.setEnabled(enabled)
-    return action
 
 
 class Row(QFrame):
@@ -130,18 +130,17 @@ class Row(QFrame):
 
     def _show_menu(self) -> None:
         rows, place = self._rows, self.place
-        menu = QMenu(rows)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        _entry(menu, "Move up", lambda: rows.move_row(place, -1), place > 0)
+        menu = popup_menu(rows)
+        add_entry(menu, "Move up", lambda: rows.move_row(place, -1), enabled=place > 0)
         is_last = place >= len(rows.items) - 1
-        _entry(menu, "Move down", lambda: rows.move_row(place, 1), not is_last)
-        _entry(menu, "Duplicate", lambda: rows.duplicate(place), bool(rows.items))
+        add_entry(menu, "Move down", lambda: rows.move_row(place, 1), enabled=not is_last)
+        add_entry(menu, "Duplicate", lambda: rows.duplicate(place), enabled=bool(rows.items))
         if not self._shows_advanced and any(p.get("x-advanced") for p in self._parts.values()):
             menu.addAction("More settings", self._unfold)
         variables = menu.addMenu("Take from a variable")
         for field in self.fields:
             can_switch = self._state.offers_variables or field.uses_variable
-            action = _entry(variables, field.title, field.switch_variable, can_switch)
+            action = add_entry(variables, field.title, field.switch_variable, enabled=can_switch)
             action.setCheckable(True)
             action.setChecked(field.uses_variable)
         menu.popup(self.menu_button.mapToGlobal(self.menu_button.rect().bottomLeft()))
@@ -213,7 +212,7 @@ class RowsEditor(Editor):
         while self.rows and (len(self.rows) > wanted or self.rows[0].place != first):
             gone = self.rows.pop()
             discard(gone.joiner)
-            discard(gone)
+            discard_editors(gone)
         while len(self.rows) < wanted:
             self.rows.append(made := Row(self, first + len(self.rows)))
             made.joiner.setIndent(8)

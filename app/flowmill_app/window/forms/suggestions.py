@@ -9,7 +9,6 @@ from PySide6.QtCore import (
     QAbstractListModel,
     QModelIndex,
     QObject,
-    QPersistentModelIndex,
     QRect,
     QSize,
     Qt,
@@ -27,13 +26,12 @@ from PySide6.QtWidgets import (
 from flowmill.values.types import type_name
 from flowmill_app.window import theme
 from flowmill_app.window.forms.state import FormState
+from flowmill_app.window.widgets import ENTER_KEYS, Index
 
 if TYPE_CHECKING:
     from flowmill.execution.inspecting import Columns
 
-Index = QModelIndex | QPersistentModelIndex
 DETAIL = Qt.ItemDataRole.UserRole
-ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _TYPE_ICONS = {
     "text": "format-letter-case",
     "integer": "numeric",

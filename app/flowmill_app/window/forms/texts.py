@@ -5,13 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QFontDatabase, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QVBoxLayout
+from PySide6.QtGui import QFocusEvent, QFontDatabase, QKeyEvent, QResizeEvent, QTextDocument
+from PySide6.QtWidgets import (
+    QDialog,
+    QPlainTextDocumentLayout,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
-from flowmill_app.window.forms.editor import Editor, strip, tool
+from flowmill.messages import Location
+from flowmill.schema import Schema
+from flowmill_app.window.forms.editor import Editor, tool
 from flowmill_app.window.forms.scalars import number_or_text
-from flowmill_app.window.forms.suggestions import ENTER_KEYS
-from flowmill_app.window.widgets import button, row
+from flowmill_app.window.forms.state import FormState
+from flowmill_app.window.widgets import ENTER_KEYS, button, row, strip
 
 _LIKE_A_LINE = """
 TextBox { background: palette(base); border: 1px solid palette(mid); border-radius: 4px }
@@ -29,8 +37,12 @@ class TextBox(QPlainTextEdit):
         super().__init__(tabChangesFocus=True)
         self._lines, self._text = lines, ""
         self.setStyleSheet(_LIKE_A_LINE)
+        # PySide would never free Qt's own layout once its signal is connected.
+        document = QTextDocument(self)
+        document.setDocumentLayout(layout := QPlainTextDocumentLayout(document))
+        self.setDocument(document)
+        layout.documentSizeChanged.connect(self._fit)
         self.textChanged.connect(self._announce)
-        self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
     def use_code_font(self) -> None:
@@ -95,14 +107,24 @@ class Enlargeable(Editor):
     """Can open a second, large editor of its own kind on the same value."""
 
     is_wide = True
-    is_large = False
+
+    def __init__(
+        self,
+        state: FormState,
+        schema: Schema,
+        location: Location,
+        parent: QWidget | None = None,
+        *,
+        is_large: bool = False,
+    ) -> None:
+        self.is_large = is_large
+        super().__init__(state, schema, location, parent)
 
     def enlarge(self) -> None:
         dialog = QDialog(self)
         dialog.setWindowTitle(self.title)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        kind = type(f"Large{type(self).__name__}", (type(self),), {"is_large": True})
-        large = kind(self.state, self.schema, self.location)
+        large = type(self)(self.state, self.schema, self.location, is_large=True)
         layout = QVBoxLayout(dialog)
         layout.addWidget(large, 1)
         layout.addLayout(row(None, button("Done", dialog.accept, "primary")))

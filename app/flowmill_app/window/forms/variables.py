@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from flowmill.variables import Variable, type_of
-from flowmill_app.window.forms.editor import stack
-from flowmill_app.window.widgets import label, tooltip
+from flowmill_app.window.widgets import label, stack, tooltip
 
 
 class VariablesTab(QWidget):

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QToolBar, QTreeView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QToolBar, QTreeView, QWidget
 
 from flowmill.store.history import Iteration
 from flowmill_app.window import theme
 from flowmill_app.window.history.iterations_model import IterationsModel, describe, look_back
+from flowmill_app.window.widgets import stack
 from flowmill_app.window.workspace import Workspace
 
 _MOST_IN_DROPDOWN = 20
@@ -27,9 +28,7 @@ class IterationsPanel(QWidget):
         for column, width in enumerate(_WIDTHS):
             self.list.setColumnWidth(column, width)
         self.tools = QToolBar(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = stack(self, 0)
         layout.addWidget(self.tools)
         layout.addWidget(self.list)
         self.setFocusProxy(self.list)

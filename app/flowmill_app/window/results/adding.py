@@ -18,8 +18,8 @@ from flowmill.project.model import Link, Project, split_id
 from flowmill.values.types import TypeName
 from flowmill_app.window import theme
 from flowmill_app.window.canvas.changes import free_place
-from flowmill_app.window.results import menus
 from flowmill_app.window.results.dialogs import ask_text
+from flowmill_app.window.widgets import add_entry
 from flowmill_app.window.workspace import Workspace
 
 
@@ -79,9 +79,9 @@ def fill_column_menu(
         add("filter_columns", remove=[column])
 
     start_node_entries(menu)
-    menus.add(menu, "table-column-remove", "Remove column", remove, enabled=len(types) > 1)
-    menus.add(menu, "rename-box", "Rename column…", ask_name)
+    add_entry(menu, "Remove column", remove, "table-column-remove", enabled=len(types) > 1)
+    add_entry(menu, "Rename column…", ask_name, "rename-box")
     kinds = menu.addMenu(theme.icon("swap-horizontal"), "Change type")
     for kind in get_args(TypeName):
         change = functools.partial(add, "change_type", columns=[{"column": column, "type": kind}])
-        menus.add(kinds, "", kind.capitalize(), change, enabled=kind != types[column])
+        add_entry(kinds, kind.capitalize(), change, enabled=kind != types[column])

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QListWidget, QVBoxLayout, QWidget
 
@@ -13,13 +12,11 @@ from flowmill import Artifact, counted
 from flowmill.node import PortKind
 from flowmill_app.window.results.chart_viewer import ChartViewer
 from flowmill_app.window.results.dialogs import text_view
+from flowmill_app.window.results.drawn import Source
 from flowmill_app.window.results.model_viewer import ModelViewer
 from flowmill_app.window.results.report_viewer import ReportViewer
 from flowmill_app.window.widgets import button, label, row
-
-
-def _text_viewer(artifact: Artifact) -> QWidget:
-    return text_view(artifact.data.decode(errors="replace"), "Text")
+from flowmill_app.window.workspace import Workspace
 
 
 class FileViewer(QWidget):
@@ -45,18 +42,17 @@ class FileViewer(QWidget):
         QApplication.clipboard().setText(self.paths.currentItem().text())
 
 
-VIEWERS: dict[PortKind, Callable[[Artifact], QWidget]] = {
-    "text": _text_viewer,
-    "file": FileViewer,
-    "model": ModelViewer,
-    "chart": ChartViewer,
-    "report": ReportViewer,
-}
-
-
-def viewer_for(kind: PortKind, artifact: Artifact) -> QWidget:
-    if kind in VIEWERS:
-        return VIEWERS[kind](artifact)
-    note = label(f"A {kind} of {counted(len(artifact.data), 'byte')}.", "muted")
-    note.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    return note
+def viewer_for(
+    kind: PortKind, artifact: Artifact, workspace: Workspace, source: Source | None
+) -> QWidget:
+    match kind:
+        case "chart":
+            return ChartViewer(artifact, workspace, source)
+        case "report":
+            return ReportViewer(artifact, workspace, source)
+        case "model":
+            return ModelViewer(artifact)
+        case "file":
+            return FileViewer(artifact)
+        case _:
+            return text_view(artifact.data.decode(errors="replace"), "Text")

@@ -19,9 +19,10 @@ from flowmill.store.stored_table import StoredTable
 from flowmill_app.window.background import Background
 from flowmill_app.window.results import ports
 from flowmill_app.window.results.chart_surface import ChartSurface
-from flowmill_app.window.results.drawn import DrawnViewer
+from flowmill_app.window.results.drawn import DrawnViewer, Source
 from flowmill_app.window.results.viewer import TableViewer
 from flowmill_app.window.widgets import label
+from flowmill_app.window.workspace import Workspace
 
 if TYPE_CHECKING:
     from flowmill.charting.chart import Chart
@@ -30,10 +31,10 @@ if TYPE_CHECKING:
 
 class ChartViewer(DrawnViewer):
     noun = "chart"
-    formats = MappingProxyType({"png": "PNG picture", "svg": "SVG drawing", "pdf": "PDF"})
+    formats = MappingProxyType({".png": "PNG picture", ".svg": "SVG drawing", ".pdf": "PDF"})
 
-    def __init__(self, artifact: Artifact) -> None:
-        super().__init__(artifact)
+    def __init__(self, artifact: Artifact, workspace: Workspace, source: Source | None) -> None:
+        super().__init__(artifact, workspace, source)
         self.surface = surface = ChartSurface(artifact)
         # Made when marks are first selected.
         self.table: TableViewer | None = None
@@ -56,7 +57,7 @@ class ChartViewer(DrawnViewer):
 
     @property
     def is_settled(self) -> bool:
-        is_busy = self._search.is_busy or self._finder.is_busy
+        is_busy = self._search.is_busy
         return self.surface.is_settled and not is_busy and (not self.table or self.table.is_settled)
 
     def file_maker(self, format: Any) -> Callable[[], bytes]:
@@ -80,16 +81,15 @@ class ChartViewer(DrawnViewer):
                 self.table.clear()
                 self.table.hide()
         elif source is None:
-            self.notify("info", "Execute the node to see the rows behind its marks.")
+            self.workspace.notice.emit("info", "Execute the node to see the rows behind its marks.")
         else:
             self._search.start(
                 partial(_rows_behind, *source, picture.chart, marks),
                 self._show_rows,
-                lambda error: self.notify("info", str(error)),
+                lambda error: self.workspace.notice.emit("info", str(error)),
             )
 
     def _show_rows(self, rows: Rows) -> None:
-        assert self.workspace
         if self.table is None:
             self.table = TableViewer()
             self.table.name, self.table.folder = "Selected rows", self.workspace.session.folder

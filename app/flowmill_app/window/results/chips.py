@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QSizePolicy, QWi
 from flowmill_app.window import theme
 from flowmill_app.window.results.arrangement import Arrangement
 from flowmill_app.window.results.cells import one_line
-from flowmill_app.window.widgets import button, label, literal, row, tooltip
+from flowmill_app.window.widgets import button, discard, label, literal, row, tooltip
 
 _WIDEST_CHIP = 220
 
@@ -42,8 +42,7 @@ class ChipBar(QFrame):
 
     def show_arrangement(self, now: Arrangement) -> None:
         for chip in self.chips:
-            chip.hide()
-            chip.deleteLater()
+            discard(chip)
         self.chips = []
         for each in now.filters:
             others = tuple(other for other in now.filters if other != each)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from flowmill import Artifact, FlowmillError, Message, pl
 from flowmill.execution.inspecting import PREVIEW_ROWS, Inspection
@@ -20,9 +20,11 @@ from flowmill.store.stored_table import StoredTable
 from flowmill_app.window.background import Background
 from flowmill_app.window.results import ports
 from flowmill_app.window.results.artifacts import viewer_for
+from flowmill_app.window.results.drawn import DrawnViewer
 from flowmill_app.window.results.notes import Banner, EmptyState
 from flowmill_app.window.results.ports import PortTab
 from flowmill_app.window.results.viewer import TableViewer
+from flowmill_app.window.widgets import stack
 from flowmill_app.window.workspace import Workspace
 
 # What is on show stays this long while a preview is made, since clearing it would flicker.
@@ -55,9 +57,7 @@ class PortContent(QWidget):
         self._patience.timeout.connect(lambda: self._when_slow())
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self.viewer)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = stack(self, 0)
         layout.addWidget(self.banner)
         layout.addWidget(self._stack, 1)
         self.viewer.grid.failed.connect(lambda text: self.explain("It cannot be shown", text))
@@ -97,7 +97,7 @@ class PortContent(QWidget):
             self._show_table(view, tab, stored)
             self.banner.tell(messages)
         elif isinstance(stored, StoredArtifact):
-            self._load(tab, stored, messages)
+            self._load(view, tab, stored, messages)
         elif self._workspace.iteration is None and (
             status.state in _PREVIEWED or (status.streamed and status.has_result)
         ):
@@ -136,6 +136,7 @@ class PortContent(QWidget):
         return status.state in _EXECUTABLE and not self._workspace.read_only
 
     def _turn_to(self, page: QWidget, shown: _Shown | None) -> None:
+        is_update = self._shown and shown and self._shown.ref == shown.ref
         self._shown = shown
         if page is not self.viewer:
             self.viewer.clear()
@@ -143,6 +144,8 @@ class PortContent(QWidget):
             self._stack.addWidget(page)
         self._stack.setCurrentWidget(page)
         if self.artifact and self.artifact is not page:
+            if is_update and isinstance(page, DrawnViewer) and type(self.artifact) is type(page):
+                page.take_over(self.artifact)
             self.artifact.deleteLater()
         self.artifact = None if page in (self.viewer, self.empty) else page
         self.changed.emit()
@@ -158,10 +161,14 @@ class PortContent(QWidget):
         self.viewer.show_rows(Rows(table), ports.changes_at(view, tab, table), is_update=is_update)
         self._turn_to(self.viewer, _Shown(tab.ref, table, False))
 
-    def _load(self, tab: PortTab, stored: StoredArtifact, messages: Sequence[Message]) -> None:
+    def _load(
+        self, view: View, tab: PortTab, stored: StoredArtifact, messages: Sequence[Message]
+    ) -> None:
         def show(artifact: Artifact) -> None:
             assert tab.ref
-            self._turn_to(viewer_for(tab.port.kind, artifact), _Shown(tab.ref, stored, False))
+            source = view, view.origin(tab.ref) or tab.ref
+            page = viewer_for(tab.port.kind, artifact, self._workspace, source)
+            self._turn_to(page, _Shown(tab.ref, stored, False))
             self.banner.tell(messages)
 
         if self._shown and self._shown.value == stored:
@@ -214,7 +221,7 @@ class PortContent(QWidget):
         assert tab.ref
         page: QWidget = self.viewer
         if isinstance(value, Artifact):
-            page = viewer_for(tab.port.kind, value)
+            page = viewer_for(tab.port.kind, value, self._workspace, None)
         else:
             changes = {} if tab.is_input else changed_in_preview(value, found.inputs.values())
             self.viewer.show_rows(Rows(value), changes, is_preview=True, is_update=is_update)

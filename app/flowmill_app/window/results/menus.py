@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMenu
 
-from flowmill_app.window import theme
 from flowmill_app.window.results.arrangement import SortKey
 from flowmill_app.window.results.dialogs import ask_filter
 from flowmill_app.window.results.grid import Cell
+from flowmill_app.window.widgets import add_entry, popup_menu
 
 if TYPE_CHECKING:
     from flowmill_app.window.results.viewer import TableViewer
@@ -30,12 +27,12 @@ def column_menu(viewer: TableViewer, column: int) -> QMenu:
     def filter_by() -> None:
         ask_filter(viewer, name, rows.types[name], viewer.add_filter)
 
-    add(menu, "arrow-up", "Sort ascending", lambda: sort(False))
-    add(menu, "arrow-down", "Sort descending", lambda: sort(True))
-    add(menu, "filter-outline", "Filter…", filter_by)
+    add_entry(menu, "Sort ascending", lambda: sort(False), "arrow-up")
+    add_entry(menu, "Sort descending", lambda: sort(True), "arrow-down")
+    add_entry(menu, "Filter…", filter_by, "filter-outline")
     menu.addSeparator()
-    add(menu, "table-column", "Select column", lambda: viewer.grid.select_column(column))
-    add(menu, "content-copy", "Copy name", lambda: QApplication.clipboard().setText(name))
+    add_entry(menu, "Select column", lambda: viewer.grid.select_column(column), "table-column")
+    add_entry(menu, "Copy name", lambda: QApplication.clipboard().setText(name), "content-copy")
     menu.addAction(viewer.commands["profiles"])
     return menu
 
@@ -46,25 +43,16 @@ def cell_menu(viewer: TableViewer, cell: Cell) -> QMenu:
 
     menu = _menu(viewer)
     menu.addActions([viewer.commands[id] for id in ("copy", "copy_headers", "select_all")])
-    add(menu, "text-long", "Show whole value", lambda: viewer.show_value(cell))
+    add_entry(menu, "Show whole value", lambda: viewer.show_value(cell), "text-long")
     menu.addActions([viewer.commands["go_to"], viewer.commands["save"]])
     menu.addSeparator()
-    add(menu, "filter-outline", "Show only this value", lambda: filter_by(True))
-    add(menu, "filter-remove-outline", "Hide this value", lambda: filter_by(False))
+    add_entry(menu, "Show only this value", lambda: filter_by(True), "filter-outline")
+    add_entry(menu, "Hide this value", lambda: filter_by(False), "filter-remove-outline")
     return menu
 
 
-def add(
-    menu: QMenu, icon: str, title: str, run: Callable[[], object], enabled: bool = True
-) -> None:
-    action = menu.addAction(theme.icon(icon) if icon else QIcon(), title)
-    action.triggered.connect(lambda: run())
-    action.setEnabled(enabled)
-
-
 def _menu(viewer: TableViewer) -> QMenu:
-    menu = QMenu(viewer)
-    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    menu = popup_menu(viewer)
     # Its entries are about the rows that it was opened on.
     viewer.grid.rows_replaced.connect(menu.close)
     return menu

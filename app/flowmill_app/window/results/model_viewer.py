@@ -27,13 +27,13 @@ from flowmill.charting import wording
 from flowmill.model_summary import ModelSummary, Section
 from flowmill.values.spreadsheet import is_evaluated
 from flowmill_app.window import theme
+from flowmill_app.window.results.cells import RIGHT
 from flowmill_app.window.widgets import Index, button, label, literal, row
 
 _BAR = Qt.ItemDataRole.UserRole
 _NUMBER_WIDTH = 68
 _BAR_COLUMN_WIDTH = 170
 _WIDEST_COLUMN = 460
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ModelViewer(QWidget):
@@ -130,12 +130,12 @@ class SectionView(QTreeWidget):
         numbers = [value for value in values if isinstance(value, int | float)]
         largest = max(map(abs, numbers), default=0) or 1
         if numbers:
-            self.headerItem().setTextAlignment(column, _RIGHT)
+            self.headerItem().setTextAlignment(column, RIGHT)
         if numbers and column in section.bars:
             self.setItemDelegateForColumn(column, _Bars(self, has_negatives=min(numbers) < 0))
         for item, value in zip(items, values, strict=True):
             if numbers:
-                item.setTextAlignment(column, _RIGHT)
+                item.setTextAlignment(column, RIGHT)
             if isinstance(value, str):
                 item.setText(column, wording.shortened(value, 200))
             elif value is not None:

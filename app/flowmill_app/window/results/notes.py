@@ -12,14 +12,9 @@ from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QVBoxLayout, QWidget
 from flowmill import Message, counted
 from flowmill.execution.view import Status
 from flowmill_app.window import theme
-from flowmill_app.window.widgets import button, label, row, tooltip
+from flowmill_app.window.widgets import button, gravest_first, label, row, tooltip
 
-_LEVELS = ("error", "warning", "info")
 _LONGEST_DETAIL = 700
-
-
-def gravest_first(messages: Sequence[Message]) -> list[Message]:
-    return sorted(messages, key=lambda message: _LEVELS.index(message.level))
 
 
 def log_text(status: Status) -> str:

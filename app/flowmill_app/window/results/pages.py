@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 
 from flowmill import Stopped
 from flowmill.exploring.rows import Rows
+from flowmill_app.window.results.cells import MISSING
+from flowmill_app.window.widgets import Index
 
 LONGEST_CELL = 300
 _DIGITS = 15
-AnyIndex = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
 
@@ -93,18 +94,18 @@ class WindowModel(QAbstractTableModel):
                 self.index(0, 0), self.index(len(places) - 1, self._width - 1), []
             )
 
-    def rowCount(self, parent: AnyIndex = _ROOT) -> int:
+    def rowCount(self, parent: Index = _ROOT) -> int:
         return self._height
 
-    def columnCount(self, parent: AnyIndex = _ROOT) -> int:
+    def columnCount(self, parent: Index = _ROOT) -> int:
         return self._width
 
-    def data(self, index: AnyIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         cell = self.top + index.row(), index.column()
         if role != Qt.ItemDataRole.DisplayRole or not self.page.has_cell(*cell):
             return None
         text = self.page.text(*cell)
-        return "missing" if text is None else text
+        return MISSING if text is None else text
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QStackedWidget,
     QTabBar,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -17,7 +16,7 @@ from flowmill.execution.commands import Command
 from flowmill.execution.view import View
 from flowmill.project.kinds import title_of
 from flowmill.store.stored_table import StoredTable
-from flowmill_app.window.results import adding, menus, ports
+from flowmill_app.window.results import adding, ports
 from flowmill_app.window.results.arrangement import Arrangement, Filter
 from flowmill_app.window.results.content import PortContent
 from flowmill_app.window.results.dialogs import shortened
@@ -25,7 +24,7 @@ from flowmill_app.window.results.grid import Cell
 from flowmill_app.window.results.notes import log_text
 from flowmill_app.window.results.ports import PortTab
 from flowmill_app.window.results.trace import TraceView
-from flowmill_app.window.widgets import literal, tooltip
+from flowmill_app.window.widgets import add_entry, literal, stack, tooltip
 from flowmill_app.window.workspace import Workspace
 
 _LOG, _TRACE = "log", "trace"
@@ -59,9 +58,7 @@ class ResultsPanel(QWidget):
         top.addWidget(self.viewer.tools)
         top.addWidget(self.trace.viewer.tools)
         self.tabs.setMinimumHeight(self.viewer.tools.sizeHint().height())
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = stack(self, 0)
         layout.addLayout(top)
         layout.addWidget(self._stack, 1)
 
@@ -252,9 +249,9 @@ class ResultsPanel(QWidget):
         def filter_to_value() -> None:
             self.viewer.filter_for(cell, True, add_filter)
 
-        menus.add(
-            menu, "source-branch", "Trace this row", follow, ports.is_same(rows.table, stored)
+        add_entry(
+            menu, "Trace this row", follow, "source-branch", ports.is_same(rows.table, stored)
         )
         if not self._workspace.read_only:
             adding.start_node_entries(menu)
-            menus.add(menu, "filter-plus-outline", "Filter to this value", filter_to_value)
+            add_entry(menu, "Filter to this value", filter_to_value, "filter-plus-outline")

@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 from flowmill import Artifact, FlowmillError
 from flowmill_app.window import theme
 from flowmill_app.window.background import Background
-from flowmill_app.window.results.drawn import DrawnViewer
+from flowmill_app.window.results.drawn import DrawnViewer, Source
+from flowmill_app.window.workspace import Workspace
 
 _GAP = 12
 _SCREEN_DPI, _PAGE_DPI = 96, 168
@@ -94,10 +95,10 @@ class Pages(QAbstractScrollArea):
 
 class ReportViewer(DrawnViewer):
     noun = "report"
-    formats = MappingProxyType({"pdf": "PDF", "html": "Web page"})
+    formats = MappingProxyType({".pdf": "PDF", ".html": "Web page"})
 
-    def __init__(self, artifact: Artifact) -> None:
-        super().__init__(artifact)
+    def __init__(self, artifact: Artifact, workspace: Workspace, source: Source | None) -> None:
+        super().__init__(artifact, workspace, source)
         self.pages, self._work = Pages(), Background(self)
         self.body.addWidget(self.pages)
         self.add_tool("magnify-plus-outline", "Zoom in", lambda: self.pages.zoom_by(1.25))
@@ -107,7 +108,7 @@ class ReportViewer(DrawnViewer):
 
     @property
     def is_settled(self) -> bool:
-        return not (self._work.is_busy or self._finder.is_busy)
+        return not self._work.is_busy
 
     def file_maker(self, format: Any) -> Callable[[], bytes]:
         from flowmill.charting.files import report_file

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from flowmill import FlowmillError, Message
 from flowmill.exploring.rows import Rows
 from flowmill.exploring.trying import NodeRecipe, export
+from flowmill_app.window import file_dialogs
 from flowmill_app.window.background import Background
-from flowmill_app.window.dialogs import ask
 
 # By the file's ending: the format's name, and the node that writes it.
 _FORMATS = {
-    "csv": ("CSV", "csv_export"),
-    "xlsx": ("Excel workbook", "excel_export"),
-    "parquet": ("Parquet", "parquet_export"),
-    "jsonl": ("JSON Lines", "json_export"),
-    "json": ("JSON", "json_export"),
-    "tsv": ("Tab-separated text", "csv_export"),
+    ".csv": ("CSV", "csv_export"),
+    ".xlsx": ("Excel workbook", "excel_export"),
+    ".parquet": ("Parquet", "parquet_export"),
+    ".jsonl": ("JSON Lines", "json_export"),
+    ".json": ("JSON", "json_export"),
+    ".tsv": ("Tab-separated text", "csv_export"),
 }
 
 
@@ -38,34 +37,21 @@ class Saver(QObject):
         self.path: Path | None = None
 
     def ask(self, rows: Rows, name: str, folder: Path) -> None:
-        endings = {f"{title} (*.{ending})": ending for ending, (title, _) in _FORMATS.items()}
-        dialog = QFileDialog(self._widget, "Save table", str(folder))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        # Some systems' dialogs would ask about the name as typed, before its ending is added.
-        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
-        dialog.setNameFilters(list(endings))
-        dialog.setDefaultSuffix("csv")
-        dialog.selectFile(re.sub(r'[\\/:*?"<>|.]', " ", name))
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(endings[chosen]))
-        dialog.fileSelected.connect(lambda path: self._check(rows, Path(path)))
-        dialog.open()
+        file_dialogs.choose_target(
+            self._widget,
+            "Save table",
+            folder / file_dialogs.file_name(name),
+            {ending: title for ending, (title, _) in _FORMATS.items()},
+            lambda path: self._save(rows, path),
+        )
 
     def stop(self) -> None:
         self._work.cancel()
         self._finish()
 
-    def _check(self, rows: Rows, path: Path) -> None:
-        if (found := _FORMATS.get(path.suffix.lower().removeprefix("."))) is None:
-            endings = ", ".join(f".{ending}" for ending in _FORMATS)
-            self.notice.emit("error", f'"{path.name}" was not saved. End its name in {endings}.')
-        elif path.exists():
-            answers = {"Replace": lambda: self._save(rows, path, found[1], "replace")}
-            ask(self._widget, "Save table", f'"{path.name}" exists already. Replace it?', answers)
-        else:
-            self._save(rows, path, found[1], "fail")
-
-    def _save(self, rows: Rows, path: Path, node_type: str, if_exists: str) -> None:
+    def _save(self, rows: Rows, path: Path) -> None:
+        _, node_type = _FORMATS[path.suffix.lower()]
+        if_exists = "replace" if path.exists() else "fail"
         recipe = NodeRecipe(node_type, {"path": str(path), "if_exists": if_exists})
         self.path = path
         self._work.start(lambda stop: export(rows, recipe, stop), self._on_saved, self._on_failure)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSplitter, QWidget
 
 from flowmill import FlowmillError, Message, counted
 from flowmill.execution.plan import Ref
@@ -16,7 +16,7 @@ from flowmill_app.window import theme
 from flowmill_app.window.background import Background
 from flowmill_app.window.results.notes import Banner
 from flowmill_app.window.results.viewer import TableViewer
-from flowmill_app.window.widgets import tooltip
+from flowmill_app.window.widgets import stack, tooltip
 
 
 class TraceView(QSplitter):
@@ -31,9 +31,7 @@ class TraceView(QSplitter):
         self._traced: Sequence[TracedRows] = ()
         self._tracer, self._locator = Background(self), Background(self)
         right = QWidget()
-        layout = QVBoxLayout(right)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = stack(right, 0)
         layout.addWidget(self.banner)
         layout.addWidget(self.viewer, 1)
         self.addWidget(self.steps)

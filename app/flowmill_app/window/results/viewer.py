@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu, QToolButton, QWidget
 
 from flowmill import FlowmillError, counted, pl
 from flowmill.exploring.changes import Changes
@@ -27,7 +27,7 @@ from flowmill_app.window.results.going import ask_where
 from flowmill_app.window.results.grid import Cell, Grid
 from flowmill_app.window.results.profiling import Profiler
 from flowmill_app.window.results.saving import Saver
-from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window.widgets import button, label, row, stack
 
 _TYPING_PAUSE_MS = 250
 
@@ -127,9 +127,7 @@ class TableViewer(QWidget):
         self.tools = QWidget()
         self.tools.setLayout(bar)
         cells = row(self.grid, self.grid.row_bar)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
+        layout = stack(self, 0)
         layout.addWidget(self.tools)
         layout.addWidget(self.chips)
         layout.addLayout(cells, 1)

@@ -107,7 +107,7 @@ def _project_actions(workspace: Workspace) -> list[Action]:
             20,
             icon="file-cancel-outline",
             tip="Run without writing or sending anything",
-            enabled=lambda: not workspace.read_only,
+            enabled=workspace.can_edit,
             checked=lambda: workspace.project.settings.disable_outputs,
         ),
     ]

@@ -21,7 +21,7 @@ from flowmill.execution.run import Task
 from flowmill.messages import counted
 from flowmill_app.window import dialogs, theme
 from flowmill_app.window.running.all_projects import AllProjects
-from flowmill_app.window.widgets import button, duration_text, row, tooltip
+from flowmill_app.window.widgets import button, duration_text, icon_button, row, tooltip
 from flowmill_app.window.workspace import Workspace
 
 _REFRESH_MS = 100
@@ -51,10 +51,7 @@ class TaskList(QTabWidget):
         self.dashboard.setToolTip("Show all users' tasks on the cluster")
         self.stop_task = button("Stop task", self._stop_task)
         self.stop_all = button("Stop all", lambda: workspace.session.stop())
-        self.tidy = QToolButton(autoRaise=True, icon=theme.icon("broom"))
-        self.tidy.setToolTip("Clear finished tasks")
-        self.tidy.setAccessibleName(self.tidy.toolTip())
-        self.tidy.clicked.connect(self._clear_finished)
+        self.tidy = icon_button("broom", "Clear finished tasks", self._clear_finished)
         self.all_projects = AllProjects()
         self.addTab(own := QWidget(), "This project")
         self.addTab(self.all_projects, "All projects")

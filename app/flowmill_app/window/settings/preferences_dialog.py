@@ -5,13 +5,12 @@ from __future__ import annotations
 import typing
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from flowmill import FlowmillError
 from flowmill.memory import default_budget_mb
 from flowmill.preferences import LEAST_BUDGET_MB, Preferences
-from flowmill_app.window import theme
+from flowmill_app.window import file_dialogs, theme
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.widgets import button, label, row
@@ -75,8 +74,7 @@ class PreferencesDialog(Dialog):
         theme.apply(choice)
 
     def _browse(self) -> None:
-        dialog = QFileDialog(self, "Results folder", self.results_folder.text())
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(self.results_folder.setText)
-        dialog.open()
+        field = self.results_folder
+        file_dialogs.choose_folder(
+            self, "Results folder", Path(field.text()), lambda path: field.setText(str(path))
+        )

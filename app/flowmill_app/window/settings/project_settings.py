@@ -35,7 +35,8 @@ class ProjectSettingsDialog(Dialog):
         self._workspace = workspace
         self._measuring = Background(self)
         self.switches: dict[str, QCheckBox] = {}
-        self.variables = VariablesEditor(workspace.project.variables)
+        hint = "Any setting or formula can use a variable. Changing it resets only those nodes."
+        self.variables = VariablesEditor("variable", hint, workspace.project.variables)
         self.current_size, self.past_size = label("…"), label("…")
         self.budget = QSpinBox(suffix=" MB", maximum=2**31 - 1, singleStep=256)
         self.tabs = QTabWidget()

@@ -1,16 +1,15 @@
-"""Edits a project's typed variables, a row for each."""
+"""Edits a project's variables or a component's parameters, a row for each."""
 
 from __future__ import annotations
 
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import (
     QComboBox,
     QFrame,
     QLineEdit,
     QScrollArea,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -18,33 +17,33 @@ from PySide6.QtWidgets import (
 from flowmill import FlowmillError
 from flowmill.project.model import DeclaredVariable
 from flowmill.values.types import TypeName
-from flowmill_app.window import theme, typed_text
-from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window import typed_text
+from flowmill_app.window.widgets import button, discard, icon_button, label, row
 
 _TYPES: tuple[TypeName, ...] = typing.get_args(TypeName)
 
 
 class VariableRow(QWidget):
-    def __init__(self, name: str, declared: DeclaredVariable) -> None:
+    def __init__(
+        self,
+        noun: str,
+        name: str,
+        declared: DeclaredVariable,
+        remove: Callable[[VariableRow], None],
+    ) -> None:
         super().__init__()
-        self._declared = declared
+        self.old_name, self._declared = name, declared
         self.name = QLineEdit(name, placeholderText="Name")
         self.type = QComboBox()
         self.type.addItems(_TYPES)
         self.value = QLineEdit(typed_text.to_text(declared.value))
         self.description = QLineEdit(declared.description, placeholderText="Description")
         self.description.setCursorPosition(0)
-        self.remove = QToolButton(autoRaise=True, icon=theme.icon("close", "muted"))
-        parts = {
-            "Name": self.name,
-            "Type": self.type,
-            "Value": self.value,
-            "Description": self.description,
-            "Remove variable": self.remove,
-        }
-        for title, part in parts.items():
-            part.setAccessibleName(title)
-        self.setLayout(layout := row(*parts.values()))
+        self.remove = icon_button("close", f"Remove {noun}", lambda: remove(self))
+        parts = {"Name": self.name, "Type": self.type, "Value": self.value}
+        for title, part in {**parts, "Description": self.description}.items():
+            part.setAccessibleName(f"{title} of {noun}")
+        self.setLayout(layout := row(*parts.values(), self.description, self.remove))
         layout.setContentsMargins(0, 0, 0, 0)
         self.type.setCurrentText(declared.type)
         self.type.currentTextChanged.connect(self._show_example)
@@ -62,12 +61,12 @@ class VariableRow(QWidget):
 
 
 class VariablesEditor(QScrollArea):
-    def __init__(self, variables: Mapping[str, DeclaredVariable]) -> None:
+    def __init__(self, noun: str, hint: str, variables: Mapping[str, DeclaredVariable]) -> None:
         super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         self.rows: list[VariableRow] = []
-        self.add = button("Add variable", self._add_empty)
+        self._noun = noun
+        self.add = button(f"Add {noun}", self._add_empty)
         self._list = QVBoxLayout()
-        hint = "Any setting or formula can use a variable. Changing it resets only those nodes."
         self.setWidget(content := QWidget())
         layout = QVBoxLayout(content)
         layout.addWidget(label(hint, "muted", wrap=True))
@@ -82,16 +81,20 @@ class VariablesEditor(QScrollArea):
         for line in self.rows:
             name = line.name.text().strip()
             if name in variables:
-                raise FlowmillError(f'Two variables are named "{name}". Rename or remove one.')
+                raise FlowmillError(f'Two {self._noun}s are named "{name}". Rename or remove one.')
             if name:
                 variables[name] = line.declared()
             elif line.value.text():
-                raise FlowmillError("A variable has no name. Give it one, or remove it.")
+                raise FlowmillError(f"A {self._noun} has no name. Give it one, or remove it.")
         return variables
 
+    def new_names(self) -> dict[str, str]:
+        """By the names that they had. Those that were removed are lacking."""
+        names = ((line.old_name, line.name.text().strip()) for line in self.rows)
+        return {old: new for old, new in names if old and new}
+
     def _add(self, name: str, declared: DeclaredVariable) -> None:
-        line = VariableRow(name, declared)
-        line.remove.clicked.connect(lambda: self._remove(line))
+        line = VariableRow(self._noun, name, declared, self._remove)
         self.rows.append(line)
         self._list.addWidget(line)
 
@@ -101,4 +104,4 @@ class VariablesEditor(QScrollArea):
 
     def _remove(self, line: VariableRow) -> None:
         self.rows.remove(line)
-        line.deleteLater()
+        discard(line)
