@@ -33,6 +33,10 @@ from flowmill.triggers import Triggers
 UNDO_STEPS = 200
 
 
+class ResultsNotCopied(FlowmillError):
+    """Save As wrote the flowchart alone. The session is still the old one, with its results."""
+
+
 @dataclass(frozen=True)
 class _UndoStep:
     label: str
@@ -299,8 +303,8 @@ class Session:
 
     # Saving.
 
-    def save(self, path: str | Path | None = None) -> None:
-        """Write the project file. Under a new name, results and history come along."""
+    def save(self, path: str | Path | None = None, *, results: bool = True) -> None:
+        """Write the project file. Under a new name, `results` and history come along."""
         target = Path(os.path.abspath(path)) if path else self.path
         if target is None:
             raise FlowmillError("This project has no file yet. Give it a name to save it under.")
@@ -308,11 +312,11 @@ class Session:
             write_project(self.project, target)
             self._executor.write_retired()
         else:
-            self._save_as(target)
+            self._save_as(target, results)
         self._saved = self.project
         self._announce(Event("project"))
 
-    def _save_as(self, target: Path) -> None:
+    def _save_as(self, target: Path, results: bool) -> None:
         if self.is_running or self.triggers.armed:
             raise FlowmillError("Wait for the run to finish, or stop it, then save again.")
         old_store = self.store
@@ -334,14 +338,28 @@ class Session:
                 f'Another Flowmill process is running "{target}". Choose another name.'
             )
         write_project(project, target)
-        # The flowchart is safe now; results that cannot be copied are merely lost to the copy.
-        with contextlib.suppress(FlowmillError, OSError):
-            self._executor.write_retired()
-            old_store.copy_to(store)
+        if results:
+            self._copy_results(store, target)
         self.path, self._undo, self._redo = target, undo, redo
         self._executor.move_to(store, project)
         old_store.close()
         self._remove_scratch()
+
+    def _copy_results(self, store: Store, target: Path) -> None:
+        try:
+            self._executor.write_retired()
+            self.store.copy_to(store)
+        except (FlowmillError, OSError) as error:
+            # Half a copy would only keep a full disk full.
+            with contextlib.suppress(FlowmillError, OSError), store.writing():
+                shutil.rmtree(store.reader.folder)
+            store.close()
+            reason = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+            raise ResultsNotCopied(
+                f'The flowchart is saved as "{target.name}", but its results could not be copied: '
+                f"{reason} They are still where they were. Save under another name or in another "
+                "folder to take them along."
+            ) from error
 
     def _relative(self, path: str) -> str:
         return edits.relative(path, self.folder)

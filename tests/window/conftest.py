@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
+from flowmill_app.window.files import chores
 from flowmill_app.window.main_window import MainWindow
 from flowmill_app.window.preferences import remember
 from shell_helpers import User
@@ -33,6 +34,8 @@ def open_window(qtbot, own_user_folders, no_leaked_widgets, tmp_path, monkeypatc
     """Opens a MainWindow on a session, or on a new project whose folder is `tmp_path`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("flowmill_app.window.files.documents.documents_folder", lambda: tmp_path)
+    # So that what a test sees does not depend on how busy the machine is.
+    monkeypatch.setattr(chores, "PATIENCE_SECONDS", 60)
     windows = []
 
     def open_one(session=None):

@@ -108,6 +108,7 @@ def test_setup_renames_a_port_with_its_links_and_checks_parameters(user):
     dialog = QApplication.activeModalWidget()
     named(dialog, QLineEdit, "Name of output")[0].setText("tidy")
     click_button(dialog, "Add parameter")
+    named(dialog, QLineEdit, "Name of parameter")[0].setText("parameter")
     named(dialog, QComboBox, "Type of parameter")[0].setCurrentText("integer")
     [default] = named(dialog, QLineEdit, "Value of parameter")
 

@@ -144,6 +144,7 @@ class RandomUser:
     def dismiss_all(self):
         while front := QApplication.activePopupWidget() or self._dialog():
             front.close()
+            QTest.qWait(1)
 
     def _dialog(self):
         shown = [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()]

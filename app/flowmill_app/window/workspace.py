@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
@@ -68,6 +69,9 @@ class Workspace(QObject):
         self.changed_sources: Mapping[str, Sequence[str]] = {}
         self.is_written_elsewhere = False
         self._past: View | None = None
+        # What stays on show while `hand_over` has given the session to another thread.
+        self._held: View | None = None
+        self._helper = ThreadPoolExecutor(1, "chore")
         self._checker, self._watcher = Background(self), Background(self)
         self._states_timer = QTimer(self, singleShot=True, interval=_STATES_INTERVAL_MS)
         self._states_timer.timeout.connect(self._announce_states)
@@ -82,11 +86,12 @@ class Workspace(QObject):
 
     @property
     def view(self) -> View:
-        return self._past or self.session.view
+        return self._past or self._held or self.session.view
 
     @property
     def project(self) -> Project:
-        return self._past.project if self._past else self.session.project
+        shown = self._past or self._held
+        return shown.project if shown else self.session.project
 
     @property
     def read_only(self) -> bool:
@@ -114,12 +119,30 @@ class Workspace(QObject):
         self._look_around()
 
     def close(self) -> None:
-        self._look_timer.stop()
-        self._states_timer.stop()
-        self._check_timer.stop()
+        self._stop_looking()
+        # Its turn comes once any chore has ended.
+        self._helper.submit(bool).result()
+        self._held = None
+        self.session.close()
+
+    def hand_over(self, chore: Callable[[Session], object]) -> Future[object]:
+        """Let another thread have the session. Nothing may edit it until `take_back`."""
+        self.show_iteration(None)
+        self._stop_looking()
+        self._held = self.session.view
+        return self._helper.submit(chore, self.session)
+
+    def take_back(self) -> None:
+        if self._held:
+            self._held = None
+            self._look_timer.start()
+            self._announce_project()
+
+    def _stop_looking(self) -> None:
+        for timer in (self._look_timer, self._states_timer, self._check_timer):
+            timer.stop()
         self._checker.cancel()
         self._watcher.cancel()
-        self.session.close()
 
     def select(self, node_ids: Iterable[str]) -> None:
         """Select nodes of one level, which is then the one on show."""

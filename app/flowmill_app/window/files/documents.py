@@ -11,9 +11,11 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from flowmill import FlowmillError, registry
 from flowmill.project.file import SUFFIX
-from flowmill.session import Session
+from flowmill.session import ResultsNotCopied, Session
+from flowmill.store.store import data_folder_for
 from flowmill.watched import Watched
 from flowmill_app.window import dialogs, file_dialogs
+from flowmill_app.window.files import chores
 from flowmill_app.window.files.recovery import Autosave, lost_work
 from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.widgets import literal
@@ -183,19 +185,34 @@ class Documents(QObject):
         self._note_file()
         self.opened.emit()
 
-    def _write(self, path: Path, then: Then) -> None:
-        self._workspace.commit_requested.emit()
-        session = self._workspace.session
-        try:
-            if path != session.path:
-                # Its results are in the folder that is about to be left.
-                self._workspace.show_iteration(None)
-            session.save(path)
-        except FlowmillError as error:
-            dialogs.tell(self._window, "The project was not saved", str(error))
-        else:
+    def _write(self, path: Path, then: Then, results: bool = True) -> None:
+        def saved() -> None:
             self._note_file()
             then()
+
+        def failed(error: FlowmillError) -> None:
+            if isinstance(error, ResultsNotCopied):
+                answers = {
+                    "Save elsewhere…": lambda: self.save_as(then),
+                    "Go on without results": lambda: self._write(path, then, results=False),
+                }
+                dialogs.ask(self._window, "Save As", str(error), answers)
+            else:
+                dialogs.tell(self._window, "The project was not saved", str(error))
+
+        self._workspace.commit_requested.emit()
+        session = self._workspace.session
+        if path != session.path:
+            save = partial(Session.save, path=path, results=results)
+            chore = chores.Chore("Copying the results", save, fills=data_folder_for(path))
+            chores.do(self._window, self._workspace, chore, saved, failed)
+            return
+        try:
+            session.save()
+        except FlowmillError as error:
+            failed(error)
+        else:
+            saved()
 
     def _note_file(self) -> None:
         path = self._workspace.session.path

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QListWidget, QRadioBu
 
 from flowmill import FlowmillError
 from flowmill_app.window import dialogs
+from flowmill_app.window.files import chores
 from flowmill_app.window.history.iterations_model import look_back
 from flowmill_app.window.widgets import button, label, row
 from flowmill_app.window.workspace import Workspace
@@ -16,7 +17,7 @@ from flowmill_app.window.workspace import Workspace
 class ResetDialog(dialogs.Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Reset Workflow", "Reset")
-        self._workspace = workspace
+        self._window, self._workspace = parent, workspace
         self.archive = QRadioButton("Archive the iterations with their outputs, as")
         self.clear = QRadioButton("Clear the iterations for good")
         self.name = QLineEdit(f"{dt.datetime.now():%Y-%m-%d %H:%M:%S}")
@@ -28,13 +29,22 @@ class ResetDialog(dialogs.Dialog):
         self.body.addLayout(row(self.archive, self.name))
         self.body.addWidget(self.clear)
         self.setMinimumWidth(540)
+        self.accepted.connect(self._reset)
 
     def apply(self) -> None:
-        name = self.name.text().strip() if self.archive.isChecked() else ""
+        name = self._archive_name()
         if self.archive.isChecked() and not name:
             raise FlowmillError("Give the archive a name.")
-        self._workspace.show_iteration(None)
-        self._workspace.session.iterations.reset(name)
+        if name in self._workspace.session.iterations.archives():
+            raise FlowmillError(f'There is an archive named "{name}" already. Type another name.')
+
+    def _reset(self) -> None:
+        name = self._archive_name()
+        chore = chores.Chore("Resetting the workflow", lambda s: s.iterations.reset(name))
+        chores.do(self._window, self._workspace, chore)
+
+    def _archive_name(self) -> str:
+        return self.name.text().strip() if self.archive.isChecked() else ""
 
 
 class ArchivesDialog(dialogs.Dialog):
@@ -76,9 +86,5 @@ class ArchivesDialog(dialogs.Dialog):
         dialogs.ask(self, "Delete archive", text, {"Delete": lambda: self._delete(name)})
 
     def _delete(self, name: str) -> None:
-        try:
-            self._workspace.show_iteration(None)
-            self._workspace.session.iterations.delete_archive(name)
-        except FlowmillError as error:
-            self.show_problem(error)
-        self._fill()
+        chore = chores.Chore("Deleting the archive", lambda s: s.iterations.delete_archive(name))
+        chores.do(self, self._workspace, chore, self._fill, self.show_problem)

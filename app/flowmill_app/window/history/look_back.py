@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from PySide6.QtCore import QObject, QSize
 from PySide6.QtWidgets import QWidget
 
 from flowmill_app.window import dialogs
 from flowmill_app.window.actions import Action, Place
+from flowmill_app.window.files import chores
 from flowmill_app.window.history.archives import ArchivesDialog, ResetDialog
 from flowmill_app.window.history.compare_dialog import CompareDialog
 from flowmill_app.window.history.iterations_model import IterationsModel
@@ -78,9 +81,12 @@ class LookBack(QObject):
 
     def _ask_to_delete_results(self) -> None:
         def delete() -> None:
-            self._workspace.show_iteration(None)
-            if self._workspace.attempt(lambda session: session.iterations.delete_stored_results()):
-                self._workspace.notice.emit("info", "The stored results are deleted")
+            chore = chores.Chore(
+                "Deleting stored results",
+                lambda session: session.iterations.delete_stored_results(),
+            )
+            tell = partial(self._workspace.notice.emit, "info", "The stored results are deleted")
+            chores.do(self._window, self._workspace, chore, tell)
 
         text = (
             "Delete the results of all nodes and past iterations? This cannot be undone.\n\n"

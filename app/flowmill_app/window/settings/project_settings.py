@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QTabWidget, QVBoxLayout, QWidget
 
 from flowmill.store.retention import DiskUse
 from flowmill_app.window.background import Background
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.settings.variables_editor import VariablesEditor
-from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window.widgets import button, label, row, size_text
 from flowmill_app.window.workspace import Workspace
 
 _SWITCHES = {
@@ -23,10 +23,6 @@ _SWITCHES = {
     ),
     "disable_outputs": ("Disable all outputs", "Nodes that write or send are left out of runs."),
 }
-
-
-def size_text(size: int) -> str:
-    return QLocale.c().formattedDataSize(size, 1, QLocale.DataSizeFormat.DataSizeTraditionalFormat)
 
 
 class ProjectSettingsDialog(Dialog):

@@ -1,0 +1,106 @@
+"""Copies and deletes stored results on another thread, behind a dialog that shows the progress."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from flowmill import FlowmillError
+from flowmill.session import Session
+from flowmill_app.window import dialogs
+from flowmill_app.window.background import Background
+from flowmill_app.window.widgets import label, size_text
+from flowmill_app.window.workspace import Workspace
+
+# Most chores end within this time, and then a dialog would only flash.
+PATIENCE_SECONDS = 0.1
+_LOOK_MS = 100
+
+
+@dataclass(frozen=True)
+class Chore:
+    title: str
+    work: Callable[[Session], object]
+    # The data folder that the work fills. Without one, it empties the project's own.
+    fills: Path | None = None
+
+
+def do(
+    parent: QWidget,
+    workspace: Workspace,
+    chore: Chore,
+    done: Callable[[], object] = bool,
+    failed: Callable[[FlowmillError], object] | None = None,
+) -> None:
+    def end() -> None:
+        workspace.take_back()
+        try:
+            work.result()
+        except FlowmillError as error:
+            if failed:
+                failed(error)
+            else:
+                dialogs.tell(parent, chore.title, str(error))
+        else:
+            done()
+
+    folder, work = workspace.session.store.folder, workspace.hand_over(chore.work)
+    if futures.wait([work], PATIENCE_SECONDS).done:
+        end()
+    else:
+        dialog = _Progress(parent, chore, folder, work)
+        dialog.accepted.connect(end)
+        dialog.open()
+
+
+class _Progress(dialogs.Dialog):
+    """Reads the progress off the disk, and stays until the work has ended."""
+
+    def __init__(
+        self, parent: QWidget, chore: Chore, folder: Path, work: futures.Future[object]
+    ) -> None:
+        super().__init__(parent, chore.title)
+        self._folder, self._fills, self._work = folder, chore.fills, work
+        self._total = 0
+        self._words, self._bar = label(f"{chore.title}…"), QProgressBar(maximum=0)
+        self._bar.setAccessibleName(chore.title)
+        self.body.addWidget(self._words)
+        self.body.addWidget(self._bar)
+        self.buttons.hide()
+        self._measuring = Background(self)
+        self._timer = QTimer(self, interval=_LOOK_MS)
+        self._timer.timeout.connect(self._look)
+        self._timer.start()
+
+    def reject(self) -> None:
+        """Neither Escape nor closing it gives the window back early."""
+
+    def _look(self) -> None:
+        folders = self._folder, self._fills or self._folder
+        if self._work.done():
+            self._timer.stop()
+            self.accept()
+        elif not self._measuring.is_busy:
+            self._measuring.start(lambda _: [_size(folder) for folder in folders], self._show)
+
+    def _show(self, sizes: list[int]) -> None:
+        total = self._total = max(self._total, *sizes, 1)
+        so_far = sizes[1] if self._fills else total - sizes[0]
+        self._words.setText(f"{self.windowTitle()}: {size_text(so_far)} of {size_text(total)}")
+        self._bar.setMaximum(100)
+        self._bar.setValue(100 * so_far // total)
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    with contextlib.suppress(OSError):
+        for file in folder.rglob("*.*"):
+            with contextlib.suppress(FileNotFoundError):
+                total += file.stat().st_size
+    return total
