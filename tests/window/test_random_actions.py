@@ -4,6 +4,7 @@ RANDOM_ACTIONS=5000 pytest -s --timeout 0 tests/window/test_random_actions.py
 """
 
 import gc
+import importlib
 import os
 import random
 import time
@@ -41,6 +42,9 @@ KEYS = [
 ]
 # Random settings must reach no other computer.
 OFF_LIMITS = "Connections"
+# Whichever action first needs one of these would cause a step of up to 75 MB.
+LIBRARIES = ("flowmill.charting.picture", "flowmill.charting.pages", "pandas", "sklearn.ensemble")
+IS_LONG = ACTIONS >= 2000
 SPARED_ACTIONS = ("connections.", "file.quit", "help.node", "help.formulas")
 
 
@@ -196,6 +200,8 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(
     monkeypatch.setattr("threading.excepthook", lambda news: raised.append(news.exc_value))
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda _: True)
     user, done, memory = RandomUser(window, random.Random(SEED)), Counter(), []
+    for name in LIBRARIES if IS_LONG else ():
+        importlib.import_module(name)
 
     for number in range(ACTIONS // ACTIONS_PER_PROJECT):
         (folder := tmp_path / str(number)).mkdir()
@@ -216,9 +222,9 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(
         sessions = sum(isinstance(thing, Session) for thing in gc.get_objects())
         memory.append((resident_mb(), len(QApplication.allWidgets()), sessions))
 
-    print(dict(done), "\nMB, widgets and sessions:", memory[:: max(len(memory) // 10, 1)])
+    print(dict(done), "\nMB, widgets and sessions:", memory[:: -max(len(memory) // 10, 1)][::-1])
     assert not [record for record in caplog.records if record.exc_info]
     assert memory[-1][2] <= memory[0][2] + 2, "closed projects are kept in memory"
-    if len(memory) >= 40:
-        # Libraries and caches fill the first half.
-        assert memory[-1][0] < 1.1 * memory[len(memory) // 2][0]
+    if IS_LONG:
+        # Caches fill the first half.
+        assert memory[-1][0] < 1.05 * memory[len(memory) // 2][0]
