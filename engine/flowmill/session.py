@@ -25,7 +25,7 @@ from flowmill.node import Artifact
 from flowmill.project import edits
 from flowmill.project.file import read_project, write_project
 from flowmill.project.layout import laid_out
-from flowmill.project.model import NoSuchNode, Point, Project
+from flowmill.project.model import Graph, NoSuchNode, Point, Project
 from flowmill.store.store import Store, data_folder_for
 from flowmill.store.stored_table import StoredTable
 from flowmill.triggers import Triggers
@@ -44,6 +44,18 @@ class _UndoStep:
     # The results that were current then, which are kept on disk for it.
     results: frozenset[str]
     merge_key: str = ""
+
+
+def only_moved(before: Graph, after: Graph) -> bool:
+    """Whether they differ, but in nothing besides their notes and the places of their nodes."""
+    if before is after or list(before.nodes) != list(after.nodes):
+        return False
+    for old, new in zip(before.nodes.values(), after.nodes.values(), strict=True):
+        if old is not new and not only_moved(old, new):
+            return False
+    # An edit shares all that it leaves alone with the project before it.
+    kept = vars(before).keys() - {"nodes", "notes", "position"}
+    return all(vars(before)[name] is vars(after)[name] for name in kept)
 
 
 class Session:

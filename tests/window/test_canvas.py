@@ -360,3 +360,17 @@ def test_a_past_iteration_can_be_looked_at_but_not_changed(user):
     assert "2 rows" in user.tip(start)
     assert not QApplication.activePopupWidget()
     assert not any(field.isVisible() for field in user.canvas.findChildren(QLineEdit))
+
+
+def test_links_follow_a_move_and_its_undo_and_escape_puts_the_node_back(user):
+    user.chain(people="csv_source", last="sort")
+    home, link = user.at("last"), user.middle("people", "last")
+
+    user.drag(home, home + QPoint(0, 100), meanwhile=lambda: user.press("Escape"))
+    assert user.at("last") == home
+    user.drag(home, home + QPoint(0, 100))
+    user.session.undo()
+    assert user.at("last") == home
+    user.session.redo()
+    user.menu(link + QPoint(0, 50), "Unlink")
+    assert user.links() == []

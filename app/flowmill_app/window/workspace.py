@@ -15,7 +15,7 @@ from flowmill.execution.executor import Event
 from flowmill.execution.run import Run, Task
 from flowmill.execution.view import View
 from flowmill.project.model import Project, split_id
-from flowmill.session import Session
+from flowmill.session import Session, only_moved
 from flowmill.store.history import Iteration
 from flowmill_app.window.actions import Actions
 from flowmill_app.window.background import Background
@@ -30,7 +30,8 @@ class Workspace(QObject):
     session_replaced = Signal()
     # The flowchart on show differs: an edit, an undo, or another iteration.
     project_changed = Signal()
-    # States, results, `problems` or `changed_sources` differ. Also follows `project_changed`.
+    # States, results, `problems` or `changed_sources` differ. Also follows `project_changed`,
+    # unless things were only moved.
     states_changed = Signal()
     selection_changed = Signal()
     level_changed = Signal()
@@ -68,6 +69,7 @@ class Workspace(QObject):
         self.problems: Mapping[str, Sequence[Message]] = {}
         self.changed_sources: Mapping[str, Sequence[str]] = {}
         self.is_written_elsewhere = False
+        self._announced = self.session.project
         self._past: View | None = None
         # What stays on show while `hand_over` has given the session to another thread.
         self._held: View | None = None
@@ -201,7 +203,7 @@ class Workspace(QObject):
         if session is not self.session:
             return
         if event.kind == "project":
-            self._announce_project()
+            self._announce_project(with_states=not only_moved(self._announced, self.project))
             return
         if event.task:
             self.task_changed.emit(event.task)
@@ -210,8 +212,8 @@ class Workspace(QObject):
         if not self._states_timer.isActive():
             self._states_timer.start()
 
-    def _announce_project(self) -> None:
-        level = self.level
+    def _announce_project(self, with_states: bool = True) -> None:
+        level, self._announced = self.level, self.project
         while level and not (self.project.has_node(level) and self.project.node(level).has_inside):
             level = split_id(level)[0]
         selection = tuple(id for id in self.selection if self.project.has_node(id))
@@ -222,7 +224,10 @@ class Workspace(QObject):
         self.project_changed.emit()
         if deselected:
             self.selection_changed.emit()
-        self._announce_states()
+        if with_states:
+            self._announce_states()
+        else:
+            self.actions.update()
 
     def _announce_states(self) -> None:
         started = time.perf_counter()

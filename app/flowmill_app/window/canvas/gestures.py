@@ -24,7 +24,7 @@ from flowmill_app.window.widgets import discard, tooltip
 
 
 class Gesture:
-    """Points are in the scene. `tidy` always runs at the end, before `finish` or `click`."""
+    """Points are in the scene. At the end `tidy` runs, then `finish`, `click` or `abandon`."""
 
     pans_at_edges = True
 
@@ -39,6 +39,9 @@ class Gesture:
         pass
 
     def finish(self, point: QPointF) -> None:
+        pass
+
+    def abandon(self) -> None:
         pass
 
     def click(self) -> None:
@@ -141,18 +144,22 @@ class Moving(Gesture):
             self.mirror.changed.emit()
 
     def tidy(self) -> None:
-        self._dropped = places(self._nodes, QPointF()), places(self._notes, QPointF())
-        self._shift_to(QPointF())
         self.mirror.light(None)
 
+    def abandon(self) -> None:
+        self._shift_to(QPointF())
+
     def finish(self, point: QPointF) -> None:
+        dropped = places(self._nodes, QPointF()), places(self._notes, QPointF())
+
         def edit(project: Project) -> Project:
-            project = changes.move(project, self.workspace.level, *self._dropped)
+            project = changes.move(project, self.workspace.level, *dropped)
             if link := self._insert_into:
                 return changes.insert_on_link(project, self.mirror.id_of(self._held.key), link)
             return project
 
-        self.workspace.edit("Insert node" if self._insert_into else "Move", edit)
+        if not self.workspace.edit("Insert node" if self._insert_into else "Move", edit):
+            self.abandon()
 
     def click(self) -> None:
         is_node = isinstance(self._held, NodeItem)

@@ -13,8 +13,18 @@ from PySide6.QtWidgets import QGraphicsScene
 from flowmill.execution.plan import Ref
 from flowmill.messages import counted
 from flowmill.project.layout import COLUMN_WIDTH
-from flowmill.project.model import INPUTS, OUTPUTS, Graph, Link, NodeSpec, join_id, split_id
+from flowmill.project.model import (
+    INPUTS,
+    OUTPUTS,
+    Graph,
+    Link,
+    NodeSpec,
+    Project,
+    join_id,
+    split_id,
+)
 from flowmill.project.paths import FlowPath, paths_of
+from flowmill.session import only_moved
 from flowmill.store.stored_table import StoredTable
 from flowmill_app.window import theme
 from flowmill_app.window.canvas import drawing
@@ -48,6 +58,7 @@ class Mirror(QObject):
         self.chosen_notes: frozenset[str] = frozenset()
         self.lit_link: Link | None = None
         self._level = ""
+        self._shown: Project | None = None
         self._specs: Mapping[str, NodeSpec] = {}
         self._links_of: dict[str, list[Link]] = {}
         self._path_colours: dict[str, QColor] = {}
@@ -119,14 +130,17 @@ class Mirror(QObject):
             for item in items.values():
                 self._scene.removeItem(item)
             items.clear()
-        self._specs, self._link_styles = {}, {}
+        self._shown, self._specs, self._link_styles = None, {}, {}
         self.chosen_link, self.chosen_notes = None, frozenset()
 
     def show_project(self) -> None:
         if self._level != self.workspace.level:
             self._level = self.workspace.level
             self.clear()
-        graph = self.graph
+        graph, before, self._shown = self.graph, self._shown, self.workspace.project
+        if before and only_moved(before, self._shown):
+            self._show_places(graph)
+            return
         self._links_of = defaultdict(list)
         for link in graph.links:
             self._links_of[link.source].append(link)
@@ -136,12 +150,25 @@ class Mirror(QObject):
         self._show_notes(graph)
         self.show_paths()
 
-    def _show_nodes(self, graph: Graph) -> None:
+    def _show_places(self, graph: Graph) -> None:
+        moved = {n: at for n, at in self._places(graph).items() if at != self.nodes[n].point}
+        for name, point in moved.items():
+            self.nodes[name].place(point)
+        self.route({link for name in moved for link in self.links_of(name)})
+        self._specs = graph.nodes
+        self._show_notes(graph)
+        self.changed.emit()
+
+    def _places(self, graph: Graph) -> dict[str, QPointF]:
         places = {name: QPointF(*spec.position or (0, 0)) for name, spec in graph.nodes.items()}
         if self._level:
             xs = [point.x() for point in places.values()] or [0]
             places[INPUTS] = self._edge_place(INPUTS, min(xs) - COLUMN_WIDTH * 1.3, places)
             places[OUTPUTS] = self._edge_place(OUTPUTS, max(xs) + COLUMN_WIDTH * 1.3, places)
+        return places
+
+    def _show_nodes(self, graph: Graph) -> None:
+        places = self._places(graph)
         for name in self.nodes.keys() - places.keys():
             self._scene.removeItem(self.nodes.pop(name))
         for name, point in places.items():

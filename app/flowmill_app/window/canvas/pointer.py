@@ -71,11 +71,16 @@ class Pointer(QObject):
 
     def cancel(self) -> bool:
         """End the drag that is under way, if any, without changing anything."""
+        if gesture := self._end():
+            gesture.abandon()
+        return gesture is not None
+
+    def _end(self) -> gestures.Gesture | None:
         gesture, self._gesture = self._gesture, None
         self._edge_timer.stop()
         if gesture:
             gesture.tidy()
-        return gesture is not None
+        return gesture
 
     def _press(self, event: QMouseEvent) -> None:
         if self.cancel():
@@ -163,7 +168,7 @@ class Pointer(QObject):
         gesture = self._gesture
         if gesture and event.button() == self._button:
             self._move(event.position())
-            self.cancel()
+            self._end()
             if self._has_moved:
                 gesture.finish(self._viewer.to_scene(event.position()))
             else:

@@ -138,6 +138,7 @@ class Documents(QObject):
         def switch() -> None:
             work.restore(self._switch_to)
             self.autosave.take_over(work)
+            self._workspace.states_changed.emit()
             self._workspace.actions["view.zoom_fit"].trigger()
 
         def discard() -> None:
