@@ -436,6 +436,19 @@ def test_a_table_without_rows_still_shows_its_columns(analyst, people):
     assert not analyst.viewer.commands["copy"].isEnabled()
 
 
+def test_a_streamed_component_marks_only_the_columns_that_it_added(analyst, people):
+    session = analyst.session
+    analyst.then(people, "formula", {"formulas": [{"column": "one", "formula": "1"}]}, "add")
+    analyst.then("add", "distinct", {}, "after")
+    project, component, _ = components.fold(session.project, ["add"], "component", "")
+    session.apply("Fold", project)
+    session.configure(component, {"job_manager": "simple_streaming"})
+
+    analyst.look_at(component)
+
+    assert analyst.grid.header.changes == {"one": "new"}
+
+
 def test_a_sort_outlives_a_new_result_unless_its_column_is_gone(analyst, people):
     analyst.look_at(analyst.then(people, "filter_columns", {"remove": ["since"]}, "few"))
     analyst.click_header("age")

@@ -70,8 +70,10 @@ def button(title: str, clicked: Callable[[], object], role: str = "") -> QPushBu
     return made
 
 
-def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    made = QToolButton(autoRaise=True, icon=theme.icon(icon, "muted"))
+def icon_button(
+    icon: str, name: str, clicked: Callable[[], object], colour: str = "muted"
+) -> QToolButton:
+    made = QToolButton(autoRaise=True, icon=theme.icon(icon, colour))
     made.setAccessibleName(name)
     made.setToolTip(tooltip(name))
     made.clicked.connect(lambda: clicked())

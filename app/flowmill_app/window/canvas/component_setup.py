@@ -96,9 +96,10 @@ class ComponentSetup(Dialog):
         self._description.setFixedHeight(72)
         self._inputs = PortsEditor("input", spec.inputs)
         self._outputs = PortsEditor("output", spec.outputs)
-        hint = "Each is a field of the component's form, and a variable for the nodes inside."
+        hint = "Each is a field of the component's form, with its default, and a variable inside."
         self._parameters = VariablesEditor("parameter", hint, spec.parameters)
         self._lay_out()
+        self._title.setFocus()
 
     def _lay_out(self) -> None:
         tabs = QTabWidget()

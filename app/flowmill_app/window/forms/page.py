@@ -20,7 +20,7 @@ from flowmill_app.window.background import Background
 from flowmill_app.window.forms.column_values import common_values
 from flowmill_app.window.forms.draft import Draft
 from flowmill_app.window.forms.form import SettingsForm
-from flowmill_app.window.widgets import button, gravest_first, label, stack
+from flowmill_app.window.widgets import button, gravest_first, label, row, stack
 from flowmill_app.window.workspace import Workspace
 
 
@@ -50,7 +50,8 @@ class NodePage(QWidget):
         if workspace.project.node(node_id).has_inside:
             opener = button("Open to see its nodes", lambda: workspace.open_level(node_id))
             opener.setIcon(theme.icon("arrow-down-right"))
-            box.addWidget(opener)
+            setup = workspace.actions[f"{workspace.project.node(node_id).type}.setup"]
+            box.addLayout(row(opener, button(setup.text(), setup.trigger)))
             box.addSpacing(4)
         box.addWidget(self.form)
 

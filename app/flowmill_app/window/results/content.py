@@ -129,7 +129,7 @@ class PortContent(QWidget):
         if tab.is_input:
             heading = f'From "{title_of(view.project, ref.node)}": {heading}'
         said = dict.fromkeys(m.text for m in messages if m.level != "info")
-        state = "" if status.has_result else status.state
+        state = "" if status.has_result else "unconfigured" if would_fail else status.state
         self.explain(heading, "\n".join(said), state, self._can_execute(status) and not would_fail)
 
     def _can_execute(self, status: Status) -> bool:

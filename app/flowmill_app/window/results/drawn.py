@@ -44,7 +44,7 @@ class DrawnViewer(QWidget):
             self.save_button.setToolTip("A preview cannot be saved. Execute the node first.")
 
     def add_tool(self, icon: str, title: str, clicked: Callable[[], object]) -> QToolButton:
-        tool = icon_button(icon, title, clicked)
+        tool = icon_button(icon, title, clicked, "text")
         tool.setIconSize(QSize(18, 18))
         self._tools.insertWidget(self._tools.count() - 1, tool)
         return tool

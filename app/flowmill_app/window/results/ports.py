@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from flowmill import Port
+from flowmill import Port, pl
 from flowmill.execution.plan import Ref
 from flowmill.execution.view import Status, View
-from flowmill.exploring.changes import Changes, changed_columns
+from flowmill.exploring.changes import Changes, changed_columns, changed_in_preview
 from flowmill.project.kinds import title_of, type_of_node
 from flowmill.project.model import INPUTS, split_id
 from flowmill.store.stored_table import StoredTable
@@ -81,7 +81,11 @@ def changes_at(view: View, tab: PortTab, table: StoredTable) -> Changes:
         return {}
     inputs = (other.ref for other in tabs_of(view, tab.ref.node) if other.is_input)
     stored = (view.stored(ref) for ref in inputs if ref)
-    return changed_columns(table, (found for found in stored if isinstance(found, StoredTable)))
+    given = [found for found in stored if isinstance(found, StoredTable)]
+    if any(step.inner for step in view.plan.steps_of(tab.ref.node)):
+        # What streams or repeats stores every column anew, so only names and types tell.
+        return changed_in_preview(pl.DataFrame(schema=table.schema), (t.schema for t in given))
+    return changed_columns(table, given)
 
 
 def previewed_port(view: View, ref: Ref) -> Ref | None:

@@ -53,6 +53,7 @@ class PreferencesDialog(Dialog):
         form.addRow("", label(hint, "muted", wrap=True))
         self.body.addLayout(form)
         self.setMinimumWidth(520)
+        self.theme.setFocus()
 
     def apply(self) -> None:
         folder = self.results_folder.text().strip()
