@@ -7,6 +7,7 @@ import gc
 import importlib
 import os
 import random
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -220,9 +221,11 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
         sessions = sum(isinstance(thing, Session) for thing in gc.get_objects())
-        memory.append((resident_mb(), len(QApplication.allWidgets()), sessions))
+        memory.append((resident_mb(), len(QApplication.allWidgets()), sessions, len(sys.modules)))
 
-    print(dict(done), "\nMB, widgets and sessions:", memory[:: -max(len(memory) // 10, 1)][::-1])
+    print(
+        dict(done), "\nMB, widgets, sessions, modules:", memory[:: -max(len(memory) // 10, 1)][::-1]
+    )
     assert not [record for record in caplog.records if record.exc_info]
     assert memory[-1][2] <= memory[0][2] + 2, "closed projects are kept in memory"
     if IS_LONG:

@@ -110,7 +110,7 @@ class PortContent(QWidget):
             self._explain_status(view, tab, ref, status, status.messages)
 
     def _ask(self, asked: tuple[View, PortTab] | None) -> None:
-        self._asked = asked
+        self._asked, self._when_slow = asked, lambda: None
         self._work.cancel()
         self._patience.stop()
 
