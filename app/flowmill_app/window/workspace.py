@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
@@ -14,7 +15,7 @@ from flowmill.execution.executor import Event
 from flowmill.execution.run import Run, Task
 from flowmill.execution.view import View
 from flowmill.project.model import Project, split_id
-from flowmill.session import Session
+from flowmill.session import Session, only_moved
 from flowmill.store.history import Iteration
 from flowmill_app.window.actions import Actions
 from flowmill_app.window.background import Background
@@ -29,7 +30,8 @@ class Workspace(QObject):
     session_replaced = Signal()
     # The flowchart on show differs: an edit, an undo, or another iteration.
     project_changed = Signal()
-    # States, results, `problems` or `changed_sources` differ. Also follows `project_changed`.
+    # States, results, `problems` or `changed_sources` differ. Also follows `project_changed`,
+    # unless things were only moved.
     states_changed = Signal()
     selection_changed = Signal()
     level_changed = Signal()
@@ -67,7 +69,11 @@ class Workspace(QObject):
         self.problems: Mapping[str, Sequence[Message]] = {}
         self.changed_sources: Mapping[str, Sequence[str]] = {}
         self.is_written_elsewhere = False
+        self._announced = self.session.project
         self._past: View | None = None
+        # What stays on show while `hand_over` has given the session to another thread.
+        self._held: View | None = None
+        self._helper = ThreadPoolExecutor(1, "chore")
         self._checker, self._watcher = Background(self), Background(self)
         self._states_timer = QTimer(self, singleShot=True, interval=_STATES_INTERVAL_MS)
         self._states_timer.timeout.connect(self._announce_states)
@@ -82,15 +88,19 @@ class Workspace(QObject):
 
     @property
     def view(self) -> View:
-        return self._past or self.session.view
+        return self._past or self._held or self.session.view
 
     @property
     def project(self) -> Project:
-        return self._past.project if self._past else self.session.project
+        shown = self._past or self._held
+        return shown.project if shown else self.session.project
 
     @property
     def read_only(self) -> bool:
         return self._past is not None or self.is_written_elsewhere
+
+    def can_edit(self) -> bool:
+        return not self.read_only
 
     @property
     def current(self) -> str | None:
@@ -111,12 +121,30 @@ class Workspace(QObject):
         self._look_around()
 
     def close(self) -> None:
-        self._look_timer.stop()
-        self._states_timer.stop()
-        self._check_timer.stop()
+        self._stop_looking()
+        # Its turn comes once any chore has ended.
+        self._helper.submit(bool).result()
+        self._held = None
+        self.session.close()
+
+    def hand_over(self, chore: Callable[[Session], object]) -> Future[object]:
+        """Let another thread have the session. Nothing may edit it until `take_back`."""
+        self.show_iteration(None)
+        self._stop_looking()
+        self._held = self.session.view
+        return self._helper.submit(chore, self.session)
+
+    def take_back(self) -> None:
+        if self._held:
+            self._held = None
+            self._look_timer.start()
+            self._announce_project()
+
+    def _stop_looking(self) -> None:
+        for timer in (self._look_timer, self._states_timer, self._check_timer):
+            timer.stop()
         self._checker.cancel()
         self._watcher.cancel()
-        self.session.close()
 
     def select(self, node_ids: Iterable[str]) -> None:
         """Select nodes of one level, which is then the one on show."""
@@ -175,7 +203,7 @@ class Workspace(QObject):
         if session is not self.session:
             return
         if event.kind == "project":
-            self._announce_project()
+            self._announce_project(with_states=not only_moved(self._announced, self.project))
             return
         if event.task:
             self.task_changed.emit(event.task)
@@ -184,8 +212,8 @@ class Workspace(QObject):
         if not self._states_timer.isActive():
             self._states_timer.start()
 
-    def _announce_project(self) -> None:
-        level = self.level
+    def _announce_project(self, with_states: bool = True) -> None:
+        level, self._announced = self.level, self.project
         while level and not (self.project.has_node(level) and self.project.node(level).has_inside):
             level = split_id(level)[0]
         selection = tuple(id for id in self.selection if self.project.has_node(id))
@@ -196,7 +224,10 @@ class Workspace(QObject):
         self.project_changed.emit()
         if deselected:
             self.selection_changed.emit()
-        self._announce_states()
+        if with_states:
+            self._announce_states()
+        else:
+            self.actions.update()
 
     def _announce_states(self) -> None:
         started = time.perf_counter()

@@ -11,9 +11,11 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from flowmill import FlowmillError, registry
 from flowmill.project.file import SUFFIX
-from flowmill.session import Session
+from flowmill.session import ResultsNotCopied, Session
+from flowmill.store.store import data_folder_for
 from flowmill.watched import Watched
-from flowmill_app.window import dialogs
+from flowmill_app.window import dialogs, file_dialogs
+from flowmill_app.window.files import chores
 from flowmill_app.window.files.recovery import Autosave, lost_work
 from flowmill_app.window.preferences import remember, window_preferences
 from flowmill_app.window.widgets import literal
@@ -21,6 +23,7 @@ from flowmill_app.window.workspace import Workspace
 from flowmill_resources import Example, copy_examples, examples_folder
 
 _MOST_RECENT = 10
+_FORMATS = {SUFFIX: "Flowmill projects"}
 Then = Callable[[], object]
 
 
@@ -56,7 +59,7 @@ class Documents(QObject):
         self.leave(switch)
 
     def choose_and_open(self) -> None:
-        dialogs.choose_project_file(self._window, self._usual_folder(), self.open)
+        file_dialogs.choose_file(self._window, "Open", self._usual_folder(), _FORMATS, self.open)
 
     def open(self, path: Path) -> None:
         def switch() -> None:
@@ -109,18 +112,9 @@ class Documents(QObject):
 
     def save_as(self, then: Then = bool) -> None:
         start = self._workspace.session.path or self._usual_folder() / "Untitled.flowmill"
-
-        def chosen(path: Path) -> None:
-            whole = path.with_name(path.name.removesuffix(SUFFIX) + SUFFIX)
-            write = partial(self._write, whole, then)
-            # The file chooser has asked only about the name as it was typed.
-            if whole != path and whole.exists():
-                text = f'"{whole.name}" exists already. Replace it?'
-                dialogs.ask(self._window, "Save As", text, {"Replace": write})
-            else:
-                write()
-
-        dialogs.choose_project_file(self._window, start, chosen, saving=True)
+        file_dialogs.choose_target(
+            self._window, "Save As", start, _FORMATS, lambda path: self._write(path, then)
+        )
 
     def leave(self, then: Then) -> None:
         """Go on once the user has agreed to whatever leaving this project would lose."""
@@ -144,6 +138,7 @@ class Documents(QObject):
         def switch() -> None:
             work.restore(self._switch_to)
             self.autosave.take_over(work)
+            self._workspace.states_changed.emit()
             self._workspace.actions["view.zoom_fit"].trigger()
 
         def discard() -> None:
@@ -191,19 +186,34 @@ class Documents(QObject):
         self._note_file()
         self.opened.emit()
 
-    def _write(self, path: Path, then: Then) -> None:
-        self._workspace.commit_requested.emit()
-        session = self._workspace.session
-        try:
-            if path != session.path:
-                # Its results are in the folder that is about to be left.
-                self._workspace.show_iteration(None)
-            session.save(path)
-        except FlowmillError as error:
-            dialogs.tell(self._window, "The project was not saved", str(error))
-        else:
+    def _write(self, path: Path, then: Then, results: bool = True) -> None:
+        def saved() -> None:
             self._note_file()
             then()
+
+        def failed(error: FlowmillError) -> None:
+            if isinstance(error, ResultsNotCopied):
+                answers = {
+                    "Save elsewhere…": lambda: self.save_as(then),
+                    "Go on without results": lambda: self._write(path, then, results=False),
+                }
+                dialogs.ask(self._window, "Save As", str(error), answers)
+            else:
+                dialogs.tell(self._window, "The project was not saved", str(error))
+
+        self._workspace.commit_requested.emit()
+        session = self._workspace.session
+        if path != session.path:
+            save = partial(Session.save, path=path, results=results)
+            chore = chores.Chore("Copying the results", save, fills=data_folder_for(path))
+            chores.do(self._window, self._workspace, chore, saved, failed)
+            return
+        try:
+            session.save()
+        except FlowmillError as error:
+            failed(error)
+        else:
+            saved()
 
     def _note_file(self) -> None:
         path = self._workspace.session.path
