@@ -200,7 +200,7 @@ class Session:
             return
         project = laid_out(project)
         step = self._undo_step(label, merge_key)
-        self._executor.set_project(project, keep_results)
+        self._set_project(project, keep_results)
         if not (
             merge_key and self._undo and not self._redo and self._undo[-1].merge_key == merge_key
         ):
@@ -273,8 +273,14 @@ class Session:
         if source:
             step = source.pop()
             target.append(self._undo_step(step.label))
-            self._executor.set_project(step.project)
+            self._set_project(step.project)
             self._announce(Event("project"))
+
+    def _set_project(self, project: Project, keep_results: Mapping[str, str] | None = None) -> None:
+        if only_moved(self.project, project):
+            self._executor.set_layout(project)
+        else:
+            self._executor.set_project(project, keep_results)
 
     def _undo_step(self, label: str, merge_key: str = "") -> _UndoStep:
         results = frozenset(current_results(self.view.states).values())

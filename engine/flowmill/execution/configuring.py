@@ -110,7 +110,7 @@ def _configure(
         _check_installed(node_type, version)
         values = _filled_in(json.loads(stored), variables, used, ())
     except NodeError as error:
-        return replace(base, errors=(error,))
+        return replace(base, errors=(_untraced(error),))
     if not all(variable.known for variable in used.values()):
         return base
     texts = tuple(edited_texts(schema, values))
@@ -121,7 +121,7 @@ def _configure(
     except ValidationError as error:
         return replace(base, texts=texts, errors=tuple(map(_explained, error.errors())))
     except NodeError as error:
-        return replace(base, texts=texts, errors=(error,))
+        return replace(base, texts=texts, errors=(_untraced(error),))
     meaning = settings.model_dump(mode="json", exclude_defaults=True, context=context)
     inputs = {name: repr(variable.value) for name, variable in used.items()}
     warnings = tuple(
@@ -136,6 +136,12 @@ def _configure(
         signature=json.dumps([node_type.type, node_type.version, meaning, inputs], sort_keys=True),
         effect=node_type.effect_of(settings),
     )
+
+
+def _untraced(error: NodeError) -> NodeError:
+    """In the cache, its traceback would keep every caller alive, and so a closed session."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
 
 
 def _check_installed(node_type: NodeType, version: int) -> None:

@@ -151,6 +151,12 @@ class Executor:
                 self._scheduler.stop(id for id, was in self._snapshot.items() if now.get(id) != was)
             self._view = replace(view, queued=self._queued(view))
 
+    def set_layout(self, project: Project) -> None:
+        """For a project that differs only in places and notes, which no step looks at."""
+        with self.lock:
+            self._project = project
+            self._view = self._view and replace(self._view, project=project)
+
     def move_to(self, store: Store, project: Project) -> None:
         """Go on in a copy of the store, with a project that differs only in its file names."""
         with self.lock:
