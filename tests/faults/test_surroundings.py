@@ -32,7 +32,8 @@ def make_project(folder, rows=3):
 
 
 def largest_file(size):
-    return ["prlimit", f"--fsize={size}"]
+    # Python would leave its own compiled files cut short.
+    return ["env", "PYTHONDONTWRITEBYTECODE=1", "prlimit", f"--fsize={size}"]
 
 
 @pytest.mark.parametrize(

@@ -127,8 +127,8 @@ def _numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     values = pointed.cast(pl.Float64, strict=False)
     if values.null_count() > texts.null_count():
         failed = (values.is_null() & texts.is_not_null()).arg_true()
-        again = _plain(texts.gather(failed), mark).cast(pl.Float64, strict=False)
-        values = values.scatter(failed, again)
+        if (others := texts.gather(failed)).str.contains("[0-9]").any():
+            values = values.scatter(failed, _plain(others, mark).cast(pl.Float64, strict=False))
     finite = values.is_finite()
     return values if finite.all() else values.set(~finite.fill_null(True), None)
 

@@ -51,10 +51,17 @@ class Reading:
         )
         return values.dt.replace_time_zone("UTC") if self.zoned else values
 
-    def fits(self, texts: pl.Series) -> pl.Series:
+    @property
+    def pattern(self) -> str:
+        return f"^(?:{self._shape()})$"
+
+    def fits(self, texts: pl.Series, shaped: pl.Series | None = None) -> pl.Series:
+        """`shaped` tells which texts match the pattern, if that is known."""
         if self.lenient:
             return self.read(texts).is_not_null()
-        shaped = texts.str.contains(f"^(?:{self._shape()})$")
+        shaped = texts.str.contains(self.pattern) if shaped is None else shaped
+        if not shaped.any():
+            return shaped
         if self.type in NUMERIC and self.mark == ",":
             shaped &= ~texts.str.contains(_IP_ADDRESS)
         if self.type == "number":
@@ -64,7 +71,7 @@ class Reading:
                 numbers = self.read(texts)
                 lossy = pl.select(loses_digits(pl.lit(texts), pl.lit(numbers))).to_series()
                 shaped |= large & numbers.is_not_null() & ~lossy
-        if self.type in NUMERIC or not shaped.any():
+        if self.type in NUMERIC:
             return shaped
         if self.type in MOMENTS and iso_dates(texts.filter(shaped)) is not None:
             return shaped
@@ -227,15 +234,24 @@ def _observe(
 
 def _facts(evidence: Evidence, texts: pl.Series) -> dict[str, pl.Series]:
     counts = ~texts.is_in(MISSING_WORDS)
-    if not texts.is_empty() and iso_dates(texts) is not None:
+    are_iso = not texts.is_empty() and iso_dates(texts) is not None
+    readings = () if are_iso else evidence.chosen or evidence.possible
+    matches = _matches(texts, {*_SIGNS.values(), *(r.pattern for r in readings if not r.lenient)})
+    if are_iso:
         fits = {r: counts & (r.type in MOMENTS and not r.zoned) for r in evidence.possible}
         fits |= {r: fits.get(r, counts & (r.type in MOMENTS)) for r in evidence.chosen}
     else:
-        fits = {r: r.fits(texts) for r in evidence.chosen or evidence.possible}
+        fits = {r: r.fits(texts, matches.get(r.pattern)) for r in readings}
     if evidence.chosen:
         counts &= pl.DataFrame({str(r): f for r, f in fits.items()}).max_horizontal()
     return {
         "value": counts,
-        **{sign: counts & texts.str.contains(pattern) for sign, pattern in _SIGNS.items()},
+        **{sign: counts & matches[pattern] for sign, pattern in _SIGNS.items()},
         **{f"not {n}": counts & ~fits[r] for n, r in enumerate(evidence.possible)},
     }
+
+
+def _matches(texts: pl.Series, patterns: set[str]) -> dict[str, pl.Series]:
+    """In one query, since on a few texts each query costs more than its work."""
+    tests = [pl.first().str.contains(p).alias(str(n)) for n, p in enumerate(patterns)]
+    return dict(zip(patterns, texts.to_frame().select(tests), strict=True))

@@ -78,7 +78,7 @@ class Splitter:
 
     def _exactly(self, block: bytes, is_last: bool) -> Batch:
         layout, width = self.layout, len(self.layout.names)
-        lines = split_lines((self._open + block).decode())
+        lines = split_lines(self._open + block)
         rows, numbers, end = [], [], 0
         problems: list[Problem] = []
         for start, end, cells, is_malformed in records(

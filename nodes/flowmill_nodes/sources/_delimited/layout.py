@@ -39,8 +39,7 @@ class Layout:
 def find_layout(
     context: Context, settings: ReadingSettings, separator: str, head: bytes, is_whole: bool
 ) -> Layout:
-    text = head.decode()
-    lines = split_lines(text)
+    lines = split_lines(head)
     if lines and "\0" in lines[0]:
         raise UnicodeError
     stated = _STATED_SEPARATOR.fullmatch(lines[0]) if lines else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -23,8 +22,8 @@ class Record(NamedTuple):
     is_malformed: bool = False
 
 
-def split_lines(text: str) -> list[str]:
-    return io.StringIO(text, newline="").readlines()
+def split_lines(data: bytes) -> list[str]:
+    return [line.decode() for line in data.splitlines(keepends=True)]
 
 
 def records(lines: list[str], separator: str, padded: bool, is_last: bool) -> Iterator[Record]:
