@@ -95,6 +95,8 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
+    # Not streamable only because it holds its rows, so its input need not be put on disk first.
+    reads_once: ClassVar[bool] = False
     # True if `build` looks at no rows, and each row's result depends on that row alone.
     row_wise: ClassVar[bool] = False
     # True if the node only hands its input on, so that it never queues for memory.

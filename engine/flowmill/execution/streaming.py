@@ -94,7 +94,7 @@ class StreamedPlan:
         taker = takers[0] if len(takers) == 1 else None
         return bool(
             taker
-            and taker.node_type.streamable
+            and (taker.node_type.streamable or taker.node_type.reads_once)
             and not taker.disabled
             and not step.inner
             and not has_run_method(found)

@@ -30,6 +30,7 @@ class Sort(Node[SortSettings]):
     keywords = ("order", "arrange")
     inputs = (TablePort("table"),)
     outputs = (TablePort("sorted"),)
+    reads_once = True
 
     @classmethod
     def summary(cls, settings: SortSettings) -> str:

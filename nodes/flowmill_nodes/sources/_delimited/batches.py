@@ -22,7 +22,7 @@ from flowmill_nodes.sources._reading.text import open_text
 ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
 HEAD_BYTES = 2**20
 # Each block costs some milliseconds, but memory for much larger ones is not reused.
-BLOCK_BYTES = 28 * 2**20
+BLOCK_BYTES = 24 * 2**20
 _AHEAD = 2
 # The exact way is slow, so it takes only this much at once.
 _EXACT_BYTES = 2**21
