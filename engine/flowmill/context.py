@@ -11,6 +11,7 @@ from typing import Any
 
 from flowmill.lazy import pl
 from flowmill.messages import Fix, Message, NodeError
+from flowmill.receipts import Receipts
 from flowmill.table.tally import Tally
 from flowmill.watched import Watched
 
@@ -43,6 +44,7 @@ class Context:
     notes: dict[str, Any] = field(default_factory=dict)
     # Puts notes on disk at once, so that they outlive a failure or a crash.
     save_notes: Callable[[dict[str, Any]], None] = lambda _: None
+    receipts: Receipts = field(default_factory=Receipts)
     stop: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[float | None], None] = lambda _: None
     # The room on the disk that results go to. None in a preview, which writes nothing.

@@ -24,6 +24,7 @@ from flowmill.preferences import UserFile
 from flowmill.project.model import Project
 from flowmill.schema import PATH_EDITORS, schema_of, variable_in
 from flowmill.store.history import History
+from flowmill.store.store import Store
 from flowmill.variables import as_json
 
 _DEEDS = {
@@ -105,15 +106,20 @@ def deed_of(found: Resolved) -> Deed:
     return Deed(step.id, step.title, _DEEDS[found.configured.effect], summary, details)
 
 
-def repeated_sends(view: View, steps: Iterable[str], history: History) -> list[Resolved]:
+def repeated_sends(view: View, steps: Iterable[str], store: Store) -> list[Resolved]:
     """Those of the steps that would mail, write or change something for a second time."""
+    history = History(store)
     return [
         found
         for found in (view.states[id] for id in steps)
         if Effect.SENDS in effects(found)
         and not (found.state == "disabled" or view.resolver.disable_outputs)
         and (
-            found.is_usable or found.state == "interrupted" or history.has_succeeded(found.step.id)
+            found.is_usable
+            or found.state == "interrupted"
+            or history.has_succeeded(found.step.id)
+            # A component starts again at its first round, and at its first node.
+            or (found.step.inner and store.has_receipts(found.step.id))
         )
     ]
 

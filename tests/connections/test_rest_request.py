@@ -1,6 +1,8 @@
 import base64
 import itertools
 import json
+import subprocess
+import sys
 import threading
 import time
 from decimal import Decimal
@@ -11,6 +13,8 @@ import pytest
 import servers
 from flowmill import NodeError
 from flowmill.connections import log_in
+from flowmill.project import components
+from flowmill.trust import repeated_sends
 from flowmill_nodes.connections import try_out
 from harness import add_given
 from servers import PASSWORD, add_connection
@@ -206,6 +210,97 @@ def test_stop_ends_a_request_that_hangs(web, session, wait_until):
     wait_until(lambda: not session.is_running)
     released.set()
     assert (session.status("post").state, len(server.seen)) == ("ready", 1)
+
+
+def post_rows(session, server, rows, **settings):
+    settings = {"url": server.url, "method": "POST", "body": "{{ id }}", **settings}
+    session.add("rest_request", {"concurrency": 1, **settings}, id="post")
+    session.link(add_given(session, rows), "post")
+
+
+def posted(server):
+    return [json.loads(seen.body) for seen in server.seen]
+
+
+def test_after_stop_only_the_rows_that_are_left_are_posted(web, session, wait_until):
+    released = threading.Event()
+
+    def answer(seen):
+        if len(server.seen) == 4:
+            released.wait(100)
+        return (401, "", {}) if len(server.seen) == 2 else f"{PASSWORD} {len(server.seen)}"
+
+    server = web(answer)
+    add_connection("api", "web", url=server.url)
+    post_rows(session, server, ids(1, 2, 3, 4, 1, 5), connection="api")
+    session.execute_all()
+    wait_until(lambda: len(server.seen) == 4)
+    session.stop()
+    wait_until(lambda: not session.is_running)
+    released.set()
+    kept = b"".join(file.read_bytes() for file in session.store.folder.glob("history*"))
+    assert b"[secret] 3" in kept and PASSWORD.encode() not in kept
+
+    session.execute_all().wait()
+    assert posted(server) == [1, 2, 3, 4, 2, 1, 5]
+    replies = session.result("post").to_polars()
+    assert replies["id"].to_list() == [1, 2, 3, 1, 5]
+    assert replies["body"].to_list() == [f'"[secret] {n}"' for n in (1, 5, 3, 6, 7)]
+    [(row, error, *_)] = session.result("post.failed").to_polars().rows()
+    assert row == 4 and "may have arrived" in error
+
+    session.execute_all().wait()
+    assert posted(server)[7:] == [1, 2, 3, 4, 1, 5]
+
+
+@pytest.mark.parametrize(("safe", "later"), [(False, [4, 3]), (True, [4, 3, 2, 1])])
+def test_a_failure_halfway_repeats_no_post_unless_that_is_safe(web, session, safe, later):
+    server = web(lambda _: "")
+    post_rows(
+        session, server, ids(1, 2, 0, 4), parameters=[{"name": "n", "value": "{{ 4 // id }}"}]
+    )
+    session.configure("post", {**session.project.node("post").settings, "safe_to_repeat": safe})
+    assert not session.execute_all().wait().ok
+    [given] = session.project.nodes.keys() - {"post"}
+    session.remove(given)
+    session.link(add_given(session, ids(4, 3, 2, 1)), "post")
+    assert session.execute_all().wait().ok
+    assert posted(server) == [1, 2, *later]
+    assert ("had sent 2 requests of 4" in str(session.status("post").messages)) != safe
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_a_killed_run_repeats_no_post(web, session, options):
+    def answer(_):
+        if len(server.seen) == 2:
+            first.kill()
+            first.wait()
+        return ""
+
+    server = web(answer)
+    settings = {"url": server.url, "method": "POST", "body": "{{ id }}", "concurrency": 1}
+    rows = session.add("table_input", {"cells": "id\n1\n2\n3\n"})
+    session.link(rows, session.add("rest_request", settings))
+    session.save()
+    command = [sys.executable, "-m", "flowmill_app.cli", "run", session.path, *options]
+    (first := subprocess.Popen(command)).wait()
+    subprocess.run(command, check=True)
+    assert posted(server) == [1, 2, 3]
+    subprocess.run(command, check=True)
+    assert posted(server) == [1, 2, 3, 1, 2, 3]
+
+
+def test_a_repeating_component_goes_on_at_the_round_that_failed(web, session):
+    server = web(lambda _: (500, "", {}) if len(server.seen) == 3 else "")
+    post_rows(session, server, ids(1, 1, 1, 2), send="once")
+    project, id, _ = components.fold(session.project, ["post"], "component")
+    session.apply("Fold", project)
+    session.configure(id, {"repeat": "per_row"})
+    assert not repeated_sends(session.view, [id], session.store)
+    assert not session.execute_all().wait().ok
+    assert repeated_sends(session.view, [id], session.store)
+    assert session.continue_execution().wait().ok
+    assert posted(server) == [1, 1, 1, 1, 2]
 
 
 def test_parse_json_gives_a_row_for_each_record_and_loses_no_input_row(execute_node):

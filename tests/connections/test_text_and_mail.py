@@ -14,6 +14,7 @@ from flowmill import Artifact
 from flowmill.charting.chart import Chart, Series
 from flowmill.charting.report import Heading, Report
 from flowmill.connections import Connections, desktop, log_in
+from flowmill.project import components
 from flowmill.project.model import DeclaredVariable
 from flowmill_nodes.connections import try_out
 
@@ -146,3 +147,21 @@ def test_notify_shows_its_message_and_hands_the_table_on(run_node, monkeypatch):
     monkeypatch.setattr(desktop, "notifiers", [lambda *texts: not shown.append(texts)])
     assert run_node("notify", {"message": "{{ row_count }} rows"}, table=SALES).equals(SALES)
     assert shown == [("Flowmill", "2 rows")]
+
+
+def test_a_mail_for_each_row_is_not_sent_twice_after_a_failure(mails, session):
+    def mail_to(*names):
+        session.configure(
+            "people", {"cells": "\n".join(["who", *(f"{n}@example.org" for n in names)])}
+        )
+        return session.continue_execution().wait().ok
+
+    session.add("table_input", id="people")
+    session.add("send_email", {**MAIL, "to": {"variable": "who"}}, id="mail")
+    session.link("people", "mail.tables")
+    project, id, _ = components.fold(session.project, ["mail"], "component")
+    session.apply("Fold", project)
+    session.configure(id, {"repeat": "per_row"})
+    assert not mail_to("ana", "unknown", "cy")
+    assert mail_to("ana", "bo", "cy")
+    assert [mail.rcpt_tos[0].partition("@")[0] for mail in mails] == ["ana", "bo", "cy"]

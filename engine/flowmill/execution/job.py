@@ -18,6 +18,7 @@ from flowmill.execution.plan import Ref
 from flowmill.execution.resolving import Resolved
 from flowmill.messages import NodeError
 from flowmill.node import Artifact, Branch
+from flowmill.receipts import Receipts
 from flowmill.store.keeping import Keeper
 from flowmill.store.reading import ColumnReader
 from flowmill.store.result import Output, Result, StoredArtifact
@@ -44,6 +45,7 @@ class Workplace:
     # By node, as the job leaves them.
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
     save_notes: Callable[[dict[str, dict[str, Any]]], None] = lambda _: None
+    receipts: Receipts = field(default_factory=Receipts)
     keepers: list[Keeper] = field(default_factory=list)
 
     def keeper(self, inputs: Sequence[StoredTable | None] = ()) -> Keeper:
@@ -178,6 +180,7 @@ class Job:
             memo=self._memos[id],
             notes=dict(place.notes[id]) if id in place.notes else place.load_notes(id),
             save_notes=lambda notes: place.save_notes({id: notes}),
+            receipts=place.receipts,
             stop=place.stop,
             on_progress=place.on_progress,
             free_bytes=lambda: shutil.disk_usage(place.reader.folder).free,

@@ -21,8 +21,9 @@ from flowmill.execution.resolving import Resolved, blocked, has_outputs
 from flowmill.execution.view import View
 from flowmill.execution.weighing import Scales
 from flowmill.messages import FlowmillError, Message
+from flowmill.receipts import Receipts
 from flowmill.store.history import RunState
-from flowmill.store.result import FAULTY, Output, Result, State
+from flowmill.store.result import FAULTY, USABLE, Output, Result, State
 from flowmill.store.store import Store
 
 MOST_AT_ONCE = 16
@@ -199,6 +200,7 @@ class Scheduler:
             on_progress=lambda fraction: setattr(task, "progress", fraction),
             on_dashboard=lambda link: setattr(task, "dashboard", link),
             save_notes=self._store.save_notes,
+            receipts=Receipts(self._store.notes, self._store.save_notes),
         )
         working = _Working(found, task, place, Result("running"), has_outputs(found))
         if working.must_report:
@@ -243,6 +245,8 @@ class Scheduler:
             return
         result = replace(working.outcome, id=working.marker.id)
         self._store.record(found.key, id, self._iteration, result)
+        if working.must_report and result.state in USABLE and not self._settings.disable_outputs:
+            self._store.forget_receipts(id)
         del self._working[id]
         self.run.executed.append(id)
         self._settle(self._resolver.resolve(found.step, self.states))

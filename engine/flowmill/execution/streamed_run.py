@@ -14,6 +14,7 @@ from flowmill.execution.resolving import Resolved, has_outputs
 from flowmill.execution.run import Run, Task
 from flowmill.execution.streaming import StreamedPlan
 from flowmill.execution.view import View
+from flowmill.receipts import Receipts
 from flowmill.store.store import Store
 
 
@@ -42,6 +43,7 @@ class StreamedRun:
             self._settings.disable_outputs,
             on_progress=lambda fraction: setattr(self._task, "progress", fraction),
             save_notes=store.save_notes,
+            receipts=Receipts(store.notes, store.save_notes),
         )
 
     def stop(self, ids: Iterable[str] | None = None) -> None:
@@ -70,6 +72,8 @@ class StreamedRun:
             if found.result:
                 # For the history alone: no key leads to it.
                 store.record("", id, iteration, replace(found.result, outputs={}))
+            if found.is_usable and has_outputs(found) and not self._settings.disable_outputs:
+                store.forget_receipts(id)
         self._task.state = "ready" if run.state == "stopped" else run.state
         self._task.finished = time.time()
         self._announce(self._task)

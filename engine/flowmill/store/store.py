@@ -21,6 +21,8 @@ from flowmill.store.result import Result, State
 from flowmill.watched import Watched
 
 _WHOLE_RECORDS = "SELECT id, state, record FROM results WHERE checksum = crc32(record)"
+# Those of a node and of all inside it: their names go on with "." or "/", which come before "0".
+_RECEIPTS = "FROM notes WHERE node > ?1 || '.' AND node < ?1 || '0' AND instr(node, '.')"
 
 
 class ProjectBusy(FlowmillError):
@@ -179,6 +181,9 @@ class Store:
         found = self.database.read("SELECT json(notes) FROM notes WHERE node = ?", node)
         return dict(json.loads(found[0][0])) if found else {}
 
+    def has_receipts(self, node: str) -> bool:
+        return bool(self.database.read(f"SELECT 1 {_RECEIPTS} LIMIT 1", node))
+
     def _parse(self, result_id: str, state: State, record: str) -> Result | None:
         try:
             data = json.loads(record)
@@ -240,6 +245,10 @@ class Store:
         if rows:
             with self.database.writing() as db:
                 db.executemany("REPLACE INTO notes VALUES (?, ?)", rows)
+
+    def forget_receipts(self, node: str) -> None:
+        with self.database.writing() as db:
+            db.execute(f"DELETE {_RECEIPTS}", (node,))
 
     def copy_to(self, other: Store) -> None:
         """Replace another data folder's contents. Column files are linked where possible."""

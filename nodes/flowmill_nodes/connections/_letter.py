@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import html
 import mimetypes
 import re
@@ -37,6 +38,7 @@ class Letter:
         self, context: Context, settings: SendEmailSettings, sender: str, text: Artifact | None
     ) -> None:
         self._context, self._size = context, 0
+        self._digest = hashlib.sha256()
         self._stems = defaultdict[str, set[str]](set)
         self._mail = mail = EmailMessage(_LEAVES_HEADERS_ALONE)
         to, cc, bcc = (self._addresses(getattr(settings, n), n) for n in ("to", "cc", "bcc"))
@@ -47,6 +49,7 @@ class Letter:
             if entries:
                 mail.set_raw(header, ",\n ".join(map(formataddr, entries)))
         subject = " ".join(Template(context, settings.subject, "subject").fill().split())
+        self._digest.update(subject.encode())
         if not _PLAIN_HEADER.fullmatch(subject):
             subject = Header(subject, "utf-8", header_name="Subject").encode()
         mail.set_raw("Subject", subject)
@@ -88,7 +91,9 @@ class Letter:
         if is_markup and not settings.html:
             body = html.escape(body).replace("\n", "<br>\n")
         subtype = "html" if is_markup or settings.html else "plain"
-        self._mail.set_content(body.replace(slot, linked), subtype, cte="quoted-printable")
+        body = body.replace(slot, linked)
+        self._digest.update(body.encode())
+        self._mail.set_content(body, subtype, cte="quoted-printable")
 
     def attach_table(self, name: str, table: Table) -> None:
         guard = FormulaGuard()
@@ -129,11 +134,12 @@ class Letter:
         self._attach(f"{chart.info.get('title') or 'chart'}.png", chart_file(chart, "png"))
 
     def attach_report(self, report: Artifact, ending: Literal["pdf", "html"]) -> None:
-        self._attach(
-            f"{report.info.get('title') or 'report'}.{ending}", report_file(report, ending)
-        )
+        name = f"{report.info.get('title') or 'report'}.{ending}"
+        # A PDF holds the time at which it was made.
+        self._attach(name, report_file(report, ending), meaning=report.data)
 
-    def _attach(self, name: str, content: bytes) -> None:
+    def _attach(self, name: str, content: bytes, meaning: bytes = b"") -> None:
+        self._digest.update(meaning or content)
         self._make_room(len(content))
         self._size += len(content)
         file = Path(re.sub(r"[\x00-\x1f\x85\u2028\u2029/\\?]", "_", name))
@@ -147,6 +153,11 @@ class Letter:
         if self._size + size > LARGEST_MAIL:
             problem = f"The attachments take more than {LARGEST_MAIL >> 20} MB."
             raise NodeError(problem, "Export them to a shared folder, and mail where they are.")
+
+    @property
+    def digest(self) -> str:
+        """Equal for mails that say the same, whenever they are written."""
+        return self._digest.hexdigest()
 
     def as_bytes(self) -> bytes:
         return self._mail.as_bytes()

@@ -12,6 +12,7 @@ from email.utils import parseaddr
 
 from flowmill import Context, NodeError, Stopped
 from flowmill.connections import Login
+from flowmill.receipts import Receipt
 from flowmill_nodes.connections._waiting import interrupting, unless_stopped
 
 _TLS_PORT = 465
@@ -22,7 +23,9 @@ def try_out(context: Context, login: Login) -> str:
     return "Connected. No mail was sent."
 
 
-def send(context: Context, login: Login, recipients: Sequence[str], mail: bytes) -> None:
+def send(
+    context: Context, login: Login, recipients: Sequence[str], mail: bytes, receipt: Receipt
+) -> None:
     server = _connect(context, login)
 
     def hang_up() -> None:
@@ -36,6 +39,7 @@ def send(context: Context, login: Login, recipients: Sequence[str], mail: bytes)
         for recipient in recipients:
             _expect(server.rcpt(recipient), f"the recipient {recipient}")
     delivered = False
+    receipt.begin()
     try:
         unsure = "It may have been sent all the same: ask a recipient before you execute again."
         with interrupting(context, hang_up), _explaining(login, unsure):
@@ -45,6 +49,10 @@ def send(context: Context, login: Login, recipients: Sequence[str], mail: bytes)
         # The server has the mail, so the node must count as done.
         if not delivered:
             raise
+    except NodeError:
+        receipt.void()
+        raise
+    receipt.keep("delivered")
     with suppress(OSError):
         server.quit()
 

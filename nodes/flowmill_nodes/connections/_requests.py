@@ -7,7 +7,8 @@ import json
 import re
 import secrets
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
@@ -16,8 +17,9 @@ import httpx
 from flowmill import Context, NodeError
 from flowmill.connections import Login
 from flowmill_nodes._templates import Template, json_text, spelled
+from flowmill_nodes.connections._answers import Answer, Ledger
 from flowmill_nodes.connections._waiting import GLANCE
-from flowmill_nodes.connections._web import Call, Caller, Failure, Reply, same_origin
+from flowmill_nodes.connections._web import IDEMPOTENT, Call, Caller, Failure, Reply, same_origin
 
 if TYPE_CHECKING:
     from flowmill_nodes.connections.rest_request import RestRequestSettings
@@ -29,14 +31,8 @@ _USUAL_FIELDS = {
     "cursor": ("next_cursor", "nextCursor", "meta.next_cursor", "nextPageToken", "cursor"),
 }
 _ABSENT = object()
-
-
-@dataclass
-class Answer:
-    """What one row's request came to: the status and text of each page, or a failure."""
-
-    pages: list[tuple[int, str]] = field(default_factory=list)
-    failure: Failure | None = None
+# After Stop, replies that are on their way get this long, so that their rows are not left in doubt.
+_GRACE_SECONDS = 0.5
 
 
 class _Slots:
@@ -60,9 +56,10 @@ class _Slots:
 
 class Requests:
     def __init__(
-        self, context: Context, settings: RestRequestSettings, login: Login | None
+        self, context: Context, settings: RestRequestSettings, login: Login | None, per_row: bool
     ) -> None:
-        self._context, self._settings = context, settings
+        self._context, self._settings, self._login = context, settings, login
+        self._ledger = Ledger(context, settings.connection, per_row)
         self._caller = Caller(login, settings.timeout, settings.retries, settings.per_second)
         self._url = _Slots(context, settings.url.strip(), "url")
         self._body = _Slots(context, settings.body, "body")
@@ -79,10 +76,12 @@ class Requests:
 
     async def _send(self, rows: Iterator[Mapping[str, Any]], count: int) -> list[Answer]:
         answers: dict[int, Answer] = {}
-        waiting = enumerate(rows)
+        ending = asyncio.Event()
+        waiting = enumerate(takewhile(lambda _: not ending.is_set(), rows))
 
         async def work() -> None:
             for place, row in waiting:
+                self._context.check_stop()
                 answers[place] = await self._answer({**row, "row": row} if row else {})
 
         async with self._caller.client:
@@ -97,16 +96,26 @@ class Requests:
                     if len(answers) < count:
                         self._context.progress(len(answers) / count if count > 1 else None)
             finally:
+                if self._settings.method not in IDEMPOTENT:
+                    ending.set()
+                    await asyncio.wait(workers, timeout=_GRACE_SECONDS)
                 for worker in workers:
                     worker.cancel()
                 await asyncio.gather(*workers, return_exceptions=True)
         return [answers[place] for place in range(count)]
 
     async def _answer(self, values: Mapping[str, Any]) -> Answer:
-        settings, pages = self._settings, list[tuple[int, str]]()
         try:
-            call: Call | None = self._call(values)
-            seen = set()
+            call = self._call(values)
+        except Failure as failure:
+            return self._told([], failure)
+        if call.method in IDEMPOTENT or self._settings.safe_to_repeat:
+            return await self._pages(call)
+        return await self._ledger.at_most_once(call, self._pages)
+
+    async def _pages(self, call: Call | None) -> Answer:
+        settings, pages, seen = self._settings, list[tuple[int, str]](), set()
+        try:
             while call:
                 seen.add(call.url)
                 reply = await self._caller.call(call)
@@ -121,8 +130,23 @@ class Requests:
         except Failure as failure:
             status = failure.reply.response.status_code if failure.reply else None
             if not (pages and settings.paging == "page_number" and status == 404):
-                return Answer(failure=failure)
-        return Answer(pages)
+                return self._told([], failure)
+        return self._told(pages, None)
+
+    def _told(self, pages: list[tuple[int, str]], failure: Failure | None) -> Answer:
+        def clean(text: str) -> str:
+            if self._login and (hidden := self._login.redact(text)) != text:
+                self._context.warn(
+                    "A reply held the connection's secret, which now reads [secret]."
+                )
+                return hidden
+            return text
+
+        if failure is None:
+            return Answer([(status, clean(text)) for status, text in pages])
+        reply = failure.reply
+        said = (reply.response.status_code, clean(reply.text)) if reply else (None, None)
+        return Answer([], clean(str(failure)), *said)
 
     def _call(self, values: Mapping[str, Any]) -> Call:
         settings, url = self._settings, self._address(values)

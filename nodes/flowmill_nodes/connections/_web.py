@@ -8,7 +8,7 @@ import datetime as dt
 import email.utils
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import httpx
@@ -17,7 +17,7 @@ from flowmill import Context, NodeError
 from flowmill.connections import Login
 
 LARGEST_REPLY = 256 << 20
-_IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
+IDEMPOTENT = ("GET", "HEAD", "PUT", "DELETE")
 _WORTH_A_RETRY = (408, 429, 500, 502, 503, 504)
 _MOST_REDIRECTS = 10
 _LONGEST_PAUSE = 300
@@ -29,6 +29,8 @@ class Call:
     url: httpx.URL
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes | None = None
+    # Told 1 just before each try goes out, and -1 once that try is known to have had no effect.
+    count: Callable[[int], None] = lambda _: None
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Caller:
         return replace(call, url=url, headers=kept)
 
     async def _with_retries(self, call: Call) -> Reply:
-        may_repeat = call.method in _IDEMPOTENT
+        may_repeat = call.method in IDEMPOTENT
         for attempt in range(self._retries):
             pause = min(0.5 * 2**attempt, 30)
             try:
@@ -123,11 +125,14 @@ class Caller:
         while (wait := max(self._next_turn, self._paused_until) - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         self._next_turn = time.monotonic() + self._gap
+        call.count(1)
         self.sent += 1
         host = call.url.netloc.decode()
         try:
             async with asyncio.timeout(self._timeout):
                 response = await self.client.send(self._request(call), stream=True)
+                if response.is_client_error or response.status_code in (301, 307, 308):
+                    call.count(-1)
                 try:
                     return Reply(call, response, await _text_of(response))
                 finally:
@@ -135,6 +140,7 @@ class Caller:
         except TimeoutError:
             raise Failure(f"{host} timed out after {self._timeout:g} seconds") from None
         except httpx.ConnectError as error:
+            call.count(-1)
             fault = (
                 "has no valid certificate" if "CERTIFICATE" in str(error) else "cannot be reached"
             )

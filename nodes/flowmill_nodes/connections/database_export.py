@@ -90,6 +90,7 @@ class DatabaseExport(Node[DatabaseExportSettings]):
             count = self._write(database, settings, table, keys)
 
         def commit() -> None:
+            self.context.receipts.next_for(self.context.node_id).begin()
             try:
                 with database.explaining():
                     database.commit()

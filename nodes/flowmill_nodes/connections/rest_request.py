@@ -21,11 +21,11 @@ from flowmill import (
     counted,
     pl,
 )
-from flowmill.connections import Login, log_in
+from flowmill.connections import log_in
 from flowmill.table.names import unused_name
 
 if TYPE_CHECKING:
-    from flowmill_nodes.connections._requests import Answer
+    from flowmill_nodes.connections._answers import Answer
 
 _WITH_BODY = ShownWhen("method", ("POST", "PUT", "PATCH", "DELETE"))
 _SECRET = r"(?i)(proxy-)?authorization|cookie|(x-)?(api[-_]?key|(auth|access)[-_]token)|password"
@@ -74,6 +74,10 @@ class RestRequestSettings(NodeSettings):
     records_field: Annotated[str, ShownWhen("paging", ("page_number",))] = Field(
         "", description="The list that is empty after the last page. If empty, all lists must be."
     )
+    safe_to_repeat: Annotated[bool, Advanced(), ShownWhen("method", ("POST", "PATCH"))] = Field(
+        False,
+        description="After Stop or a failure, send every row again. For a search or a login.",
+    )
     most_pages: Annotated[int, Advanced()] = Field(
         1000, ge=1, description="A request with more pages than this fails."
     )
@@ -119,7 +123,8 @@ class RestRequest(Node[RestRequestSettings]):
     fails, on any page, goes to "Failed" with the cause.
 
     Retries wait as long as the service asks. A POST or PATCH that may have arrived is never
-    repeated. The connection's secret goes only to the connection's own host.
+    retried, and after Stop or a failure only the rows that are left are sent. The connection's
+    secret goes only to the connection's own host.
     """
 
     type = "rest_request"
@@ -142,7 +147,7 @@ class RestRequest(Node[RestRequestSettings]):
 
     def build(self, settings: RestRequestSettings, table: Table | None) -> tuple[Table, Table]:
         columns = dict(table.schema) if table and settings.send == "per_row" else {}
-        return self._tables(pl.DataFrame(schema=columns), [], None)
+        return self._tables(pl.DataFrame(schema=columns), [])
 
     def run(self, settings: RestRequestSettings, table: Table | None) -> tuple[Table, Table]:
         from flowmill_nodes.connections._requests import Requests
@@ -151,31 +156,24 @@ class RestRequest(Node[RestRequestSettings]):
         rows = table.collect() if table else pl.DataFrame()
         per_row = table is not None and settings.send == "per_row"
         with login.guarded() if login else nullcontext():
-            requests = Requests(self.context, settings, login)
+            requests = Requests(self.context, settings, login, per_row)
             if per_row:
                 answers = requests.send(rows.iter_rows(named=True), rows.height)
             else:
                 answers = requests.send(iter([{"rows": rows.to_dicts()} if table else {}]), 1)
-            failures = [answer.failure for answer in answers if answer.failure]
-            unanswered = len(failures) == len(answers) and not any(f.reply for f in failures)
-            if failures and (unanswered or not per_row):
-                said = failures[0].reply.text if failures[0].reply else ""
-                said = " ".join((login.redact(said) if login else said).split())[:300]
-                raise NodeError(
-                    f"The request failed: {failures[0]}." + (f" It said: {said}" if said else ""),
-                    "Check the address, the connection and the service.",
-                )
-            return self._tables(rows if per_row else pl.DataFrame(), answers, login)
+        new = [answer for answer in answers if not answer.recalled]
+        if per_row and new and all(answer.error and not answer.status for answer in new):
+            raise _failed(new[0])
+        if not per_row and answers[0].error:
+            raise _failed(answers[0])
+        if recalled := len(answers) - len(new):
+            self.context.warn(
+                f"An execution that did not finish had sent {counted(recalled, 'request')} of "
+                f"{len(answers):,}. Nothing was sent twice: the outputs show what it was told."
+            )
+        return self._tables(rows if per_row else pl.DataFrame(), answers)
 
-    def _tables(
-        self, rows: pl.DataFrame, answers: list[Answer], login: Login | None
-    ) -> tuple[Table, Table]:
-        def clean(text: str) -> str:
-            if login and (hidden := login.redact(text)) != text:
-                self.context.warn("A reply held the connection's secret, which now reads [secret].")
-                return hidden
-            return text
-
+    def _tables(self, rows: pl.DataFrame, answers: list[Answer]) -> tuple[Table, Table]:
         def beside_rows(found: list[tuple[Any, ...]], **columns: type[pl.DataType]) -> Table:
             schema: dict[str, type[pl.DataType]] = {"row": pl.Int64, **columns}
             places, *new = pl.DataFrame(found, schema, orient="row").get_columns()
@@ -186,11 +184,9 @@ class RestRequest(Node[RestRequestSettings]):
         replies: list[tuple[Any, ...]] = []
         failed: list[tuple[Any, ...]] = []
         for row, answer in enumerate(answers):
-            replies += [(row, n, code, clean(t)) for n, (code, t) in enumerate(answer.pages, 1)]
-            if answer.failure:
-                reply = answer.failure.reply
-                said = (reply.response.status_code, clean(reply.text)) if reply else (None, None)
-                failed.append((row, clean(str(answer.failure)), *said))
+            replies += [(row, number, *page) for number, page in enumerate(answer.pages, 1)]
+            if answer.error:
+                failed.append((row, answer.error, answer.status, answer.body))
         if failed:
             self.context.warn(
                 f"The request failed for {counted(len(failed), 'row')} of {len(answers):,}, first "
@@ -200,3 +196,13 @@ class RestRequest(Node[RestRequestSettings]):
             beside_rows(replies, page=pl.Int64, status=pl.Int64, body=pl.String),
             beside_rows(failed, error=pl.String, status=pl.Int64, body=pl.String),
         )
+
+
+def _failed(answer: Answer) -> NodeError:
+    said = " ".join((answer.body or "").split())[:300]
+    return NodeError(
+        f"The request failed: {answer.error}." + (f" It said: {said}" if said else ""),
+        "Look whether the service has it. Executing again sends it."
+        if answer.recalled
+        else "Check the address, the connection and the service.",
+    )

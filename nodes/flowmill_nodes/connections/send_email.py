@@ -11,6 +11,7 @@ from flowmill import (
     Effect,
     FilledText,
     Node,
+    NodeError,
     NodeSettings,
     Port,
     Table,
@@ -90,6 +91,17 @@ class SendEmail(Node[SendEmailSettings]):
             letter.attach_chart(chart)
         for report in reports:
             letter.attach_report(report, settings.report_format)
+        context, to = self.context, ", ".join(letter.recipients)
+        receipt = context.receipts.next_for(context.node_id, settings.connection, to, letter.digest)
+        if receipt.answer:
+            context.warn("An execution that did not finish had sent this mail. It went out once.")
+            return
+        if receipt.is_in_doubt:
+            receipt.void()
+            raise NodeError(
+                f"An earlier execution ended while sending this mail to {to}.",
+                "Ask whether it has arrived. Executing again sends it.",
+            )
         with login.guarded():
-            _mail.send(self.context, login, letter.recipients, letter.as_bytes())
-        self.context.info(f"Sent to {', '.join(letter.recipients)}.")
+            _mail.send(context, login, letter.recipients, letter.as_bytes(), receipt)
+        context.info(f"Sent to {to}.")

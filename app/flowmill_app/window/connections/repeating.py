@@ -7,7 +7,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from flowmill import trust
-from flowmill.store.history import History
+from flowmill.store.store import Store
 from flowmill_app.window import dialogs
 from flowmill_app.window.running.questions import Request
 
@@ -15,10 +15,10 @@ _MOST_NAMED = 8
 
 
 def confirm_repeating(
-    parent: QWidget, request: Request, history: History, then: Callable[[], None]
+    parent: QWidget, request: Request, store: Store, then: Callable[[], None]
 ) -> None:
     """No preference turns it off, since nothing can undo what it guards."""
-    repeated = trust.repeated_sends(request.view, request.steps, history)
+    repeated = trust.repeated_sends(request.view, request.steps, store)
     deeds = [trust.deed_of(found) for found in repeated]
     if not deeds:
         then()

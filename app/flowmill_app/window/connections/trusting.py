@@ -12,7 +12,6 @@ from flowmill import trust
 from flowmill.project.file import read_project
 from flowmill.project.model import Project
 from flowmill.session import Session
-from flowmill.store.history import History
 from flowmill_app.window import dialogs
 from flowmill_app.window.connections.repeating import confirm_repeating
 from flowmill_app.window.files import documents
@@ -59,9 +58,9 @@ class Trust(QObject):
 
     def question(self, _: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
         """Asks for trust, and then whether to repeat what cannot be undone."""
-        history = History(self._workspace.session.store)
+        store = self._workspace.session.store
         self.ask(
-            lambda: confirm_repeating(self._window, request, history, lambda: go_on(request)),
+            lambda: confirm_repeating(self._window, request, store, lambda: go_on(request)),
             "Trust and execute",
         )
 
