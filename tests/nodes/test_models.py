@@ -383,6 +383,28 @@ def test_cross_validation_prepares_and_trains_each_fold_afresh(train, evaluate):
     assert len(Chart.of(outcome["roc_curve"]).series) == 3 and not outcome.warnings
 
 
+def test_evaluating_notices_rows_that_were_partly_trained_on(train, evaluate):
+    seen, unseen = halves(CANCER)
+    trained = train(seen, "decision_tree")
+    honest = evaluate(trained, unseen)
+    assert not honest.messages
+
+    outcome = evaluate(trained, pl.concat([unseen, seen.head(20)]))
+    assert "trained on 20 of these 304 rows" in outcome.warnings[0]
+    on_the_others = float(outcome.warnings[0].partition("others is ")[2].partition(". ")[0])
+    assert on_the_others == pytest.approx(honest["metrics"]["Value"][0], abs=0.005)
+    assert "too good" in Report.of(outcome["report"]).blocks[0].markdown
+    assert "1 of these 285 rows" in evaluate(trained, pl.concat([unseen, seen.head(1)])).text
+
+
+def test_rows_that_are_equal_by_chance_are_not_taken_for_training_rows(train, evaluate):
+    values = np.random.default_rng(1).integers(0, 12, (2000, 3))
+    seen, unseen = halves(pl.DataFrame(values, schema=["a", "b", "target"]))
+    trained = train(seen, "linear_regression")
+    assert not evaluate(trained, unseen).warnings
+    assert "trained on" in evaluate(trained, pl.concat([unseen, seen]).cast(pl.Float64)).warnings[0]
+
+
 def test_evaluating_says_when_its_rows_cannot_give_honest_scores(train, evaluate):
     trained = train(IRIS.head(100))
     assert "was trained on" in evaluate(trained, IRIS.head(100).reverse()).warnings[0]

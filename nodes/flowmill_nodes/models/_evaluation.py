@@ -23,6 +23,8 @@ def evaluation(
     info, scored = ModelInfo.of(model), score(context, model, rows, folds, positive)
     metrics = scored.metrics()
     blocks: list[Block] = [_key_figures(metrics), Text(markdown=_how_to_read(scored))]
+    if scored.caution:
+        blocks.insert(0, Text(markdown=f"**{markdown.escaped(scored.caution)}**"))
     charts: list[Chart | None]
     if scored.classes:
         charts = [_confusion_matrix(scored), _roc_curve(scored), None]

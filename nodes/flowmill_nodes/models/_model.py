@@ -20,6 +20,7 @@ from flowmill_nodes.models._encoding import (
     report_unseen,
     texts,
 )
+from flowmill_nodes.models._overlap import hash_sample
 from flowmill_nodes.models._recipe import ModelInfo, Recipe, retrain
 
 _ESTIMATORS = {
@@ -52,6 +53,8 @@ class Model:
     features: list[Feature]
     classes: list[str]
     estimator: Any
+    # As `row_hashes` gives them. None if they were not kept, or cannot be compared any more.
+    training_rows: Any = None
 
     @classmethod
     def fit(cls, context: Context, recipe: Recipe, rows: pl.DataFrame) -> Model:
@@ -104,7 +107,8 @@ class Model:
         import skops.io
 
         features = [feature.model_dump_json() for feature in self.features]
-        data: bytes = skops.io.dumps({"features": features, "estimator": self.estimator})
+        parts = {"features": features, "estimator": self.estimator}
+        data: bytes = skops.io.dumps({**parts, f"rows {hash_sample()}": self.training_rows})
         if len(data) > _MOST_BYTES:
             raise NodeError(
                 f"The model takes {len(data) / 1e9:.1f} GB; the most is {_MOST_BYTES / 1e9:g} GB.",
@@ -129,7 +133,8 @@ class Model:
             raise retrain(
                 "The stored model is damaged, or holds something that Flowmill does not load."
             ) from None
-        return cls(info.recipe, features, info.classes, parts["estimator"])
+        training_rows = parts.get(f"rows {hash_sample()}")
+        return cls(info.recipe, features, info.classes, parts["estimator"], training_rows)
 
 
 def with_target(context: Context, recipe: Recipe, rows: pl.DataFrame) -> pl.DataFrame:

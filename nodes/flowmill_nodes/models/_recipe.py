@@ -65,8 +65,6 @@ class ModelInfo(ModelSummary):
     library_version: str
     # As text, in the order of the estimator's class numbers.
     classes: list[str] = Field([])
-    # Recognises the training rows.
-    fingerprint: str = ""
 
     def artifact(self, data: bytes = b"") -> Artifact:
         return Artifact(data, self.model_dump(mode="json"))

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from flowmill import Artifact, Context, NodeError, counted, field, np, pl
+from flowmill.charting import wording
 from flowmill.values.types import type_name
 from flowmill_nodes.models._encoding import check_types, numbers, texts
 from flowmill_nodes.models._model import Model, with_target
+from flowmill_nodes.models._overlap import is_beyond_chance, row_hashes
 from flowmill_nodes.models._recipe import ModelInfo, Recipe, quoted
-from flowmill_nodes.models._training import fingerprint
 
 _MOST_CLASSES = 200
 
@@ -28,6 +29,8 @@ class Scored:
     positive: int | None
     # The rows of each fold. Without cross-validation there is one, of all rows.
     folds: list[Any]
+    # Why the scores are too good, if they are.
+    caution: str = ""
 
     def metrics(self) -> pl.DataFrame:
         with warnings.catch_warnings():
@@ -104,20 +107,40 @@ def score(
         outputs[np.ix_(places, columns) if classes else places] = model.outputs(part)
 
     if not folds:
-        if fingerprint(recipe, rows) == info.fingerprint:
-            context.warn(
-                "These are the rows that the model was trained on, so its scores are too good. "
-                "Evaluate on rows that Split held back, or cross-validate."
-            )
         model = Model.load(context, stored)
         model.check(context, rows)
         answer(model, everything := np.arange(rows.height), rows)
-        return Scored(actual, outputs, classes, index, [everything])
+        scored = Scored(actual, outputs, classes, index, [everything])
+        if caution := _overlap(context, model, rows, scored):
+            context.warn(f"{caution} Evaluate on rows that Split held back, or cross-validate.")
+        return replace(scored, caution=caution)
     parts = _folds(recipe, actual, classes, folds)
     for training, test in parts:
         # Training has given its messages once, and a fold's would only repeat them.
         answer(Model.fit(Context(), recipe, rows[training]), test, rows[test])
     return Scored(actual, outputs, classes, index, [test for _, test in parts])
+
+
+def _overlap(context: Context, model: Model, rows: pl.DataFrame, scored: Scored) -> str:
+    """Says how far the rows are training rows, unless chance explains it."""
+    if (training := model.training_rows) is None:
+        context.warn("Retrain the model, so that it can tell whether it was trained on these rows.")
+        return ""
+    hashes = row_hashes(model.recipe, rows)
+    if np.array_equal(np.sort(hashes), np.sort(training)):
+        return "These are the rows that the model was trained on, so its scores are too good."
+    if not (seen := np.isin(hashes, training)).any():
+        return ""
+    how_many = f"{int(seen.sum()):,} of these {counted(len(seen), 'row')}"
+    if not is_beyond_chance(training, hashes):
+        context.info(f"The training rows hold the same values as {how_many}, perhaps by chance.")
+        return ""
+    caution = f"The model was trained on {how_many}, so its scores are too good."
+    if not seen.all():
+        metrics = replace(scored, folds=[np.flatnonzero(~seen)]).metrics().drop_nulls()
+        name, value = metrics.row(0)
+        caution += f" {name} on the others is {wording.number(value)}."
+    return caution
 
 
 def _truth(context: Context, info: ModelInfo, rows: pl.DataFrame) -> tuple[list[str], Any]:

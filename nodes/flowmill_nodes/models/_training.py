@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from flowmill import Artifact, ColumnsUnknown, Context, Table, counted, field, pl
+from dataclasses import replace
+
+from flowmill import Artifact, ColumnsUnknown, Context, Table, counted, pl
 from flowmill.charting import wording
 from flowmill_nodes.models._explaining import sections
 from flowmill_nodes.models._model import Model, with_target
+from flowmill_nodes.models._overlap import row_hashes
 from flowmill_nodes.models._recipe import TITLES, ModelInfo, Recipe, library_version, rows_for
 from flowmill_nodes.models._worker import in_worker
 
@@ -22,12 +25,6 @@ def planned(context: Context, recipe: Recipe) -> Artifact:
     if recipe.picks_features:
         recipe = recipe.model_copy(update={"features": {}})
     return ModelInfo(recipe=recipe, library_version=library_version()).artifact()
-
-
-def fingerprint(recipe: Recipe, rows: pl.DataFrame) -> str:
-    """The same for the same rows in any order."""
-    hashes = rows.select(field(name) for name in recipe.columns).hash_rows()
-    return f"{rows.height}-{hashes.sum()}"
 
 
 def _train(context: Context, recipe: Recipe, rows: pl.DataFrame) -> Artifact:
@@ -54,6 +51,7 @@ def _train(context: Context, recipe: Recipe, rows: pl.DataFrame) -> Artifact:
         recipe=recipe,
         library_version=library_version(),
         classes=model.classes,
-        fingerprint=fingerprint(recipe, rows) if recipe.target else "",
     )
+    if recipe.target:
+        model = replace(model, training_rows=row_hashes(recipe, rows))
     return info.artifact(model.dump())
