@@ -23,10 +23,12 @@ from flowmill.node import Effect
 from flowmill.preferences import UserFile
 from flowmill.project.model import Project
 from flowmill.schema import PATH_EDITORS, schema_of, variable_in
+from flowmill.session import Session
 from flowmill.store.history import History
 from flowmill.store.store import Store
 from flowmill.variables import as_json
 
+_MOST_NODES_REMEMBERED = 1000
 _DEEDS = {
     Effect.RUNS_CODE: "Runs code",
     Effect.SENDS: "Sends or changes data",
@@ -53,6 +55,8 @@ class TrustedProjects(UserFile):
 
     # The fingerprint of each file, by its path.
     projects: dict[str, str] = Field(default_factory=dict)
+    # The fingerprints of nodes that the user copied, saved as a component or let in, oldest first.
+    nodes: list[str] = Field(default_factory=list)
 
 
 def fingerprint(project: Project) -> str:
@@ -72,6 +76,19 @@ def trust(path: Path, project: Project) -> None:
         trusted = TrustedProjects.load()
         trusted.projects[os.path.realpath(path)] = fingerprint(project)
         trusted.save()
+
+
+def trust_nodes(nodes: Project) -> None:
+    trusted, new = TrustedProjects.load(), fingerprint(nodes)
+    trusted.nodes = [*(old for old in trusted.nodes if old != new), new][-_MOST_NODES_REMEMBERED:]
+    trusted.save()
+
+
+def deeds_of_strangers(session: Session, nodes: Project) -> list[Deed]:
+    """What copied nodes or a component would do in a project, unless the user knows them."""
+    if fingerprint(nodes) in TrustedProjects.load().nodes:
+        return []
+    return deeds(session.view_of(nodes.changed(variables=session.project.variables)))
 
 
 def deeds(view: View) -> list[Deed]:

@@ -7,11 +7,13 @@ import keyring
 import pytest
 from keyring.backend import KeyringBackend
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 
 import servers
 from flowmill.connections import Connections, log_in
 from flowmill.preferences import user_config_folder, user_data_folder
+from flowmill.project import components
 from flowmill_resources import examples
 
 
@@ -119,6 +121,55 @@ def test_own_projects_and_unchanged_examples_need_no_trust(user, tmp_path):
         next(e for e in examples() if e.title == "Two serial writes")
     )
     assert user.window.trust.is_given
+
+
+def paste(user):
+    user.window.canvas.viewport.setFocus()
+    user.choose("Edit", "Paste")
+
+
+def test_pasted_nodes_from_elsewhere_enter_only_once_trusted(user, tmp_path):
+    QGuiApplication.clipboard().setText(project_file(tmp_path / "mail").read_text())
+    paste(user)
+    assert user.dialog.deeds.topLevelItem(0).text(2) == "open('ran', 'w')"
+    user.click("Cancel")
+    assert not user.session.project.nodes
+    paste(user)
+    user.click("Trust and add")
+    assert user.session.project.has_node("script")
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_copied_nodes_are_as_trusted_as_their_project(user, tmp_path, is_trusted):
+    user.window.documents.open(project_file(tmp_path / "download"))
+    if is_trusted:
+        user.click("Review…")
+        user.click("Trust")
+    user.click_node("script")
+    user.choose("Edit", "Copy")
+    user.window.documents.new()
+    paste(user)
+    assert user.session.project.has_node("script") == is_trusted == (user.dialog is None)
+
+
+def test_a_component_file_asks_unless_the_user_saved_it_as_it_is(user):
+    script = user.session.add("python_script", {"script": "print('mine')"})
+    project, component, _ = components.fold(user.session.project, [script], "component", "Tidy")
+    user.session.apply("Fold", project)
+    user.click_node(component)
+    user.window.workspace.actions.update()
+    user.window.workspace.actions["component.save"].trigger()
+    user.dialog.accept()
+    user.add_from_palette("tidy")
+    assert (user.dialog, len(user.session.project.nodes)) == (None, 2)
+
+    [file] = components.library_folder().iterdir()
+    file.write_text(file.read_text().replace("mine", "theirs"))
+    user.add_from_palette("tidy")
+    assert user.dialog.deeds.topLevelItem(0).text(2) == "print('theirs')"
+    assert len(user.session.project.nodes) == 2
+    user.click("Trust and add")
+    assert len(user.session.project.nodes) == 3
 
 
 def test_repeating_a_write_asks_despite_the_preference_and_after_an_edit(user, tmp_path):

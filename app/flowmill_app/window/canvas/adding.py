@@ -20,6 +20,7 @@ from flowmill.session import Session
 from flowmill_app.window.canvas import changes
 from flowmill_app.window.canvas.looks import Socket
 from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.connections.admitting import admit
 from flowmill_app.window.node_picker import NodePicker
 
 NODE_MIME = "application/x-flowmill-node"
@@ -102,7 +103,12 @@ class Adding:
         x, y = spot.point
         spots = [spot, *(Spot((x, y + ROW_HEIGHT * row)) for row in range(1, len(paths)))]
         remaining = iter(paths)
-        self._add(lambda project, at: self._from_file(project, next(remaining), at), spots)
+
+        def add() -> None:
+            self._add(lambda project, at: self._from_file(project, next(remaining), at), spots)
+
+        files = (path for path in paths if path.name.endswith(components.SUFFIX))
+        admit(self._viewer, self._workspace, map(components.read_component, files), add)
 
     def _from_file(self, project: Project, path: Path, at: Point) -> tuple[Project, str]:
         level = self._workspace.level

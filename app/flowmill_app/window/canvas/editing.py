@@ -18,6 +18,7 @@ from flowmill_app.window.canvas.adding import Adding
 from flowmill_app.window.canvas.node_item import TEXT_WIDTH, NodeItem
 from flowmill_app.window.canvas.text_entry import TextEntry
 from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.connections.admitting import admit, vouch_for
 from flowmill_app.window.widgets import literal
 
 EDIT, NODE, CANVAS = Place.EDIT_MENU, Place.NODE_CONTEXT_MENU, Place.CANVAS_CONTEXT_MENU
@@ -219,7 +220,8 @@ class Editing:
 
     def _copy(self) -> None:
         self._workspace.commit_requested.emit()
-        QGuiApplication.clipboard().setText(self._copied())
+        QGuiApplication.clipboard().setText(text := self._copied())
+        vouch_for(self._workspace, text)
 
     def _cut(self) -> None:
         self._copy()
@@ -230,7 +232,8 @@ class Editing:
     def _paste(self) -> None:
         text = QGuiApplication.clipboard().text()
         if '"format"' in text and '"nodes"' in text:
-            self._insert("Paste", text, self._adding.open_point())
+            at = self._adding.open_point()
+            admit(self._viewer, self._workspace, [text], lambda: self._insert("Paste", text, at))
         else:
             self._workspace.notice.emit("info", "The clipboard holds no nodes. Copy some first.")
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from flowmill.messages import counted
-from flowmill.project import components, paths
+from flowmill.project import components, edits, paths
 from flowmill.project.kinds import title_of
 from flowmill.project.model import COMPONENT, METANODE, split_id
 from flowmill.session import Session
@@ -19,6 +19,7 @@ from flowmill_app.window.canvas import changes
 from flowmill_app.window.canvas.component_setup import ComponentSetup
 from flowmill_app.window.canvas.editing import Editing
 from flowmill_app.window.canvas.viewer import Viewer
+from flowmill_app.window.connections.admitting import vouch_for
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.widgets import label
 
@@ -223,6 +224,7 @@ class Structuring:
         if workspace.edit(
             "Save component", lambda p: components.save_component(p, node_id, path, folder)
         ):
+            vouch_for(workspace, edits.copy_nodes(workspace.project, [node_id], folder))
             listed = " It is in the palette now." * (path.parent == components.library_folder())
             workspace.notice.emit("info", f'Saved "{path.name}".{listed}')
 

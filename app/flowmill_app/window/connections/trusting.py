@@ -50,7 +50,8 @@ class Trust(QObject):
         if self.is_given:
             then()
         elif found := trust.deeds(session.view):
-            dialog = TrustDialog(self._window, documents.project_name(session.path), found, answer)
+            origin = f'"{documents.project_name(session.path)}" was made or changed elsewhere'
+            dialog = TrustDialog(self._window, "Trust this project?", origin, found, answer)
             dialog.accepted.connect(agreed)
             dialog.open()
         else:
@@ -97,12 +98,12 @@ def _is_own_example(session: Session) -> bool:
 
 class TrustDialog(dialogs.Dialog):
     def __init__(
-        self, parent: QWidget, name: str, deeds: Sequence[trust.Deed], answer: str
+        self, parent: QWidget, title: str, origin: str, deeds: Sequence[trust.Deed], answer: str
     ) -> None:
-        super().__init__(parent, "Trust this project?", answer)
+        super().__init__(parent, title, answer)
         words = (
-            f'"{name}" was made or changed elsewhere. Executing it does the following, with your '
-            "files and your connections. Go on only if you trust where it came from."
+            f"{origin}. Executing it does the following, with your files and your connections. "
+            "Go on only if you trust where it came from."
         )
         self.deeds = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
         self.deeds.setAccessibleName("What the project does")
