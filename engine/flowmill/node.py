@@ -30,6 +30,8 @@ class Port:
     kind: PortKind
     optional: bool = False
     many: bool = False
+    # True if a branch that was not taken stands in that list as None, so that no other moves up.
+    keeps_places: bool = False
 
     @property
     def title(self) -> str:

@@ -26,6 +26,7 @@ from flowmill.project import edits
 from flowmill.project.file import read_project, write_project
 from flowmill.project.layout import laid_out
 from flowmill.project.model import NoSuchNode, Point, Project
+from flowmill.project.vacancies import with_numbers_kept
 from flowmill.store.store import Store, data_folder_for
 from flowmill.store.stored_table import StoredTable
 from flowmill.triggers import Triggers
@@ -182,6 +183,8 @@ class Session:
             project = edits.rewrite_paths(project, self._relative, unless_in=self.project)
         if project == self.project:
             return
+        if keep_results is None:
+            project = with_numbers_kept(self.project, project)
         project = laid_out(project)
         step = self._undo_step(label, merge_key)
         self._executor.set_project(project, keep_results)

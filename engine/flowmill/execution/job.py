@@ -149,9 +149,10 @@ class Job:
             self._current = id
             context = self._contexts[id] = self._context(found, cleanup)
             inputs: dict[str, list[Any]] = {}
-            for port, refs in found.step.inputs.items():
+            for port in found.step.node_type.inputs:
+                refs = found.step.inputs[port.name]
                 values = (self._input(ref, context, found, shared_inputs) for ref in refs)
-                inputs[port] = [value for value in values if value is not None]
+                inputs[port.name] = [v for v in values if v is not None or port.keeps_places]
             self._values[id] = call_node(found, context, inputs, executing=True)
         produced = self._values[self._last.step.id]
         outputs = {

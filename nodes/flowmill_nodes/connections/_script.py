@@ -21,6 +21,7 @@ import pyarrow as pa
 from flowmill import Artifact, Branch, Context, NodeError, Table, pl
 from flowmill.charting.chart import Chart
 from flowmill.connections import Connections
+from flowmill.numbering import inputs_by_number
 from flowmill.variables import as_json, type_of, typed_value
 from flowmill_nodes._nested.typed import Flattener
 from flowmill_nodes.connections._waiting import interrupting
@@ -37,14 +38,15 @@ def run_script(
 ) -> tuple[Table, Table | Branch, Artifact | Branch]:
     scratch = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
     folder = Path(context.cleanup.enter_context(scratch))
-    for place, table in enumerate(tables):
-        _write(table, folder / f"input{place}")
+    linked = inputs_by_number(context, "tables", tables, settings.vacant_inputs)
+    for number, table in linked.items():
+        _write(table, folder / f"input{number - 1}")
     # A change of any other variable would not reset the node.
     named = (
         n for n in context.variables if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", settings.script)
     )
     given = {n: (type_of(context.variables[n]), as_json(context.variables[n])) for n in named}
-    task = {**settings.model_dump(), "inputs": len(tables), "variables": given}
+    task = {**settings.model_dump(), "inputs": max(linked, default=0), "variables": given}
     (folder / "task").write_text(json.dumps(task), "utf-8")
     status = _run(context, folder, settings.timeout)
     if not (folder / "outcome").exists():

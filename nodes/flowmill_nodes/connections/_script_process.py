@@ -95,6 +95,9 @@ def _run(folder: Path, task: dict[str, Any]) -> dict[str, Any]:
 
 
 def _input(path: Path, library: str) -> Any:
+    if not path.exists():
+        # Its link was removed.
+        return None
     if library == "polars":
         import polars as pl
 

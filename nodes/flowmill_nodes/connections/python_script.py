@@ -21,6 +21,7 @@ from flowmill import (
     Table,
     TablePort,
 )
+from flowmill.numbering import VacantInputs
 
 _ASSIGNED_VARIABLE = re.compile(r"""\bvariables\[["']([^"']+)["']\]\s*[-+*/]?=(?!=)""")
 
@@ -39,6 +40,7 @@ class PythonScriptSettings(NodeSettings):
     memory_mb: Annotated[int | None, Advanced()] = Field(
         None, ge=256, title="Memory in MB", description="The most that it may use (on Linux)."
     )
+    vacant_inputs: VacantInputs = Field(default_factory=list)
 
 
 class PythonScript(Node[PythonScriptSettings]):

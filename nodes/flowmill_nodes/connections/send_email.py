@@ -19,6 +19,7 @@ from flowmill import (
     TemplateText,
 )
 from flowmill.connections import log_in
+from flowmill.numbering import VacantInputs, inputs_by_number
 
 
 class SendEmailSettings(NodeSettings):
@@ -41,6 +42,7 @@ class SendEmailSettings(NodeSettings):
     table_names: Annotated[list[FilledText], Advanced()] = Field(
         [], description="Names for the linked tables' CSV files, in their order."
     )
+    vacant_inputs: VacantInputs = Field(default_factory=list)
 
 
 class SendEmail(Node[SendEmailSettings]):
@@ -58,7 +60,7 @@ class SendEmail(Node[SendEmailSettings]):
     keywords = ("Email Sender", "Email", "SMTP", "mail", "attach", "alert")
     inputs = (
         Port("text", "text", optional=True),
-        TablePort("tables", optional=True, many=True),
+        TablePort("tables", optional=True, many=True, keeps_places=True),
         Port("files", "file", optional=True, many=True),
         Port("charts", "chart", optional=True, many=True),
         Port("reports", "report", optional=True, many=True),
@@ -73,7 +75,7 @@ class SendEmail(Node[SendEmailSettings]):
         self,
         settings: SendEmailSettings,
         text: Artifact | None,
-        tables: list[Table],
+        tables: list[Table | None],
         files: list[Artifact],
         charts: list[Artifact],
         reports: list[Artifact],
@@ -82,9 +84,11 @@ class SendEmail(Node[SendEmailSettings]):
 
         login = log_in(settings.connection, ("mail",))
         letter = _letter.Letter(self.context, settings, login.connection.sender, text)
-        for place, table in enumerate(tables):
-            named = settings.table_names[place : place + 1]
-            letter.attach_table(named[0] if named else "table", table)
+        linked = inputs_by_number(self.context, "tables", tables, settings.vacant_inputs)
+        for number, table in linked.items():
+            named = settings.table_names[number - 1 : number]
+            if table:
+                letter.attach_table(named[0] if named else "table", table)
         for file in files:
             letter.attach_files(file)
         for chart in charts:

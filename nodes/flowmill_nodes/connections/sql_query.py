@@ -17,6 +17,7 @@ from flowmill import (
     pl,
 )
 from flowmill.connections import Connection, Login
+from flowmill.numbering import VacantInputs, inputs_by_number
 from flowmill_nodes.connections._databases.spool import spooled
 from flowmill_nodes.connections._waiting import TookTooLong, interrupting
 
@@ -31,6 +32,7 @@ class SqlQuerySettings(NodeSettings):
     names: Annotated[list[FilledText], Advanced()] = Field(
         [], title="Table names", description="Further names for the inputs, in their order."
     )
+    vacant_inputs: VacantInputs = Field(default_factory=list)
 
 
 class SqlQuery(Node[SqlQuerySettings]):
@@ -73,10 +75,11 @@ class SqlQuery(Node[SqlQuerySettings]):
         in_memory = Connection(name=self.title, kind="duckdb", path=":memory:")
         database = Driver(context, Login(in_memory), writing=False)
         database.open_sealed()
-        for place, table in enumerate(tables):
+        linked = inputs_by_number(context, "tables", tables, settings.vacant_inputs)
+        for number, table in linked.items():
             rows = pl.DataFrame(schema=dict(table.schema)) if limit == 0 else table.collect()
             shared = rows.to_arrow()
-            for name in (f"input{place + 1}", *settings.names[place : place + 1]):
+            for name in (f"input{number}", *settings.names[number - 1 : number]):
                 database.link.register(name, shared)
         with interrupting(context, database.interrupt, wait):
             try:

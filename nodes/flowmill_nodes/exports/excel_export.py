@@ -15,6 +15,7 @@ from flowmill import (
     Table,
     TablePort,
 )
+from flowmill.numbering import VacantInputs, inputs_by_number
 from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._settings import DateInName, FilePer
 
@@ -52,6 +53,7 @@ class ExcelExportSettings(ExportSettings):
     )
     file_per: FilePer = Field(default_factory=list)
     date_in_name: DateInName = "none"
+    vacant_inputs: VacantInputs = Field(default_factory=list)
 
     @field_validator("sheets")
     @classmethod
@@ -77,10 +79,10 @@ class ExcelExport(FileExport[ExcelExportSettings]):
     title = "Excel Export"
     icon = "microsoft-excel"
     keywords = ("Excel Writer", "Output Data", "xlsx", "workbook", "spreadsheet", "save as")
-    inputs = (TablePort("tables", many=True),)
+    inputs = (TablePort("tables", many=True, keeps_places=True),)
     streamable = True
 
-    def run(self, settings: ExcelExportSettings, tables: list[Table]) -> Artifact:
+    def run(self, settings: ExcelExportSettings, tables: list[Table | None]) -> Artifact:
         from flowmill_nodes.exports._xlsx.workbooks import Workbooks
 
         path, ending = settings.path, settings.path.suffix.lower()
@@ -92,4 +94,6 @@ class ExcelExport(FileExport[ExcelExportSettings]):
                 "End the name in .xlsx. An existing .xlsm file can have its sheets replaced.",
                 setting="path",
             )
-        return Workbooks(self.context, settings).write(tables)
+        linked = inputs_by_number(self.context, "tables", tables, settings.vacant_inputs)
+        present = {number - 1: table for number, table in linked.items() if table}
+        return Workbooks(self.context, settings).write(present)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 
 from flowmill import Artifact, Context, NodeError, Table, counted, pl
 from flowmill.charting import markdown, wording
@@ -19,6 +20,7 @@ from flowmill.charting.report import (
     Text,
 )
 from flowmill.messages import Location
+from flowmill.numbering import RENUMBER, inputs_by_number
 from flowmill_nodes._templates import Template, spelled
 from flowmill_nodes.reports._settings import BlockSettings, ReportSettings
 
@@ -45,22 +47,33 @@ class Arranger:
         self,
         context: Context,
         settings: ReportSettings,
-        tables: list[Table],
-        charts: list[Artifact],
+        tables: list[Table | None],
+        charts: list[Artifact | None],
     ) -> None:
         self._context, self._settings = context, settings
-        self._tables = [_start_of(table, settings.most_rows) for table in tables]
-        self._charts = [Chart.of(chart) for chart in charts]
-        self._unshown = {"table": list(range(len(tables))), "chart": list(range(len(charts)))}
-        one_row = (_figures(table, None) for table in reversed(self._tables) if table.rows == 1)
+        vacant = settings.vacant_inputs
+        tables_by_number = inputs_by_number(context, "tables", tables, vacant)
+        charts_by_number = inputs_by_number(context, "charts", charts, vacant)
+        self._linked = {"table": set(tables_by_number), "chart": set(charts_by_number)}
+        self._shown = {"table": set[int](), "chart": set[int]()}
+        self._tables = {
+            n: _start_of(table, settings.most_rows)
+            for n, table in tables_by_number.items()
+            if table
+        }
+        self._charts = {n: Chart.of(chart) for n, chart in charts_by_number.items() if chart}
+        one_row = (_figures(t, None) for t in reversed(self._tables.values()) if t.rows == 1)
         self._figures = {each.label: each.value for block in one_row for each in block.figures}
 
     def report(self) -> Report:
         settings = self._settings
-        blocks = [self._block(block, ("blocks", i)) for i, block in enumerate(settings.blocks)]
-        tables = [self._tables[index] for index in self._unshown["table"]]
+        arranged = (self._block(block, ("blocks", i)) for i, block in enumerate(settings.blocks))
+        blocks = [block for block in arranged if block]
+        tables = [table for n, table in self._tables.items() if n not in self._shown["table"]]
         blocks += [_figures(table, None) for table in tables if table.suits_figures]
-        blocks += [Drawing(chart=self._charts[index]) for index in self._unshown["chart"]]
+        blocks += [
+            Drawing(chart=c) for n, c in self._charts.items() if n not in self._shown["chart"]
+        ]
         blocks += [_listing(table, "", None) for table in tables if not table.suits_figures]
         return Report(
             title=self._filled(settings.title, ("title",)).strip(),
@@ -70,7 +83,7 @@ class Arranger:
             blocks=blocks,
         )
 
-    def _block(self, block: BlockSettings, at: Location) -> Block:
+    def _block(self, block: BlockSettings, at: Location) -> Block | None:
         if block.kind == "page_break":
             return PageBreak(page_break=True)
         if block.kind == "heading":
@@ -78,33 +91,40 @@ class Arranger:
         if block.kind == "text":
             return Text(markdown=self._filled(block.text, (*at, "text"), markdown.escaped))
         if block.kind == "chart":
-            return Drawing(chart=self._charts[self._take("chart", block, len(self._charts), at)])
-        index = self._take("table", block, len(self._tables), at)
-        table = self._tables[index]
+            chart = self._charts.get(self._take("chart", block, at))
+            return Drawing(chart=chart) if chart else None
+        number = self._take("table", block, at)
+        if (table := self._tables.get(number)) is None:
+            return None
         if block.kind == "table":
             return _listing(table, block.title, block.decimal_places)
         if table.rows > 1:
             raise NodeError(
-                f"Key figures come from a table with one row, but table {index + 1} has "
+                f"Key figures come from a table with one row, but table {number} has "
                 f"{counted(table.rows, 'row')}.",
                 "Sum it up with an Aggregate node first, or choose another input number.",
                 setting=(*at, "input"),
             )
         return _figures(table, block.decimal_places)
 
-    def _take(self, kind: str, block: BlockSettings, linked: int, at: Location) -> int:
-        unshown = self._unshown[kind]
-        index = block.input - 1 if block.input else next(iter(unshown), linked)
-        if index >= linked:
+    def _take(self, kind: str, block: BlockSettings, at: Location) -> int:
+        number = block.input or next(n for n in count(1) if n not in self._shown[kind])
+        if number not in self._linked[kind]:
+            why = f"the node has {counted(len(self._linked[kind]), f'linked {kind}')}"
+            fix = None
+            for gone in self._settings.vacant_inputs:
+                if (gone.port, gone.number) == (f"{kind}s", number):
+                    why, fix = f'its link from "{gone.source}" was removed', RENUMBER
             raise NodeError(
-                f"This block shows {kind} {index + 1}, but the node has "
-                f"{counted(linked, f'linked {kind}')}.",
+                f"This block shows {kind} {number}, but {why}.",
                 f"Link another {kind}, choose another input number, or remove the block.",
                 setting=(*at, "input"),
+                fix=fix,
             )
-        if index in unshown:
-            unshown.remove(index)
-        return index
+        self._shown[kind].add(number)
+        if number not in (self._tables if kind == "table" else self._charts):
+            self._context.info(f"The node for {kind} {number} did not run, so it is left out.")
+        return number
 
     def _filled(self, source: str, at: Location, escape: Callable[[str], str] = str) -> str:
         template = Template(self._context, source, at, lambda value: escape(spelled(value)))

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from flowmill import Advanced, NodeSettings, ShownWhen, TemplateText
+from flowmill.numbering import VacantInputs
 
 
 class BlockSettings(NodeSettings):
@@ -53,3 +54,4 @@ class ReportSettings(NodeSettings):
     landscape: Annotated[bool, Advanced()] = Field(
         False, description="Turn the pages sideways, for wide tables."
     )
+    vacant_inputs: VacantInputs = Field(default_factory=list)

@@ -19,8 +19,8 @@ class Report(Node[ReportSettings]):
     icon = "file-chart-outline"
     keywords = ("Report Template Creator", "Layout", "Report Text", "dashboard", "document", "KPI")
     inputs = (
-        TablePort("tables", optional=True, many=True),
-        Port("charts", "chart", optional=True, many=True),
+        TablePort("tables", optional=True, many=True, keeps_places=True),
+        Port("charts", "chart", optional=True, many=True, keeps_places=True),
     )
     outputs = (Port("report", "report"),)
 
@@ -29,6 +29,6 @@ class Report(Node[ReportSettings]):
         return settings.title
 
     def build(
-        self, settings: ReportSettings, tables: list[Table] | None, charts: list[Artifact] | None
+        self, settings: ReportSettings, tables: list[Table | None], charts: list[Artifact | None]
     ) -> Artifact:
-        return Arranger(self.context, settings, tables or [], charts or []).report().artifact()
+        return Arranger(self.context, settings, tables, charts).report().artifact()

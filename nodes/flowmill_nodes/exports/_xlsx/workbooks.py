@@ -42,24 +42,27 @@ class Workbooks:
         self._paths = GroupFiles(context, dated(settings.path, settings.date_in_name))
         self._books: dict[Group, _Workbook] = {}
 
-    def write(self, tables: list[Table]) -> Artifact:
+    def write(self, tables: dict[int, Table]) -> Artifact:
+        """The tables are keyed by their place among the sheets' names."""
         settings, row_count = self._settings, 0
         keys = [*settings.file_per, *settings.sheet_per]
         if not settings.file_per:
             self._book(())
-        for position, table in enumerate(tables):
+        for position, table in tables.items():
             check_size(0 if keys else table.rows.value or 0, len(table.columns))
             take = functools.partial(self._take, tables, position)
             row_count += for_each_group(table, keys, take)
         for book in self._books.values():
             if not book.named:
-                self._take(tables, 0, (), pl.DataFrame())
+                self._take(tables, min(tables), (), pl.DataFrame())
             if not self._keeps_sheets:
                 with writing(book.target):
                     write_workbook(book.draft, book.named)
         return deliver(self._context, self._files, settings, row_count)
 
-    def _take(self, tables: list[Table], position: int, group: Group, rows: pl.DataFrame) -> None:
+    def _take(
+        self, tables: dict[int, Table], position: int, group: Group, rows: pl.DataFrame
+    ) -> None:
         split = len(self._settings.file_per)
         book, origin = self._book(group[:split]), (position, group[split:])
         if origin not in book.by_origin:
