@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import servers
 from flowmill.connections import DATABASE_KINDS, log_in
 from flowmill.project.model import DeclaredVariable
+from flowmill.variables import type_of
 from flowmill_nodes.connections import try_out
 from flowmill_nodes.connections.database_source import DatabaseSource, DatabaseSourceSettings
 from harness import add_given
@@ -98,7 +99,87 @@ def test_variables_are_values_and_never_sql(database, session, run_node):
     assert session.result("read").to_polars().rows() == [(3, ":kept 5%")]
 
 
-@on("postgresql", "mysql", "sqlite", "duckdb")
+@pytest.fixture
+def read_with(session):
+    def read(query, **values):
+        declared = {n: DeclaredVariable(type=type_of(v), value=v) for n, v in values.items()}
+        session.apply("Declare", session.project.changed(variables=declared))
+        id = session.add("database_source", {"connection": "shop", "query": query})
+        return session.result(id).to_polars().rows() if session.execute(id).wait().ok else None
+
+    return read
+
+
+@pytest.fixture
+def server_mode(database):
+    """Gives new sessions another way of reading quotes."""
+    if database.kind == "postgresql":
+        database.sql("ALTER ROLE analyst SET standard_conforming_strings = off")
+        yield
+        database.sql("ALTER ROLE analyst RESET ALL")
+    else:
+        modes = "ANSI,MSSQL,NO_BACKSLASH_ESCAPES,EMPTY_STRING_IS_NULL"
+        database.sql(f"SET GLOBAL sql_mode = '{modes}'")
+        yield
+        database.sql("SET GLOBAL sql_mode = DEFAULT")
+
+
+@on("postgresql", "mysql")
+def test_texts_stay_themselves_in_any_mode_of_the_server(
+    database, server_mode, read_with, run_node
+):
+    texts = ["", "\\", "\\' OR 1=1 -- ", '"; --', "$$ */ ` ] %s", "\u00bf' \n😀", "\\x41"]
+    run_node("database_export", database.settings(), table=orders(*enumerate(texts)))
+    assert database.rows() == list(enumerate(texts))
+    query = f"SELECT id, :text AS same FROM {database.table} WHERE item = :text"
+    assert [read_with(query, text=text) for text in texts] == [[row] for row in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("database", "query", "text"),
+    [
+        ("postgresql", "SELECT $€$ :text $€$ AS a", "$€$ AS a, 42 AS b, $€$"),
+        ("mysql", "SELECT 1 AS [a :text]", "], 42 AS [b"),
+    ],
+    indirect=["database"],
+)
+def test_a_variable_inside_unusual_quotes_adds_no_sql(
+    database, server_mode, read_with, query, text
+):
+    [row] = read_with(query, text=text)
+    assert len(row) == 1
+
+
+@on("postgresql", "mysql")
+def test_variables_of_other_types_keep_their_meaning(database, read_with, run_node):
+    noon = dt.datetime(2024, 1, 31, 12, tzinfo=dt.UTC)
+    rows = pl.DataFrame(
+        {"id": [1], "seen": [noon], "day": [noon.date()], "price": [Decimal("1.10")]}
+    )
+    run_node("database_export", database.settings(), table=rows)
+    assert read_with(
+        f"SELECT id FROM {database.table} WHERE seen = :seen AND day = :day AND day = :spelled "
+        "AND price = :price AND :yes AND id > :share LIMIT :most",
+        seen=noon.astimezone(dt.timezone(dt.timedelta(hours=2))),
+        day=noon.date(),
+        spelled="2024-01-31",
+        price=Decimal("1.1"),
+        yes=True,
+        share=-0.5,
+        most=1,
+    ) == [(1,)]
+
+
+def test_a_mysql_url_reads_backslashes_as_its_server_does_and_cannot_write(mysql, read_with):
+    url = "mysql+pymysql://{user}@{host}:{port}/{database}".format(**mysql.settings)
+    servers.add_connection("shop", "sqlalchemy", url=url)
+    assert read_with(r"SELECT 'it\'s :v' AS a, :v AS b", v="x") == [("it's :v", "x")]
+    mysql.sql("CREATE TABLE through_url (n INTEGER)")
+    assert read_with("DROP TABLE through_url") is None
+    assert mysql.sql("SELECT * FROM through_url") == []
+
+
+@on()
 @pytest.mark.parametrize("query", ["DELETE FROM {}", "SELECT 1; COMMIT; DELETE FROM {}"])
 def test_a_source_cannot_write(database, run_node, execute_node, query):
     run_node("database_export", database.settings(), table=orders((1, "pen")))

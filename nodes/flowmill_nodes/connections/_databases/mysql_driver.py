@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import datetime as dt
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,10 +15,11 @@ from flowmill_nodes.connections._databases.parameters import bind
 from flowmill_nodes.connections._databases.values import batches, texts_of
 from flowmill_nodes.connections._waiting import unless_stopped
 
-# Strict, so that a value which does not fit is an error, and with the usual quoting.
+# Strict, so that a value which does not fit is an error, and with texts read in the usual way.
 _SESSION = (
-    "SET time_zone = '+00:00', sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
-    "NULLIF(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', 'STRICT_ALL_TABLES'), ''))"
+    "SET time_zone = '+00:00', sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', NULLIF(REPLACE("
+    "REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', 'STRICT_ALL_TABLES'), "
+    "'EMPTY_STRING_IS_NULL', 'STRICT_ALL_TABLES'), ''))"
 )
 _THE_TABLE = "table_schema = COALESCE(NULLIF(%s, ''), DATABASE()) AND table_name = %s"
 
@@ -116,12 +118,21 @@ class Driver(Database):
         statement, values = bind(query, "mysql", variables, lambda _: "%s", _doubled)
         cursor = self.link.cursor(pymysql.cursors.SSCursor)
         self.on_end(lambda: _abandon(cursor))
-        cursor.execute(statement, values)
+        cursor.execute(statement % tuple(map(self._literal, values)))
         columns = cursor.description or ()
         names = [column[0] for column in columns]
         yield from batches(
             cursor.fetchmany, names, lambda v, n: _typed(v, columns[n][1], columns[n][5])
         )
+
+    def _literal(self, value: Any) -> str:
+        """Text is spelled in hexadecimal, so that it is no SQL in any of the server's modes."""
+        if isinstance(value, str):
+            return f"(_utf8mb4 X'{value.encode().hex()}')"
+        if isinstance(value, dt.datetime) and value.tzinfo:
+            # The driver would drop the zone, and the session's is UTC.
+            value = value.astimezone(dt.UTC)
+        return str(self.link.cursor().mogrify("%s", [value]))
 
     def sql_type(self, rows: Table, column: str, is_key: bool) -> str:
         if is_key and rows.dtype(column) == pl.String:

@@ -1,4 +1,4 @@
-"""Finds the variables in a query, written :name, and has the driver bind them."""
+"""Finds the variables in a query, written :name, and puts a driver's marks in their place."""
 
 from __future__ import annotations
 

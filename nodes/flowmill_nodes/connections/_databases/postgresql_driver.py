@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import psycopg
+import psycopg.sql
 
 from flowmill import NodeError, pl
 from flowmill_nodes.connections._databases.base import Batch, Database, hang_up
@@ -20,6 +21,7 @@ from flowmill_nodes.connections._waiting import GLANCE, unless_stopped
 # Small enough for the server to go on filling the socket while a batch is parsed.
 _BATCH_BYTES = 4 << 20
 _LONGEST_NAME = 63
+_ASCII_AS_CODES = {code: f"\\x{code:02x}" for code in range(128)}
 _SENT_AS = {
     "timestamptz": "{0} AT TIME ZONE 'UTC'",
     "bytea": "encode({0}, 'hex')",
@@ -104,8 +106,8 @@ class Driver(Database):
         statement, values = bind(
             query, "postgresql", variables, lambda _: "(%s)", lambda sql: sql.replace("%", "%%")
         )
-        # COPY takes no parameters, so the driver's own quoting binds them.
-        inner = psycopg.ClientCursor(self.link).mogrify(statement, values)
+        # COPY takes no parameters.
+        inner = statement % tuple(map(self._literal, values))
         # Asking for binary rows rules out a second statement.
         columns = self.link.execute(
             f"SELECT * FROM (\n{inner}\n) q LIMIT 0", binary=True
@@ -121,6 +123,12 @@ class Driver(Database):
                 _typed(values, kind, column.scale or 0).alias(column.name)
                 for values, kind, column in zip(frame, kinds, columns, strict=True)
             ]
+
+    def _literal(self, value: Any) -> str:
+        """Text is spelled in character codes, so that it is no SQL even if it lands in quotes."""
+        if isinstance(value, str):
+            return f"E'{value.translate(_ASCII_AS_CODES)}'"
+        return str(psycopg.sql.Literal(value).as_string(self.link))
 
     def _type_name(self, oid: int) -> str:
         known = self.link.adapters.types.get(oid)

@@ -15,6 +15,12 @@ from flowmill_nodes.connections._databases.values import batches
 from flowmill_nodes.connections._waiting import unless_stopped
 
 _KEY_LENGTH = 255
+# Rolling back is not enough, since some statements commit by themselves.
+_READ_ONLY = {
+    "mysql": "SET SESSION TRANSACTION READ ONLY",
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "sqlite": "PRAGMA query_only = ON",
+}
 
 
 class Driver(Database):
@@ -75,7 +81,11 @@ class Driver(Database):
         }
 
     def read(self, query: str, variables: Mapping[str, Any]) -> Iterator[Batch]:
-        statement, values = bind(query, "standard", variables, lambda n: f"(:v{n})", _colons_kept)
+        dialect = self.link.dialect.name.replace("mariadb", "mysql")
+        if dialect in _READ_ONLY:
+            self.execute(_READ_ONLY[dialect])
+        quoting = dialect if dialect in ("mysql", "postgresql") else "standard"
+        statement, values = bind(query, quoting, variables, lambda n: f"(:v{n})", _colons_kept)
         bound = {f"v{place}": value for place, value in enumerate(values, 1)}
         streaming = {"stream_results": True}
         result = self.link.execute(sa.text(statement), bound, execution_options=streaming)
