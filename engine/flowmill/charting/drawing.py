@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from flowmill.charting import ticks, wording
 from flowmill.charting.chart import Chart
-from flowmill.charting.looks import LIGHT, Look, drawing_in
+from flowmill.charting.looks import LIGHT, Look, drawing_in, use_fonts_for
 from flowmill.charting.marks import MARKERS, PAINTERS, Panel
 from flowmill.charting.zoom import WHOLE, Zoom
 
@@ -54,6 +54,7 @@ def draw(
     chart: Chart, look: Look, width: float, height: float, zoom: Zoom = WHOLE
 ) -> tuple[Figure, list[Panel]]:
     """Call it, and use the figure, inside `drawing_in`."""
+    use_fonts_for(chart.model_dump_json(exclude={"series", "png"}))
     figure = Figure((width / DPI, height / DPI), DPI)
     FigureCanvasAgg(figure)
     if chart.kind == "picture":

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from flowmill.charting import fonts
 from flowmill.charting.chart import Axis
 
 
@@ -47,12 +48,6 @@ DARK = Look(
     ("#3d97d6", "#f0ae24", "#1cb78c", "#dc8fb9", "#a3d8f7", "#ea7428", "#f0e442", "#e4e7ed"),
     ("#2c3b52", "#3d86c2", "#c9e8fc"),
 )
-# For the scripts that DejaVu Sans, which comes with matplotlib, lacks.
-_MORE_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Bengali"),
-    *("Noto Sans Tamil", "Noto Sans Thai", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
-    *("Nirmala UI", "Leelawadee UI", "Hiragino Sans", "Arial Unicode MS", "Droid Sans Fallback"),
-)
 # Matplotlib keeps its settings and its fonts for the whole process.
 _drawing = threading.RLock()
 
@@ -62,18 +57,23 @@ def drawing_in(look: Look) -> Iterator[None]:
     import matplotlib.style
 
     with _drawing, matplotlib.style.context(["default", _style(look)]):
+        use_fonts_for("")
         yield
+
+
+def use_fonts_for(text: str) -> None:
+    """Call it inside `drawing_in`."""
+    import matplotlib
+
+    fonts.lacking(text)
+    matplotlib.rcParams["font.family"] = [*fonts.families(), "sans-serif"]
 
 
 @functools.cache
 def _style(look: Look) -> dict[str, Any]:
-    from matplotlib.font_manager import fontManager
-
     warnings.filterwarnings("ignore", "Glyph .* missing from|constrained_layout not applied")
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    installed = {font.name for font in fontManager.ttflist}
     return {
-        "font.family": ["DejaVu Sans", *(f for f in _MORE_FONTS if f in installed), "sans-serif"],
         "font.size": 9,
         "text.parse_math": False,
         "text.color": look.ink,

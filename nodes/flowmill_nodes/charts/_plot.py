@@ -8,6 +8,7 @@ from typing import Any
 from flowmill import Artifact, NodeError, Table, col, counted, field, pl
 from flowmill.charting import places
 from flowmill.charting.chart import Axis, Chart, Kind, Period, Series
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill.values.aggregates import AGGREGATES, aggregate
 from flowmill.values.types import type_name
 from flowmill_nodes._templates import Template
@@ -211,7 +212,9 @@ class Plot:
             self.context.warn("No row has a value to draw, so the chart is empty.")
         filled = Template(self.context, title, "title").fill() if title else plain_title
         facts = {"title": filled, "note": " ".join(self.notes), **self.axes, **more}
-        return Chart(kind=kind, series=series, **facts).artifact()
+        chart = Chart(kind=kind, series=series, **facts).artifact()
+        warn_of_boxes(self.context, chart)
+        return chart
 
     def titled(self, side: str, title: str, **changes: Any) -> None:
         axis = self.axes.get(side, Axis())

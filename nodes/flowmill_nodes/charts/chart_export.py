@@ -7,6 +7,7 @@ from pydantic import Field
 
 from flowmill import Artifact, Editor, Port, ProjectPath
 from flowmill.charting.files import ChartFormat, chart_file
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._file_names import dated
 from flowmill_nodes.exports._one_file import export_file, format_of
@@ -38,6 +39,8 @@ class ChartExport(FileExport[ChartExportSettings]):
 
     def run(self, settings: ChartExportSettings, chart: Artifact) -> Artifact:
         format = format_of(settings.path, get_args(ChartFormat))
+        if format != "svg":
+            warn_of_boxes(self.context, chart)
         content = partial(chart_file, chart, format, settings.width, settings.height)
         target = dated(settings.path, settings.date_in_name)
         return export_file(self.context, settings.path, target, settings.if_exists, content)

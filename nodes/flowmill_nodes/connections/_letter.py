@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Literal
 
 from flowmill import Artifact, Context, NodeError, Table, counted, pl
 from flowmill.charting.files import chart_file, report_file
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill.table.names import unused_name
 from flowmill_nodes._templates import Ready, Template, spelled
 from flowmill_nodes.exports._csv_writer import CsvStyle, CsvWriter, FormulaGuard
@@ -131,10 +132,13 @@ class Letter:
             self._attach(path.name, path.read_bytes())
 
     def attach_chart(self, chart: Artifact) -> None:
+        warn_of_boxes(self._context, chart)
         self._attach(f"{chart.info.get('title') or 'chart'}.png", chart_file(chart, "png"))
 
     def attach_report(self, report: Artifact, ending: Literal["pdf", "html"]) -> None:
         name = f"{report.info.get('title') or 'report'}.{ending}"
+        if ending == "pdf":
+            warn_of_boxes(self._context, report)
         # A PDF holds the time at which it was made.
         self._attach(name, report_file(report, ending), meaning=report.data)
 

@@ -7,6 +7,7 @@ from typing import Any
 from flowmill import Artifact, Branch, Context, counted, np, pl
 from flowmill.charting import markdown, wording
 from flowmill.charting.chart import Axis, Chart, Series
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill.charting.report import Block, Drawing, Figure, Figures, Listing, Report, Text
 from flowmill_nodes.models._recipe import ModelInfo
 from flowmill_nodes.models._scoring import Scored, score
@@ -40,8 +41,9 @@ def evaluation(
         subtitle=f"{info.title}, {how} on {counted(len(scored.actual), 'row')}",
         blocks=[*blocks, wording.listing(metrics, "All metrics", places=_places(metrics))],
     )
+    warn_of_boxes(context, described := report.artifact())
     drawn = (chart.artifact() if chart else Branch.NOT_TAKEN for chart in charts)
-    return metrics, [report.artifact(), *drawn]
+    return metrics, [described, *drawn]
 
 
 def _places(metrics: pl.DataFrame) -> int | None:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from flowmill import Artifact, Node, Port, Table, TablePort
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill_nodes.reports._arranging import Arranger
 from flowmill_nodes.reports._settings import ReportSettings
 
@@ -31,4 +32,6 @@ class Report(Node[ReportSettings]):
     def build(
         self, settings: ReportSettings, tables: list[Table | None], charts: list[Artifact | None]
     ) -> Artifact:
-        return Arranger(self.context, settings, tables, charts).report().artifact()
+        report = Arranger(self.context, settings, tables, charts).report().artifact()
+        warn_of_boxes(self.context, report)
+        return report

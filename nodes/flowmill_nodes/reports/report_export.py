@@ -7,6 +7,7 @@ from pydantic import Field
 
 from flowmill import Artifact, Editor, Port, ProjectPath
 from flowmill.charting.files import ReportFormat, report_file
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill_nodes.exports._base import ExportSettings, FileExport
 from flowmill_nodes.exports._file_names import dated
 from flowmill_nodes.exports._one_file import export_file, format_of
@@ -35,6 +36,9 @@ class ReportExport(FileExport[ReportExportSettings]):
     inputs = (Port("report", "report"),)
 
     def run(self, settings: ReportExportSettings, report: Artifact) -> Artifact:
-        content = partial(report_file, report, format_of(settings.path, get_args(ReportFormat)))
+        format = format_of(settings.path, get_args(ReportFormat))
+        if format == "pdf":
+            warn_of_boxes(self.context, report)
+        content = partial(report_file, report, format)
         target = dated(settings.path, settings.date_in_name)
         return export_file(self.context, settings.path, target, settings.if_exists, content)

@@ -1,0 +1,76 @@
+"""Finds installed fonts for the letters that DejaVu Sans, which comes with matplotlib, lacks."""
+
+from __future__ import annotations
+
+import re
+import threading
+import unicodedata
+from contextlib import suppress
+from pathlib import Path
+
+from flowmill.context import Context
+from flowmill.node import Artifact
+
+# Latin letters and common punctuation, which need no search, and marks that have no shape.
+_COMMON = re.compile("[\x00-\u024f\u2010-\u2027\u20ac\u2212\ufe00-\ufe0f]+")
+_PREFERRED = re.compile(r"notosans|msyh|malgun|nirmala|leelaw|hiragino")
+_STYLED = re.compile(r"bold|italic|oblique|light|thin|black|medium")
+_MOST_NAMED = 8
+
+_lock = threading.Lock()
+_families = dict.fromkeys(["DejaVu Sans"])
+_drawable = set[str]()
+
+
+def families() -> list[str]:
+    """In the order in which to try them. It grows as `lacking` meets new letters."""
+    with _lock:
+        return list(_families)
+
+
+def lacking(text: str) -> set[str]:
+    """Takes on the fonts that a text needs, and gives the letters that no font has."""
+    letters = {each for each in _COMMON.sub("", text) if unicodedata.category(each)[0] not in "CZ"}
+    with _lock:
+        letters -= _drawable
+        for file in _font_files() if letters else ():
+            # Some files are damaged, or hold only bitmaps.
+            with suppress(OSError, RuntimeError, NotImplementedError, ValueError):
+                letters -= _take_on(file, letters)
+            if not letters:
+                break
+    return letters
+
+
+def warn_of_boxes(context: Context, drawn: Artifact) -> None:
+    """For a chart or a report."""
+    if letters := sorted(lacking(drawn.data.decode(errors="ignore"))):
+        named = " ".join(letters[:_MOST_NAMED]) + " …" * (len(letters) > _MOST_NAMED)
+        context.warn(
+            f"No font on this computer has {named}, so pictures and PDF files show boxes there. "
+            "Install one and execute again. On Debian: apt install fonts-noto-core fonts-noto-cjk"
+        )
+
+
+def _font_files() -> list[str]:
+    """Looked for afresh, since matplotlib's own list misses fonts installed later."""
+    from matplotlib import font_manager, get_data_path
+
+    def rank(file: str) -> tuple[bool, bool, str]:
+        name = Path(file).name.lower()
+        return bool(_STYLED.search(name)), not _PREFERRED.search(name), name
+
+    installed = (f for f in font_manager.findSystemFonts() if "lastresort" not in f.lower())
+    return [str(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf")), *sorted(installed, key=rank)]
+
+
+def _take_on(file: str, letters: set[str]) -> set[str]:
+    from matplotlib import font_manager, ft2font
+
+    font = ft2font.FT2Font(file)
+    found = {letter for letter in letters if font.get_char_index(ord(letter))}
+    if found and font.family_name not in _families:
+        font_manager.fontManager.addfont(file)
+        _families[font.family_name] = None
+    _drawable.update(found)
+    return found
