@@ -1,11 +1,15 @@
 import gzip
 import json
 import math
+import random
 from datetime import date
 
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from flowmill import Context
+from flowmill_nodes.sources import _json_lines
 from flowmill_nodes.sources.json_source import JsonSource, JsonSourceSettings
 
 ORDERS = [
@@ -123,3 +127,88 @@ def test_a_choice_between_lists_of_records_is_told_and_can_be_made(read):
 )
 def test_bad_json_is_refused_with_its_cause(read, content, cause):
     assert cause in read(content).errors[0]
+
+
+USUAL = {
+    "integer": lambda r: str(r.randrange(-(10 ** r.randrange(19)), 10 ** r.randrange(19))),
+    "number": lambda r: r.choice(["{!r}", "{:.17g}", "{:.2f}", "{:.0f}", "{:.3E}"]).format(
+        r.uniform(-1, 1) * 10 ** r.randrange(-12, 13)
+    ),
+    "text": lambda r: json.dumps(
+        "".join(r.choices('a1 "\\/\n\t\b\0\x7fé😀\u2028{:,', k=r.randrange(5))),
+        ensure_ascii=r.random() < 0.5,
+    ),
+    "boolean": lambda r: r.choice(["true", "false"]),
+    "nothing": lambda r: "null",
+    "texts": lambda r: f"[{', '.join(USUAL['text'](r) for _ in range(r.randrange(3)))}]",
+    "integers": lambda r: r.choice(["[]", "[1,null]", "[ -5 ]"]),
+    "record": lambda r: f'{{"a": {USUAL["number"](r)}, "b": {{"c": {USUAL["text"](r)}}}}}',
+}
+# fmt: off
+UNUSUAL = [
+    "true", "1", "-0", "-0.0", "1.0", "1e5", "1e400", "1e-400", "NaN", "-Infinity", '"7"', '"\\/"',
+    "9007199254740993", "9223372036854775807", "9223372036854775808", "1000000000000000",
+    "0.12345678901234567890", "0.30000000000000003", "9007199254740993.0", "1234567890123456789e2",
+    "1.500000000000000000000000", '"raw\ttab"', '"1.2.3.4.5.6.7.8.9.0"', "{}", '{"a": 1, "a": 2}',
+    '{"z": 1}', "[1.0, 1]", '[{"a": 1}]', "[[]]", "[true]", "null",
+]
+# fmt: on
+
+
+def made_up_lines(r):
+    keys = r.sample(["id", "a", "a.b", "*", "^a$", "", "é", 'q"', "x y"], r.randint(1, 5))
+    kinds = {json.dumps(key): r.choice(list(USUAL.values())) for key in keys}
+    rarely = r.choice([0, 0.002, 0.02])
+    for _ in range(300):
+        members = [
+            f"{key}{r.choice([':', ': '])}{r.choice(UNUSUAL) if r.random() < rarely else usual(r)}"
+            for key, usual in kinds.items()
+            if r.random() < 0.9
+        ]
+        if r.random() < rarely:
+            members.insert(0, f"{r.choice([*kinds, json.dumps('late')])}: {r.choice(UNUSUAL)}")
+        yield "{" + ", ".join(members) + "}" + r.choices(["\n", "\r\n", "\n \n"], [20, 1, 1])[0]
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(_json_lines, "_BLOCK_BYTES", 2000)
+    monkeypatch.setattr(_json_lines, "_RECORDS_TO_LEARN_FROM", 5)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_lines_read_in_bulk_equal_lines_read_one_by_one(tmp_path, small_blocks, seed):
+    (path := tmp_path / "in.jsonl").write_bytes(
+        "".join(made_up_lines(random.Random(seed))).encode()
+    )
+
+    def read_by(records):
+        node, settings = JsonSource(Context()), JsonSourceSettings(path=path, records=records)
+        return node.build(settings)[0].collect(), node.locate(settings, 250)
+
+    # Naming the records rules out reading in bulk.
+    (bulk, bulk_line), (single, single_line) = read_by(""), read_by(".")
+    assert_frame_equal(bulk, single, check_exact=True)
+    assert bulk_line == single_line
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"a": 1 "b": ["x"]}',
+        '{"a": 1,}',
+        '{"b": ["x",]}',
+        '{"b": ["x""y"]}',
+        '{"a": 01}',
+        '{"a": 1',
+    ],
+)
+def test_a_fault_deep_in_a_long_file_is_named(read, small_blocks, line):
+    good = '{"a": 1, "b": ["x"]}\n' * 500
+    assert "not valid JSON in line 50" in read(f"{good}{line}\n{good}", "in.jsonl").errors[0]
+
+
+def test_records_that_share_or_span_lines_late_in_a_file_are_kept(read, small_blocks):
+    text = '{"a": 1}\n' * 500 + '{"a": 2} {"a": 3}\n{"a":\n{"a": 4}\n}\n'
+    table = read(text, "in.jsonl")["table"]
+    assert table.filter(pl.col("a").ne_missing(1)).rows() == [(2, None), (3, None), (None, 4)]

@@ -1,7 +1,7 @@
 """Parses JSON without changing a value, and flattens its records.
 
-Polars' JSON reader is not used, since it makes the values of a field agree: true becomes 1, and
-long numbers are rounded.
+Polars' JSON reader would make the values of a field agree: true becomes 1, and long numbers are
+rounded.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import itertools
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -20,6 +20,7 @@ from flowmill_nodes._loose_column import by_type, kinds_of, nothing, types_prese
 from flowmill_nodes._nested import check_depth
 
 MOST_FIELDS = 16_384
+RECORDS_AT_ONCE = 10_000
 
 # The keys that lead to a value.
 Way = tuple[str, ...]
@@ -66,6 +67,10 @@ def _number(text: str) -> float | Digits:
     return number if exact else Digits(text)
 
 
+def fits_a_number(text: str) -> bool:
+    return type(_number(text)) is float
+
+
 def as_json(value: Any, depth: int = 0) -> str:
     check_depth(depth)
     if type(value) is list:
@@ -86,6 +91,8 @@ class RecordFlattener:
         self._expand = expand
         self._parts: dict[Way, list[tuple[int, pl.DataFrame]]] = {}
         self.height = 0
+        # The rows in the order in which to give them, if not as they were added.
+        self.order: pl.Series | None = None
         self.expanded: dict[str, None] = {}
         self.lists_as_text: dict[str, None] = {}
 
@@ -106,11 +113,14 @@ class RecordFlattener:
                     columns.update(self._fields(way, items))
                 else:
                     columns[other] = [values[row] for row in repeats]
-        for way, values in columns.items():
-            self._parts.setdefault(way, []).append((self.height, self._typed(way, values)))
-        _check_width(len(self._parts))
-        self.height += len(origins)
+        self.add_columns({way: self._typed(way, v) for way, v in columns.items()}, len(origins))
         return origins
+
+    def add_columns(self, columns: Mapping[Way, pl.DataFrame], height: int) -> None:
+        for way, typed in columns.items():
+            self._parts.setdefault(way, []).append((self.height, typed))
+        _check_width(len(self._parts))
+        self.height += height
 
     def columns(self) -> Iterator[tuple[str, pl.DataFrame]]:
         """Each column's name, and its values as `by_type` gives them."""
@@ -131,7 +141,8 @@ class RecordFlattener:
                 if part is not None:
                     frames.append(part)
                     filled = start + part.height
-            yield _name(way), pl.concat(frames, how="diagonal")
+            typed = pl.concat(frames, how="diagonal")
+            yield _name(way), typed if self.order is None else typed[self.order]
 
     def _fields(self, way: Way, values: Sequence[Any]) -> Iterator[tuple[Way, Sequence[Any]]]:
         check_depth(len(way))

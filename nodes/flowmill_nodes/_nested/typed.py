@@ -45,7 +45,7 @@ class Flattener:
             return {self._name(name, part.name): value.struct[n] for n, part in parts}
         if dtype.is_nested():
             self.lists_as_text[name] = None
-            return {name: _json(value, dtype, 1)}
+            return {name: json_text(value, dtype)}
         if dtype == pl.Binary:
             self.bytes_as_text[name] = None
             return {name: value.bin.encode("hex")}
@@ -63,16 +63,20 @@ def _is_plain(dtype: pl.DataType) -> bool:
     return not dtype.is_nested() and dtype not in (pl.Binary, pl.Float32)
 
 
-def _json(value: pl.Expr, dtype: pl.DataType, depth: int) -> pl.Expr:
-    """JSON text. Polars' own encoder would turn NaN and infinity into null, and fails on bytes."""
+def json_text(value: pl.Expr, dtype: pl.DataType, depth: int = 1) -> pl.Expr:
+    """Polars' own encoder would turn NaN and infinity into null, and fails on bytes."""
     check_depth(depth)
     if isinstance(dtype, pl.List):
-        item = _json(pl.element(), pl.Series(dtype=dtype.inner).dtype, depth + 1).fill_null("null")
+        item = json_text(pl.element(), pl.Series(dtype=dtype.inner).dtype, depth + 1).fill_null(
+            "null"
+        )
         return "[" + value.list.eval(item).list.join(",") + "]"
     if isinstance(dtype, pl.Struct):
         members = [
             f"{json.dumps(part.name, ensure_ascii=False)}:"
-            + _json(value.struct[n], pl.Series(dtype=part.dtype).dtype, depth + 1).fill_null("null")
+            + json_text(value.struct[n], pl.Series(dtype=part.dtype).dtype, depth + 1).fill_null(
+                "null"
+            )
             for n, part in enumerate(dtype.fields)
         ]
         inside = pl.concat_str(members, separator=",") if members else pl.lit("")

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from flowmill import Context, NodeError, pl
 from flowmill.messages import closest
 from flowmill_nodes._nested import DEEPEST, too_deep
-from flowmill_nodes._nested.json_values import Parser, RecordFlattener
+from flowmill_nodes._nested.json_values import RECORDS_AT_ONCE, Parser, RecordFlattener
+from flowmill_nodes.sources._json_lines import JsonLines, NotLineByLine
 from flowmill_nodes.sources._reading.text import open_text
 
-_RECORDS_AT_ONCE = 10_000
 _SPACE = re.compile(r"[ \t\r\n]*")
 _AFTER_ITEM = re.compile(r"[ \t\r\n]*([,\]])[ \t\r\n]*")
 
@@ -23,26 +25,33 @@ _AFTER_ITEM = re.compile(r"[ \t\r\n]*([,\]])[ \t\r\n]*")
 class JsonFile:
     def __init__(self, context: Context, path: Path, encoding: str) -> None:
         self._context = context
-        self._name = path.name
+        self._path, self._name, self._encoding = path, path.name, encoding
         self._one_per_line = path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
-        with open_text(path, encoding) as file:
-            content = bytearray()
-            while block := file.read(1 << 24):
-                context.check_stop()
-                content += block
-            self._text = content.decode()
         self.counts = "record"
         self._position = 0
         self.parser = Parser(context.check_stop)
 
+    @functools.cached_property
+    def _text(self) -> str:
+        with open_text(self._path, self._encoding) as file:
+            content = bytearray()
+            while block := file.read(1 << 24):
+                self._context.check_stop()
+                content += block
+            return content.decode()
+
     def flattened(self, way: str, expand: Sequence[str]) -> tuple[RecordFlattener, pl.Series]:
         """The rows, and the place of each one's record."""
-        rows, places = RecordFlattener(expand), [pl.Series(dtype=pl.Int64)]
         sample = self._context.sample_rows
-        records = itertools.islice(
-            self._records(way), sample if sample is None else max(sample, 100)
-        )
-        while batch := list(itertools.islice(records, _RECORDS_AT_ONCE)):
+        most = sample if sample is None else max(sample, 100)
+        if not (way or expand):
+            with suppress(NotLineByLine), open_text(self._path, self._encoding) as file:
+                found = JsonLines(self._context, self.parser).read(file, most)
+                self.counts = "line"
+                return found
+        rows, places = RecordFlattener(expand), [pl.Series(dtype=pl.Int64)]
+        records = itertools.islice(self._records(way), most)
+        while batch := list(itertools.islice(records, RECORDS_AT_ONCE)):
             self._context.progress(self._position / len(self._text))
             numbers, values = zip(*batch, strict=True)
             try:
