@@ -158,12 +158,12 @@ UNUSUAL = [
 def made_up_lines(r):
     keys = r.sample(["id", "a", "a.b", "*", "^a$", "", "é", 'q"', "x y"], r.randint(1, 5))
     kinds = {json.dumps(key): r.choice(list(USUAL.values())) for key in keys}
-    rarely = r.choice([0, 0.002, 0.02])
+    rarely, mostly = r.choice([0, 0.002, 0.02]), r.choice([0.8, 0.995])
     for _ in range(300):
         members = [
             f"{key}{r.choice([':', ': '])}{r.choice(UNUSUAL) if r.random() < rarely else usual(r)}"
             for key, usual in kinds.items()
-            if r.random() < 0.9
+            if r.random() < mostly
         ]
         if r.random() < rarely:
             members.insert(0, f"{r.choice([*kinds, json.dumps('late')])}: {r.choice(UNUSUAL)}")

@@ -36,6 +36,8 @@ _SPELLINGS: dict[TypeName, str] = {
 _KINDS: dict[type, TypeName] = {str: "text", bool: "boolean", int: "integer", float: "number"}
 # A fraction of fewer characters has at most 15 digits, which a number always holds.
 _LONG = "[0-9.]{17,}"
+# With more, matching the pattern takes longer than parsing in Python.
+_MOST_OPTIONAL_KEYS = 80
 
 
 @dataclass
@@ -46,6 +48,8 @@ class Shape:
     kind: type | None = None
     fields: dict[str, Shape] = field(default_factory=dict)
     items: Shape | None = None
+    # The keys that every record has had. None before the first.
+    _always: set[str] | None = None
     # Pairs of keys that have stood next to each other.
     _neighbours: set[tuple[str, str]] = field(default_factory=set)
 
@@ -59,12 +63,16 @@ class Shape:
             self.items.learn(list(itertools.chain.from_iterable(alike)))
         elif self.kind is dict:
             layouts = dict.fromkeys(map(tuple, alike))
+            for keys in layouts:
+                self._always = set(keys) if self._always is None else self._always & set(keys)
             self._neighbours.update(pair for keys in layouts for pair in itertools.pairwise(keys))
             for key in dict.fromkeys(itertools.chain.from_iterable(layouts)):
                 self.fields.setdefault(key, Shape()).learn([record.get(key) for record in alike])
 
     def proves(self, lines: pl.Series) -> pl.Series:
         """For each line, whether `read` gives exactly its values."""
+        if self._optional_keys() > _MOST_OPTIONAL_KEYS:
+            return pl.repeat(False, len(lines), eager=True)
         line = pl.col(lines.name)
         fits = line.str.contains(f"^{_GAP}{self._record_pattern()}{_GAP}$")
         query = lines.to_frame().lazy().select(fits=fits, long=fits & line.str.contains(_LONG))
@@ -84,6 +92,10 @@ class Shape:
         """A list becomes text, which must tell 1 from 1.0."""
         return self.items._type if self.items and self.items.kind is not float else None
 
+    def _optional_keys(self) -> int:
+        own = len(self.fields) - len(self._always or ())
+        return own + sum(shape._optional_keys() for shape in self.fields.values())
+
     def _pattern(self) -> str:
         if self.kind is dict:
             return f"null|{self._record_pattern()}"
@@ -101,10 +113,11 @@ class Shape:
         with suppress(graphlib.CycleError):
             keys = list(order.static_order())
         members = (
-            f"(?:{_key_pattern(key)}){_GAP}:{_GAP}(?:{self.fields[key]._pattern()})" for key in keys
+            f"(?:(?:{_key_pattern(key)}){_GAP}:{_GAP}(?:{self.fields[key]._pattern()})"
+            f"{_GAP},?{_GAP}){'' if key in (self._always or ()) else '?'}"
+            for key in keys
         )
-        each_optional = "".join(f"(?:{member}{_GAP},?{_GAP})?" for member in members)
-        return rf"\{{{_GAP}{each_optional}\}}"
+        return rf"\{{{_GAP}{''.join(members)}\}}"
 
     def _dtype(self) -> pl.DataType | None:
         if self.kind is dict:

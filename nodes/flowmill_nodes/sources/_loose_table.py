@@ -99,6 +99,9 @@ def _numbers_in(texts: pl.Series) -> pl.Series | None:
     """The numbers, if every text is one beyond doubt: 007 is a code, and 1,234 has two readings."""
     if not all(map(_BEGINS_AS_NUMBER.match, texts.drop_nulls().head(5).to_list() or [""])):
         return None
+    # Further texts can only rule more readings out.
+    if not any(r.type in NUMERIC and not r.lenient for r in guess(texts.head(1000)).possible):
+        return None
     if (texts.str.count_matches(r"\d") > _EXACT_DIGITS).any():
         return None
     evidence = guess(texts)
