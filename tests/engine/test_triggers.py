@@ -110,6 +110,22 @@ def test_a_file_that_is_still_being_copied_is_not_read_early(session, inbox):
     assert session.result("read").rows == 25
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems do not tell of an open writer.")
+def test_a_copy_that_stalls_is_not_read_before_it_is_closed(session, inbox):
+    listen_and_read(session)
+    session.triggers.arm()
+
+    with (inbox / "stalled.csv").open("w") as file:
+        print("n\n1", file=file, flush=True)
+        (inbox / "whole.csv").write_text("n\n1\n")
+        until(lambda: files_run(session))
+        print("2", file=file)
+
+    until(lambda: len(files_run(session)) == 2)
+    assert files_run(session) == ["whole.csv", "stalled.csv"]
+    assert session.result("read").rows == 2
+
+
 def test_starting_a_workflow_without_a_sound_trigger_says_why(session):
     with pytest.raises(FlowmillError, match="no trigger"):
         session.triggers.arm()

@@ -120,9 +120,9 @@ def _files(settings: FileListenerSettings) -> dict[str, tuple[int, ...]]:
 
 
 def _is_finished(path: Path, stamp: tuple[int, ...]) -> bool:
-    # Windows gives a copy its full size at once, and refuses to open it until it is complete.
+    from flowmill_nodes.flow._writers import is_being_written
+
     try:
-        with path.open("rb"):
-            return _stamp(path) == stamp
+        return not is_being_written(path) and _stamp(path) == stamp
     except OSError:
         return False
