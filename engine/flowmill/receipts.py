@@ -49,7 +49,7 @@ class Receipts:
     def next_for(self, node_id: str, *content: object) -> Receipt:
         """Equal contents get a receipt each, in the order of asking."""
         # No node's id holds a dot.
-        name = f"{node_id}.{hashlib.sha256(ascii(content).encode()).hexdigest()[:32]}"
+        name = f"{node_id}.sent.{hashlib.sha256(ascii(content).encode()).hexdigest()[:32]}"
         self._asked[name] += 1
         name += f".{self._asked[name]}"
         return Receipt(name, self.load(name), self.save)

@@ -22,7 +22,7 @@ from flowmill.watched import Watched
 
 _WHOLE_RECORDS = "SELECT id, state, record FROM results WHERE checksum = crc32(record)"
 # Those of a node and of all inside it: their names go on with "." or "/", which come before "0".
-_RECEIPTS = "FROM notes WHERE node > ?1 || '.' AND node < ?1 || '0' AND instr(node, '.')"
+_RECEIPTS = "FROM notes WHERE node > ?1 || '.' AND node < ?1 || '0' AND instr(node, '.sent.')"
 
 
 class ProjectBusy(FlowmillError):

@@ -16,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import psutil
 import pyarrow as pa
 
 from flowmill import Artifact, Branch, Context, NodeError, Table, pl
@@ -86,8 +87,9 @@ def _read(context: Context, path: Path) -> Table:
 
 
 def _run(context: Context, folder: Path, timeout: float | None) -> int:
-    withheld = {each.secret_variable for each in Connections.load().connections}
-    environment = {name: value for name, value in os.environ.items() if name not in withheld}
+    # Windows ignores the case of these names.
+    withheld = {each.secret_variable.upper() for each in Connections.load().connections}
+    environment = {name: v for name, v in os.environ.items() if name.upper() not in withheld}
     process = subprocess.Popen(
         [sys.executable, "-u", "-P", str(Path(__file__).with_name("_script_process.py")), folder],
         cwd=context.folder,
@@ -96,11 +98,18 @@ def _run(context: Context, folder: Path, timeout: float | None) -> int:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 
     def kill() -> None:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+        with suppress(OSError, psutil.Error):
+            if sys.platform != "win32":
+                os.killpg(process.pid, signal.SIGKILL)
+            elif process.poll() is None:
+                children = psutil.Process(process.pid).children(recursive=True)
+                process.kill()
+                for child in children:
+                    child.kill()
 
     printing = threading.Thread(target=_log, args=(context, process), daemon=True)
     printing.start()

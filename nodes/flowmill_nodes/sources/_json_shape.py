@@ -57,7 +57,7 @@ class Shape:
         self.kind = self.kind or next((type(v) for v in values if v is not None), None)
         if self.kind is int and float in kinds_of(values):
             self.kind = float
-        alike = [value for value in values if type(value) is self.kind]
+        alike: list[Any] = [value for value in values if type(value) is self.kind]
         if self.kind is list:
             self.items = self.items or Shape()
             self.items.learn(list(itertools.chain.from_iterable(alike)))

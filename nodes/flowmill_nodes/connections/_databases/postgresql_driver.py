@@ -9,6 +9,7 @@ import ssl
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import certifi
 import psycopg
 import psycopg.sql
 
@@ -40,7 +41,9 @@ class Driver(Database):
         options: dict[str, Any] = {"sslmode": "disable"}
         if server.is_encrypted:
             # The OpenSSL inside the driver does not know where this system keeps its authorities.
-            authorities = server.certificate or ssl.get_default_verify_paths().cafile or "system"
+            # Windows keeps them in no file at all.
+            own = server.certificate or ssl.get_default_verify_paths().cafile
+            authorities = own or certifi.where()
             options = {"sslmode": "verify-full", "sslrootcert": authorities}
         self.link = unless_stopped(
             self.context,

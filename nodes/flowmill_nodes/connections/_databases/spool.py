@@ -16,7 +16,9 @@ BYTES_IN_MEMORY = 128 << 20
 
 def spooled(context: Context, batches: Iterable[Batch], expected: int | None = None) -> Table:
     """`expected` is a guess at the number of rows, for the progress bar."""
-    folder = Path(context.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="flowmill-")))
+    # Windows cannot delete a file that a stopped query is still reading.
+    scratch = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
+    folder = Path(context.cleanup.enter_context(scratch))
     kept: list[pl.DataFrame | Path] = []
     names: list[str] = []
     # By column: the types of its batches, and those of the batches that have values.

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 from flowmill import Table, col, pl
 from flowmill_nodes._templates import spelled
@@ -34,7 +35,9 @@ class Driver(Database):
     }
 
     def open(self) -> None:
-        address = f"{self.own_file().as_uri()}?mode={'rwc' if self.writing else 'ro'}"
+        # SQLite refuses what `as_uri` makes of a Windows network path.
+        path = quote(bytes(self.own_file()), safe="")
+        address = f"file:{path}?mode={'rwc' if self.writing else 'ro'}"
         self.link = sqlite3.connect(
             address, uri=True, timeout=0.2, isolation_level=None, check_same_thread=False
         )
