@@ -59,6 +59,15 @@ def test_a_node_put_into_a_link_or_taken_out_of_it_changes_no_block(session):
     assert shown(session) == [("A", "a"), ("B", "b")]
 
 
+def test_a_copy_made_without_one_input_keeps_the_others_in_place(session):
+    link_a_and_b(session, "report", {"blocks": BLOCKS})
+    copied = edits.copy_nodes(session.project, ["node", "b"], session.folder)
+    session.remove("node", "b")
+    session.apply("Paste", edits.paste(session.project, copied)[0])
+    session.link("a", "node.tables")
+    assert shown(session) == [("A", "a"), ("B", "b")]
+
+
 def disable(session, name):
     session.apply("Disable", session.project.with_changes(name, disabled=True))
 

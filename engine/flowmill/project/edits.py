@@ -27,6 +27,7 @@ from flowmill.project.model import (
     split_id,
     split_port,
 )
+from flowmill.project.vacancies import with_numbers_kept
 from flowmill.schema import PATH_EDITORS, EditedText, rewrite_texts, schema_of
 from flowmill.table.names import unused_name
 from flowmill.variables import as_json
@@ -139,6 +140,7 @@ def copy_nodes(project: Project, node_ids: Iterable[str], folder: Path) -> str:
         nodes={name: spec for name, spec in graph.nodes.items() if name in names},
         links=tuple(link for link in graph.links if {link.source, link.target} <= names),
     )
+    fragment = with_numbers_kept(fragment.changed(links=graph.links), fragment)
     return project_to_json(rewrite_paths(fragment, lambda path: absolute(path, folder)))
 
 
