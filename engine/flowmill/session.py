@@ -25,13 +25,17 @@ from flowmill.node import Artifact
 from flowmill.project import edits
 from flowmill.project.file import read_project, write_project
 from flowmill.project.layout import laid_out
-from flowmill.project.model import NoSuchNode, Point, Project
+from flowmill.project.model import Graph, NoSuchNode, Point, Project
 from flowmill.project.vacancies import with_numbers_kept
 from flowmill.store.store import Store, data_folder_for
 from flowmill.store.stored_table import StoredTable
 from flowmill.triggers import Triggers
 
 UNDO_STEPS = 200
+
+
+class ResultsNotCopied(FlowmillError):
+    """Save As wrote the flowchart alone. The session is still the old one, with its results."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,18 @@ class _UndoStep:
     # The results that were current then, which are kept on disk for it.
     results: frozenset[str]
     merge_key: str = ""
+
+
+def only_moved(before: Graph, after: Graph) -> bool:
+    """Whether they differ, but in nothing besides their notes and the places of their nodes."""
+    if before is after or list(before.nodes) != list(after.nodes):
+        return False
+    for old, new in zip(before.nodes.values(), after.nodes.values(), strict=True):
+        if old is not new and not only_moved(old, new):
+            return False
+    # An edit shares all that it leaves alone with the project before it.
+    kept = vars(before).keys() - {"nodes", "notes", "position"}
+    return all(vars(before)[name] is vars(after)[name] for name in kept)
 
 
 class Session:
@@ -187,7 +203,7 @@ class Session:
             project = with_numbers_kept(self.project, project)
         project = laid_out(project)
         step = self._undo_step(label, merge_key)
-        self._executor.set_project(project, keep_results)
+        self._set_project(project, keep_results)
         if not (
             merge_key and self._undo and not self._redo and self._undo[-1].merge_key == merge_key
         ):
@@ -260,8 +276,14 @@ class Session:
         if source:
             step = source.pop()
             target.append(self._undo_step(step.label))
-            self._executor.set_project(step.project)
+            self._set_project(step.project)
             self._announce(Event("project"))
+
+    def _set_project(self, project: Project, keep_results: Mapping[str, str] | None = None) -> None:
+        if only_moved(self.project, project):
+            self._executor.set_layout(project)
+        else:
+            self._executor.set_project(project, keep_results)
 
     def _undo_step(self, label: str, merge_key: str = "") -> _UndoStep:
         results = frozenset(current_results(self.view.states).values())
@@ -302,8 +324,8 @@ class Session:
 
     # Saving.
 
-    def save(self, path: str | Path | None = None) -> None:
-        """Write the project file. Under a new name, results and history come along."""
+    def save(self, path: str | Path | None = None, *, results: bool = True) -> None:
+        """Write the project file. Under a new name, `results` and history come along."""
         target = Path(os.path.abspath(path)) if path else self.path
         if target is None:
             raise FlowmillError("This project has no file yet. Give it a name to save it under.")
@@ -311,11 +333,11 @@ class Session:
             write_project(self.project, target)
             self._executor.write_retired()
         else:
-            self._save_as(target)
+            self._save_as(target, results)
         self._saved = self.project
         self._announce(Event("project"))
 
-    def _save_as(self, target: Path) -> None:
+    def _save_as(self, target: Path, results: bool) -> None:
         if self.is_running or self.triggers.armed:
             raise FlowmillError("Wait for the run to finish, or stop it, then save again.")
         old_store = self.store
@@ -337,14 +359,28 @@ class Session:
                 f'Another Flowmill process is running "{target}". Choose another name.'
             )
         write_project(project, target)
-        # The flowchart is safe now; results that cannot be copied are merely lost to the copy.
-        with contextlib.suppress(FlowmillError, OSError):
-            self._executor.write_retired()
-            old_store.copy_to(store)
+        if results:
+            self._copy_results(store, target)
         self.path, self._undo, self._redo = target, undo, redo
         self._executor.move_to(store, project)
         old_store.close()
         self._remove_scratch()
+
+    def _copy_results(self, store: Store, target: Path) -> None:
+        try:
+            self._executor.write_retired()
+            self.store.copy_to(store)
+        except (FlowmillError, OSError) as error:
+            # Half a copy would only keep a full disk full.
+            with contextlib.suppress(FlowmillError, OSError), store.writing():
+                shutil.rmtree(store.reader.folder)
+            store.close()
+            reason = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+            raise ResultsNotCopied(
+                f'The flowchart is saved as "{target.name}", but its results could not be copied: '
+                f"{reason} They are still where they were. Save under another name or in another "
+                "folder to take them along."
+            ) from error
 
     def _relative(self, path: str) -> str:
         return edits.relative(path, self.folder)

@@ -19,9 +19,8 @@ from flowmill_app.window import theme
 from flowmill_app.window.background import Background
 from flowmill_app.window.forms.column_values import common_values
 from flowmill_app.window.forms.draft import Draft
-from flowmill_app.window.forms.editor import stack
 from flowmill_app.window.forms.form import SettingsForm
-from flowmill_app.window.widgets import button, label
+from flowmill_app.window.widgets import button, gravest_first, label, row, stack
 from flowmill_app.window.workspace import Workspace
 
 
@@ -51,7 +50,8 @@ class NodePage(QWidget):
         if workspace.project.node(node_id).has_inside:
             opener = button("Open to see its nodes", lambda: workspace.open_level(node_id))
             opener.setIcon(theme.icon("arrow-down-right"))
-            box.addWidget(opener)
+            setup = workspace.actions[f"{workspace.project.node(node_id).type}.setup"]
+            box.addLayout(row(opener, button(setup.text(), setup.trigger)))
             box.addSpacing(4)
         box.addWidget(self.form)
 
@@ -85,7 +85,7 @@ class NodePage(QWidget):
         # What executing found holds for the whole file; an inspection saw only its start.
         source = result if result and status.has_result else inspection
         foreseen = () if result else inspection.messages
-        messages = _distinct([*status.messages, *foreseen])
+        messages = gravest_first({m.text: m for m in (*status.messages, *foreseen)}.values())
         if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
             # Nothing has been entered, so nothing is wrong yet.
             messages = [replace(message, level="info") for message in messages]
@@ -113,8 +113,3 @@ class NodePage(QWidget):
         session, view = self._workspace.session, self._workspace.view
         refs = view.input_refs(self.node_id, self.node_type.inputs[0].name)
         return common_values(session.inspector, view, refs[0], column) if refs else ()
-
-
-def _distinct(messages: Sequence[Message]) -> list[Message]:
-    unique = {message.text: message for message in messages}.values()
-    return sorted(unique, key=lambda message: ("error", "warning", "info").index(message.level))

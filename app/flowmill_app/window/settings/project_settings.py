@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QTabWidget, QVBoxLayout, QWidget
 
 from flowmill.store.retention import DiskUse
 from flowmill_app.window.background import Background
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.settings.variables_editor import VariablesEditor
-from flowmill_app.window.widgets import button, label, row
+from flowmill_app.window.widgets import button, label, row, size_text
 from flowmill_app.window.workspace import Workspace
 
 _SWITCHES = {
@@ -25,17 +25,14 @@ _SWITCHES = {
 }
 
 
-def size_text(size: int) -> str:
-    return QLocale.c().formattedDataSize(size, 1, QLocale.DataSizeFormat.DataSizeTraditionalFormat)
-
-
 class ProjectSettingsDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Project settings")
         self._workspace = workspace
         self._measuring = Background(self)
         self.switches: dict[str, QCheckBox] = {}
-        self.variables = VariablesEditor(workspace.project.variables)
+        hint = "Any setting or formula can use a variable. Changing it resets only those nodes."
+        self.variables = VariablesEditor("variable", hint, workspace.project.variables)
         self.current_size, self.past_size = label("…"), label("…")
         self.budget = QSpinBox(suffix=" MB", maximum=2**31 - 1, singleStep=256)
         self.tabs = QTabWidget()
