@@ -23,9 +23,12 @@ from flowmill.node import Effect
 from flowmill.preferences import UserFile
 from flowmill.project.model import Project
 from flowmill.schema import PATH_EDITORS, schema_of, variable_in
+from flowmill.session import Session
 from flowmill.store.history import History
+from flowmill.store.store import Store
 from flowmill.variables import as_json
 
+_MOST_NODES_REMEMBERED = 1000
 _DEEDS = {
     Effect.RUNS_CODE: "Runs code",
     Effect.SENDS: "Sends or changes data",
@@ -52,6 +55,8 @@ class TrustedProjects(UserFile):
 
     # The fingerprint of each file, by its path.
     projects: dict[str, str] = Field(default_factory=dict)
+    # The fingerprints of nodes that the user copied, saved as a component or let in, oldest first.
+    nodes: list[str] = Field(default_factory=list)
 
 
 def fingerprint(project: Project) -> str:
@@ -71,6 +76,19 @@ def trust(path: Path, project: Project) -> None:
         trusted = TrustedProjects.load()
         trusted.projects[os.path.realpath(path)] = fingerprint(project)
         trusted.save()
+
+
+def trust_nodes(nodes: Project) -> None:
+    trusted, new = TrustedProjects.load(), fingerprint(nodes)
+    trusted.nodes = [*(old for old in trusted.nodes if old != new), new][-_MOST_NODES_REMEMBERED:]
+    trusted.save()
+
+
+def deeds_of_strangers(session: Session, nodes: Project) -> list[Deed]:
+    """What copied nodes or a component would do in a project, unless the user knows them."""
+    if fingerprint(nodes) in TrustedProjects.load().nodes:
+        return []
+    return deeds(session.view_of(nodes.changed(variables=session.project.variables)))
 
 
 def deeds(view: View) -> list[Deed]:
@@ -105,15 +123,20 @@ def deed_of(found: Resolved) -> Deed:
     return Deed(step.id, step.title, _DEEDS[found.configured.effect], summary, details)
 
 
-def repeated_sends(view: View, steps: Iterable[str], history: History) -> list[Resolved]:
+def repeated_sends(view: View, steps: Iterable[str], store: Store) -> list[Resolved]:
     """Those of the steps that would mail, write or change something for a second time."""
+    history = History(store)
     return [
         found
         for found in (view.states[id] for id in steps)
         if Effect.SENDS in effects(found)
         and not (found.state == "disabled" or view.resolver.disable_outputs)
         and (
-            found.is_usable or found.state == "interrupted" or history.has_succeeded(found.step.id)
+            found.is_usable
+            or found.state == "interrupted"
+            or history.has_succeeded(found.step.id)
+            # A component starts again at its first round, and at its first node.
+            or (found.step.inner and store.has_receipts(found.step.id))
         )
     ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import html
 import mimetypes
 import re
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Literal
 
 from flowmill import Artifact, Context, NodeError, Table, counted, pl
 from flowmill.charting.files import chart_file, report_file
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill.table.names import unused_name
 from flowmill_nodes._templates import Ready, Template, spelled
 from flowmill_nodes.exports._csv_writer import CsvStyle, CsvWriter, FormulaGuard
@@ -37,6 +39,7 @@ class Letter:
         self, context: Context, settings: SendEmailSettings, sender: str, text: Artifact | None
     ) -> None:
         self._context, self._size = context, 0
+        self._digest = hashlib.sha256()
         self._stems = defaultdict[str, set[str]](set)
         self._mail = mail = EmailMessage(_LEAVES_HEADERS_ALONE)
         to, cc, bcc = (self._addresses(getattr(settings, n), n) for n in ("to", "cc", "bcc"))
@@ -47,6 +50,7 @@ class Letter:
             if entries:
                 mail.set_raw(header, ",\n ".join(map(formataddr, entries)))
         subject = " ".join(Template(context, settings.subject, "subject").fill().split())
+        self._digest.update(subject.encode())
         if not _PLAIN_HEADER.fullmatch(subject):
             subject = Header(subject, "utf-8", header_name="Subject").encode()
         mail.set_raw("Subject", subject)
@@ -88,7 +92,9 @@ class Letter:
         if is_markup and not settings.html:
             body = html.escape(body).replace("\n", "<br>\n")
         subtype = "html" if is_markup or settings.html else "plain"
-        self._mail.set_content(body.replace(slot, linked), subtype, cte="quoted-printable")
+        body = body.replace(slot, linked)
+        self._digest.update(body.encode())
+        self._mail.set_content(body, subtype, cte="quoted-printable")
 
     def attach_table(self, name: str, table: Table) -> None:
         guard = FormulaGuard()
@@ -126,14 +132,18 @@ class Letter:
             self._attach(path.name, path.read_bytes())
 
     def attach_chart(self, chart: Artifact) -> None:
+        warn_of_boxes(self._context, chart)
         self._attach(f"{chart.info.get('title') or 'chart'}.png", chart_file(chart, "png"))
 
     def attach_report(self, report: Artifact, ending: Literal["pdf", "html"]) -> None:
-        self._attach(
-            f"{report.info.get('title') or 'report'}.{ending}", report_file(report, ending)
-        )
+        name = f"{report.info.get('title') or 'report'}.{ending}"
+        if ending == "pdf":
+            warn_of_boxes(self._context, report)
+        # A PDF holds the time at which it was made.
+        self._attach(name, report_file(report, ending), meaning=report.data)
 
-    def _attach(self, name: str, content: bytes) -> None:
+    def _attach(self, name: str, content: bytes, meaning: bytes = b"") -> None:
+        self._digest.update(meaning or content)
         self._make_room(len(content))
         self._size += len(content)
         file = Path(re.sub(r"[\x00-\x1f\x85\u2028\u2029/\\?]", "_", name))
@@ -147,6 +157,11 @@ class Letter:
         if self._size + size > LARGEST_MAIL:
             problem = f"The attachments take more than {LARGEST_MAIL >> 20} MB."
             raise NodeError(problem, "Export them to a shared folder, and mail where they are.")
+
+    @property
+    def digest(self) -> str:
+        """Equal for mails that say the same, whenever they are written."""
+        return self._digest.hexdigest()
 
     def as_bytes(self) -> bytes:
         return self._mail.as_bytes()

@@ -16,11 +16,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import psutil
 import pyarrow as pa
 
 from flowmill import Artifact, Branch, Context, NodeError, Table, pl
 from flowmill.charting.chart import Chart
 from flowmill.connections import Connections
+from flowmill.numbering import inputs_by_number
 from flowmill.variables import as_json, type_of, typed_value
 from flowmill_nodes._nested.typed import Flattener
 from flowmill_nodes.connections._waiting import interrupting
@@ -37,14 +39,15 @@ def run_script(
 ) -> tuple[Table, Table | Branch, Artifact | Branch]:
     scratch = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
     folder = Path(context.cleanup.enter_context(scratch))
-    for place, table in enumerate(tables):
-        _write(table, folder / f"input{place}")
+    linked = inputs_by_number(context, "tables", tables, settings.vacant_inputs)
+    for number, table in linked.items():
+        _write(table, folder / f"input{number - 1}")
     # A change of any other variable would not reset the node.
     named = (
         n for n in context.variables if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", settings.script)
     )
     given = {n: (type_of(context.variables[n]), as_json(context.variables[n])) for n in named}
-    task = {**settings.model_dump(), "inputs": len(tables), "variables": given}
+    task = {**settings.model_dump(), "inputs": max(linked, default=0), "variables": given}
     (folder / "task").write_text(json.dumps(task), "utf-8")
     status = _run(context, folder, settings.timeout)
     if not (folder / "outcome").exists():
@@ -84,8 +87,9 @@ def _read(context: Context, path: Path) -> Table:
 
 
 def _run(context: Context, folder: Path, timeout: float | None) -> int:
-    withheld = {each.secret_variable for each in Connections.load().connections}
-    environment = {name: value for name, value in os.environ.items() if name not in withheld}
+    # Windows ignores the case of these names.
+    withheld = {each.secret_variable.upper() for each in Connections.load().connections}
+    environment = {name: v for name, v in os.environ.items() if name.upper() not in withheld}
     process = subprocess.Popen(
         [sys.executable, "-u", "-P", str(Path(__file__).with_name("_script_process.py")), folder],
         cwd=context.folder,
@@ -94,11 +98,18 @@ def _run(context: Context, folder: Path, timeout: float | None) -> int:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 
     def kill() -> None:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+        with suppress(OSError, psutil.Error):
+            if sys.platform != "win32":
+                os.killpg(process.pid, signal.SIGKILL)
+            elif process.poll() is None:
+                children = psutil.Process(process.pid).children(recursive=True)
+                process.kill()
+                for child in children:
+                    child.kill()
 
     printing = threading.Thread(target=_log, args=(context, process), daemon=True)
     printing.start()
