@@ -3,7 +3,9 @@
     python benchmarks/nodes.py [--rows N ...] [--cpu] [NAME ...]
 
 A NAME chooses the cases whose name contains it, or a whole node_cases_NAME.py. The node's inputs
-are already kept; Polars works on frames in memory, with the faster of its two engines.
+are already kept; Polars works on frames in memory, with the faster of its two engines. The
+target applies to that ratio. The last column is against a script that also keeps its result, as
+an uncompressed Arrow file.
 """
 
 from __future__ import annotations
@@ -42,14 +44,21 @@ def best_time(work: Callable[[], object], clock: Clock, repeats: int) -> float:
     return min(times)
 
 
-def run_polars(case: Case, inputs: Inputs, engine: Literal["in-memory", "streaming"]) -> None:
+def run_polars(
+    case: Case, inputs: Inputs, engine: Literal["in-memory", "streaming"]
+) -> list[pl.DataFrame]:
     lazy = {
         port: [frame.lazy() for frame in given] if isinstance(given, list) else given.lazy()
         for port, given in inputs.items()
     }
     results = case.polars(**lazy)
     results = results if isinstance(results, tuple) else (results,)
-    pl.collect_all([result.lazy() for result in results], engine=engine)
+    return pl.collect_all([result.lazy() for result in results], engine=engine)
+
+
+def write_results(results: list[pl.DataFrame], folder: Path) -> None:
+    for number, result in enumerate(results):
+        result.write_ipc(folder / f"polars{number}.arrow", compression="uncompressed")
 
 
 class Workbench:
@@ -98,7 +107,7 @@ def main() -> None:
     options = parser.parse_args()
     clock = time.process_time if options.cpu else time.perf_counter
     timed = partial(best_time, clock=clock, repeats=options.repeats)
-    print(f"{'case':<32}{'rows':>11}{'node ms':>10}{'Polars ms':>11}{'ratio':>8}")
+    print(f"{'case':<32}{'rows':>11}{'node ms':>10}{'Polars ms':>11}{'ratio':>8}{'to kept':>9}")
     for size in options.rows:
         with tempfile.TemporaryDirectory() as folder:
             bench = Workbench(Path(folder))
@@ -111,7 +120,9 @@ def main() -> None:
                     timed(partial(run_polars, case, inputs, "streaming")),
                 )
                 times = f"{node * 1000:>10.1f}{plain * 1000:>11.1f}{node / plain:>8.2f}"
-                print(f"{case.name:<32}{rows:>11,}{times}", flush=True)
+                results = run_polars(case, inputs, "in-memory")
+                kept = plain + timed(partial(write_results, results, Path(folder)))
+                print(f"{case.name:<32}{rows:>11,}{times}{node / kept:>9.2f}", flush=True)
             bench.session.close()
 
 
