@@ -44,4 +44,4 @@ def _by_categories(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def gathered(values: pl.Series, rows: pl.Series) -> pl.Series:
     """Like `values.gather(rows)`, which takes twice as long to check the row numbers."""
-    return values.to_frame()[rows].to_series()
+    return values[rows]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Literal
 
 from flowmill.lazy import pl
@@ -30,6 +31,7 @@ def type_name(dtype: pl.DataType) -> TypeName:
     return _NAMES[type(canonical(dtype)).__name__]
 
 
+@cache
 def dtype_of(name: TypeName, decimal_places: int = 2) -> pl.DataType:
     dtypes: dict[TypeName, pl.DataType] = {
         "text": pl.String(),

@@ -42,6 +42,7 @@ def first_misfit(texts: pl.Series, reading: Reading) -> str | None:
 
 def total_label(frame: pl.DataFrame) -> str | None:
     """The word that marks the last row as a total."""
-    cells = (column[-1] for column in frame.get_columns()[:3] if column.dtype == pl.String)
+    first = map(frame.to_series, range(min(frame.width, 3)))
+    cells = (column[-1] for column in first if column.dtype == pl.String)
     labels = (cell.strip() for cell in cells if cell)
     return next(filter(_TOTAL.fullmatch, labels), None)
