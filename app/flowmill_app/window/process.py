@@ -77,6 +77,8 @@ def _collect_garbage_on_this_thread(owner: QObject) -> None:
             gc.collect(max(due))
 
     gc.disable()
+    # With more objects at once, a collection would be felt.
+    gc.set_threshold(100_000)
     # What has been loaded so far stays, so no collection need look at it.
     gc.freeze()
     timer = QTimer(owner, interval=500)
