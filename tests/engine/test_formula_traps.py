@@ -1,7 +1,7 @@
 """Where Polars' defaults would give an analyst a wrong answer."""
 
 from datetime import date, datetime
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 import polars as pl
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowmill import NodeError
+from flowmill.values.arithmetic import OPERATORS
 from flowmill.values.text import as_text
 from flowmill.values.unify import changed_by, common_type
 from formula_helpers import compute, shown, values
@@ -58,6 +59,20 @@ def test_making_an_integer_ignores_binary_noise_and_tells_of_a_lost_fraction():
 
     assert column.to_list() == [3]
     assert "fraction" in warnings
+
+
+@pytest.mark.parametrize("symbol", "+-*")
+@pytest.mark.parametrize("digits", [3, 17, 18, 19, 33, 34, 35])
+def test_decimal_arithmetic_is_exact_or_overflows_at_any_size(symbol, digits):
+    a = [Decimal(f"-{'7' * digits}.25"), None, Decimal("0.01"), Decimal("3.50")]
+    for b in ([Decimal(f"{'3' * 17}.125"), Decimal(1), None, Decimal(-2)], [-(2**63), 1, None, 2]):
+        with localcontext(prec=80):
+            pairs = zip(a, b, strict=True)
+            exact = [None if None in pair else OPERATORS[symbol](*pair) for pair in pairs]
+        fitting = [None if x is None or len(x.as_tuple().digits) > 38 else x for x in exact]
+
+        assert values(f'IFERROR([a] {symbol} [b], "")', a=a, b=b) == fitting
+    assert values(f"2 {symbol} [a]", a=a)[1:3] == [None, OPERATORS[symbol](2, a[2])]
 
 
 def test_decimals_keep_every_digit():

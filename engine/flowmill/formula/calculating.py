@@ -8,7 +8,7 @@ from flowmill.formula import problems
 from flowmill.formula.coercion import read_as, to_numeric
 from flowmill.formula.work import LARGEST_INTEGER, Value, Work
 from flowmill.lazy import pl
-from flowmill.values.arithmetic import OPERATORS, calculate, narrowed, quotient
+from flowmill.values.arithmetic import OPERATORS, calculate_exactly, exact_type, narrowed, quotient
 
 
 def number(expr: pl.Expr) -> Value:
@@ -43,14 +43,11 @@ def arithmetic(work: Work, symbol: str, left: Value, right: Value) -> Value:
     if left.kind == right.kind == "integer":
         return _whole(work, symbol, left, right)
     left, right = read_as(left, right.kind), read_as(right, left.kind)
-    if "number" in (left.kind, right.kind):
+    if (dtype := exact_type(symbol, left.dtype, right.dtype)) is None:
         return number(OPERATORS[symbol](left.expr.cast(pl.Float64), right.expr.cast(pl.Float64)))
-    left, right = work.shared(settled(work, left)), work.shared(right)
-    exact = calculate(symbol, left.expr, left.dtype, right.expr, right.dtype)
-    if exact.overflowed is None:
-        return number(exact.value)
-    result = work.checked(exact.value, problems.DECIMAL_OVERFLOW, left.expr, right.expr)
-    return Value(result, exact.dtype)
+    a, b = work.shared(settled(work, left)).expr, work.shared(right).expr
+    exact = calculate_exactly(symbol, a, b, dtype)
+    return Value(work.checked(exact, problems.DECIMAL_OVERFLOW, a, b), dtype)
 
 
 def _whole(work: Work, symbol: str, left: Value, right: Value) -> Value:

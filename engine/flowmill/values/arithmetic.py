@@ -7,7 +7,8 @@ expressions.
 from __future__ import annotations
 
 import operator
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, cast
 
 from flowmill.lazy import pl
 from flowmill.values.unify import scale_of
@@ -109,25 +110,52 @@ def divide(dividend: pl.Expr, divisor: pl.Expr) -> pl.Expr:
     return quotient(dividend.cast(pl.Float64), pl.when(by != 0).then(by))
 
 
-def calculate(
-    symbol: str, left: pl.Expr, left_type: pl.DataType, right: pl.Expr, right_type: pl.DataType
-) -> Checked:
-    """Add, subtract or multiply: exactly, unless one side is a number."""
-    apply = OPERATORS[symbol]
-    if left_type.is_integer() and right_type.is_integer():
-        wide = apply(left.cast(pl.Int128), right.cast(pl.Int128))
-        return narrowed(wide)
-    a, b = left.cast(pl.Float64), right.cast(pl.Float64)
-    scales = scale_of(left_type), scale_of(right_type)
+def exact_type(symbol: str, left: pl.DataType, right: pl.DataType) -> pl.Decimal | None:
+    """The type for adding, subtracting or multiplying with a decimal. None if it is a number."""
+    scales = scale_of(left), scale_of(right)
     scale = sum(scales) if symbol == "*" else max(scales)
-    if left_type.is_float() or right_type.is_float() or scale > max(MAX_DECIMAL_PLACES, *scales):
-        return Checked(apply(a, b), pl.Float64())
-    # Polars fails the whole query on one overflow, so such rows are emptied beforehand.
+    if left.is_float() or right.is_float() or scale > max(MAX_DECIMAL_PLACES, *scales):
+        return None
+    return pl.Decimal(38, scale)
+
+
+def calculate_exactly(symbol: str, left: pl.Expr, right: pl.Expr, dtype: pl.Decimal) -> pl.Expr:
+    """A decimal of the `exact_type`, which is missing where it overflows."""
+
+    def calculate(sides: Sequence[pl.Series]) -> pl.Series:
+        result = _as_whole_numbers(symbol, sides, dtype)
+        return _row_by_row(symbol, sides, dtype) if result is None else result
+
+    return pl.map_batches([left, right], calculate, dtype, is_elementwise=True)
+
+
+def _as_whole_numbers(
+    symbol: str, sides: Sequence[pl.Series], dtype: pl.Decimal
+) -> pl.Series | None:
+    """Five times as fast as decimals. None unless the largest values rule out an overflow."""
+    ticks = [s.to_physical() if s.dtype.is_decimal() else s.cast(pl.Int128) for s in sides]
+    factors = [10 ** (dtype.scale - scale_of(side.dtype)) for side in sides]
+    a, b = (max(abs(cast(int, end or 0)) for end in (t.min(), t.max())) for t in ticks)
+    if max(a * factors[0], b * factors[1], a * b if symbol == "*" else 0) >= 10**37:
+        return None
+    if symbol != "*":
+        ticks = [
+            values if factor == 1 else values * pl.Series([factor], dtype=pl.Int128)
+            for values, factor in zip(ticks, factors, strict=True)
+        ]
+    result: pl.Series = OPERATORS[symbol](*ticks)
+    return result.reinterpret(dtype=dtype)
+
+
+def _row_by_row(symbol: str, sides: Sequence[pl.Series], dtype: pl.Decimal) -> pl.Series:
+    """Polars fails the whole query on one overflow, so such rows are emptied beforehand."""
+    apply = OPERATORS[symbol]
+    left, right = (pl.lit(side) if len(side) != 1 else pl.lit(side).first() for side in sides)
+    a, b = left.cast(pl.Float64), right.cast(pl.Float64)
     size = pl.max_horizontal(a.abs(), b.abs(), apply(a, b).abs())
-    overflowed = (size >= 0.999999 * 10.0 ** (38 - scale)) & a.is_not_null() & b.is_not_null()
-    dtype = pl.Decimal(38, scale)
-    safe = pl.when(~overflowed).then(left).cast(dtype, strict=False)
-    return Checked(apply(safe, right.cast(dtype, strict=False)), dtype, overflowed)
+    safe = pl.when(size < 0.999999 * 10.0 ** (38 - dtype.scale)).then(left)
+    result = apply(safe.cast(dtype, strict=False), right.cast(dtype, strict=False))
+    return pl.select(result).to_series()
 
 
 def narrowed(wide: pl.Expr) -> Checked:
