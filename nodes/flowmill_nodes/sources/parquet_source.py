@@ -11,7 +11,9 @@ from flowmill.lazy import pa
 from flowmill_nodes.sources._typed_files import TypedFile, TypedFileSettings, TypedFileSource
 
 _ENDINGS = (".parquet", ".pq")
-_CELLS_AT_ONCE = 2_000_000
+_ROWS_AT_ONCE = 400_000
+_CELLS_AT_ONCE = 4_000_000
+_STORED_BYTES_AT_ONCE = 16 * 2**20
 
 
 class ParquetSourceSettings(TypedFileSettings):
@@ -47,7 +49,8 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
             chosen = rows.select(pl.nth([places[name] for name in wanted]))
             if context.sample_rows is not None:
                 chosen = chosen.head(context.sample_rows)
-            for batch in chosen.collect_batches(engine="streaming"):
+            size = _rows_at_once(len(wanted), path.stat().st_size / max(row_count, 1))
+            for batch in chosen.collect_batches(chunk_size=size, engine="streaming"):
                 yield batch, batch.height
 
         schema = rows.collect_schema()
@@ -74,12 +77,18 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
 
         def batches(positions: list[int]) -> Iterator[pa.RecordBatch]:
             names = [schema.field(position).name for position in positions] if by_name else None
-            size = max(1000, _CELLS_AT_ONCE // max(len(positions), 8))
+            size = _rows_at_once(len(positions), path.stat().st_size / max(row_count, 1))
             with opened() as file:
                 for batch in file.iter_batches(size, columns=names):
                     yield batch if by_name else batch.select(positions)
 
         return TypedFile(schema, row_count, batches)
+
+
+def _rows_at_once(columns: int, bytes_per_row: float) -> int:
+    """Each batch passes through Python several times, so they are as large as memory allows."""
+    limits = _ROWS_AT_ONCE, _CELLS_AT_ONCE / max(columns, 1), _STORED_BYTES_AT_ONCE / bytes_per_row
+    return max(1000, int(min(limits)))
 
 
 def _scan(path: Path) -> pl.LazyFrame:
