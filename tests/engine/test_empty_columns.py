@@ -68,3 +68,10 @@ def test_once_its_input_is_there_the_formula_is_not_marked_as_wrong(orders):
     orders.re_execute("orders").wait()
 
     assert not orders.inspector.problems(orders.view)
+
+
+def test_a_branch_can_test_an_empty_column_as_a_number(execute_node):
+    outcome = execute_node("if_branch", {"condition": "[x] > 0"}, table=EMPTY.to_frame("x"))
+
+    assert outcome["then"] is None
+    assert outcome["else"].height == 2

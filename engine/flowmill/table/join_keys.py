@@ -12,6 +12,7 @@ from flowmill.table.join import Sides
 from flowmill.table.names import col
 from flowmill.table.table import Table
 from flowmill.values.aggregates import without_nan
+from flowmill.values.empty import empty_columns
 from flowmill.values.text import fold_case
 from flowmill.values.types import type_name
 from flowmill.values.unify import all_missing, changed_by, common_type, convert
@@ -51,9 +52,9 @@ def key_type(
     left_type, right_type = left.dtype(left_column), right.dtype(right_column)
     if (dtype := common_type([left_type, right_type])) is not None:
         return dtype
-    if left_type == pl.String and left.is_all_missing(left_column):
+    if empty_columns(left, [left_column]):
         return right_type
-    if right_type == pl.String and right.is_all_missing(right_column):
+    if empty_columns(right, [right_column]):
         return left_type
     raise NodeError(
         f'Column "{left_column}" ({_described(left_type)}) cannot be matched with the other '

@@ -370,13 +370,6 @@ class Table:
             raise ColumnsUnknown
         return with_column_names(self.context.collect(self.visible()))
 
-    def is_all_missing(self, column: str) -> bool:
-        """Sources read such a column as text, which says nothing of its type. False if unknown."""
-        if self.context.columns_only:
-            return False
-        # A count, unlike a search for the first value, lets earlier nodes count all their rows.
-        return not self.group([], {column: col(column).count()}).collect().item()
-
     def for_each_batch(self, take: Callable[[pl.DataFrame], object]) -> None:
         """Hand over the rows in order, in constant memory, on another thread."""
         self.context.drain(self.visible(), lambda batch: take(with_column_names(batch)))

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from flowmill import Branch, FormulaText, Node, NodeError, NodeSettings, Table, TablePort, pl
-from flowmill.formula import check, columns_in, condition
+from flowmill import Branch, FormulaText, Node, NodeSettings, Table, TablePort, pl
+from flowmill.formula import Formulas, columns_in, condition
 from flowmill_nodes.flow._values import table_or_one_row
 
 
@@ -37,9 +37,8 @@ class If(Node[IfSettings]):
         return settings.condition
 
     def build(self, settings: IfSettings, table: Table | None) -> tuple[Table, Table]:
-        table = table or Table.from_frame(self.context, pl.DataFrame())
-        if error := check(settings.condition, table.schema, self.context.variables):
-            raise NodeError(error.problem, error.remedy, setting="condition")
+        table = self._or_empty(table)
+        Formulas(table).condition(settings.condition, "condition")
         return table, table
 
     def run(
@@ -51,5 +50,8 @@ class If(Node[IfSettings]):
         meeting, total = self.context.collect(counts).row(0)
         holds = meeting > 0 and (settings.rows == "any" or meeting == total)
         self.context.info(f"The condition {'holds' if holds else 'does not hold'}.")
-        passed, _ = self.build(settings, table)
+        passed = self._or_empty(table)
         return (passed, Branch.NOT_TAKEN) if holds else (Branch.NOT_TAKEN, passed)
+
+    def _or_empty(self, table: Table | None) -> Table:
+        return table or Table.from_frame(self.context, pl.DataFrame())
