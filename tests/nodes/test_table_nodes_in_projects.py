@@ -6,6 +6,7 @@ import threading
 import polars as pl
 import pytest
 
+from flowmill.execution.commands import Command
 from flowmill.execution.tracing import trace
 from flowmill.project.components import fold
 from flowmill.project.model import Project
@@ -51,6 +52,25 @@ def test_a_streamed_join_agrees_with_a_kept_one(session, condition, how, port):
         assert streamed.result("after").to_polars().equals(rows)
         if port == "joined":
             assert _warnings(streamed, f"{component}/node") == warnings != []
+
+
+@pytest.mark.parametrize("port", ["joined", "left_unmatched", "right_unmatched"])
+@pytest.mark.parametrize("how", ["inner", "left", "right", "full"])
+@pytest.mark.parametrize(
+    ("right", "several_matches"), [(RIGHT.head(4), "warn"), (RIGHT, "keep_first")]
+)
+def test_a_streamed_join_never_miscounts(session, right, several_matches, how, port):
+    settings = {**on("k"), "how": how, "several_matches": several_matches}
+    add(session, "join", settings, left=LEFT, right=right)
+    session.add("csv_export", {"path": "rows.csv"}, id="after")
+    session.link(f"node.{port}", "after")
+
+    run = session.submit(Command("all", stream=True))
+    run.wait()
+
+    said = [message.text.partition(".")[0] for message in run.messages["node"]]
+    assert said == ([] if port == "right_unmatched" else ["3 of 5 left rows matched"])
+    assert run.outcomes["node"] == "done"
 
 
 def _warnings(session, node):

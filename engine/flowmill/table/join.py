@@ -19,10 +19,16 @@ Side = Literal["left", "right"]
 Keep = Literal["all", "first", "last"]
 
 
+class Pairs(NamedTuple):
+    rows: pl.LazyFrame
+    # False if no left row can have two matches.
+    may_repeat: bool = True
+
+
 class Matcher(Protocol):
     """Decides which rows belong together. Its frames' column names differ."""
 
-    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> pl.LazyFrame:
+    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> Pairs:
         """Left rows in order, each with its matches in order; then right rows without a match.
 
         It may add a `codes_field` for a right column.
@@ -86,19 +92,22 @@ def join(
     """
     left, right, context = sides.left, sides.renamed_right, sides.left.context
     left_row, right_row = hidden_field(), hidden_field()
+    may_repeat = True
 
     def query(left_rows: pl.LazyFrame, right_rows: pl.LazyFrame) -> pl.LazyFrame:
+        nonlocal may_repeat
         if context.streamed:
             left_rows = left_rows.with_row_index(left_row)
             right_rows = right_rows.with_row_index(right_row)
-        return matcher.join(left_rows, right_rows, how)
+        rows, may_repeat = matcher.join(left_rows, right_rows, how)
+        return rows
 
     joined = left.pair(right, query)
     if context.streamed:
         fields = joined.frame.collect_schema()
         coded = {name for name in right.schema if codes_field(name) in fields}
         joined = replace(joined, coded=joined.coded | coded)
-        joined, passed = _count_in_passing(joined, how, pl.col(left_row), pl.col(right_row))
+        joined, passed = _count_in_passing(joined, how, may_repeat, left_row, right_row)
     if merged_keys and how in ("right", "full"):
         joined = joined.with_columns({name: _either(sides, name) for name in merged_keys})
     joined = finish(joined.drop(sides.right_names[name] for name in merged_keys))
@@ -118,7 +127,11 @@ def join(
         if left_rows is None or right_rows is None or rows is None:
             return
         if context.streamed:
-            report(MatchCounts(left_rows, right_rows, *passed(), right_over))
+            # If only unmatched rows are taken, no joined row has passed.
+            matched, extra = passed()
+            matched = matched if left_over is None else left_rows - left_over
+            if matched or right_over in (None, right_rows):
+                report(MatchCounts(left_rows, right_rows, matched, extra, right_over))
         elif left_over is not None:
             alone = left_over if how in ("left", "full") else 0
             alone += (right_over or 0) if how in ("right", "full") else 0
@@ -130,15 +143,19 @@ def join(
 
 
 def _count_in_passing(
-    joined: Table, how: How, left_row: pl.Expr, right_row: pl.Expr
+    joined: Table, how: How, may_repeat: bool, left_row: str, right_row: str
 ) -> tuple[Table, Callable[[], tuple[int, int]]]:
     """The table, and a way to get its numbers of matched left rows and of extra rows."""
-    joined, repeats = joined.tally(left_row == left_row.shift())
+    left, right = pl.col(left_row), pl.col(right_row)
+    # A shift splits every batch in two. The tally stays: a cluster's parts must all have the same.
+    repeated = left == left.shift() if may_repeat else pl.lit(False)
+    joined, repeats = joined.tally(repeated)
     repeats.on_count = partial(measure_if_multiplying, joined.context)
     joined = replace(joined, rows=RowCount(tally=repeats))
     if how == "inner":
         return joined, lambda: (repeats.rows_seen - repeats.count, repeats.count)
-    joined, alone = joined.tally(left_row.is_null() | right_row.is_null())
+    lacks_partner = right.is_null() if how == "left" else left.is_null() | right.is_null()
+    joined, alone = joined.tally(lacks_partner)
     return joined, lambda: (repeats.rows_seen - repeats.count - alone.count, repeats.count)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from flowmill.lazy import pl
-from flowmill.table.join import How, Keep, Side
+from flowmill.table.join import How, Keep, Pairs, Side
 from flowmill.table.join_keys import Key, together
 from flowmill.table.join_size import check_equal_keys, may_be_too_large
 from flowmill.table.names import codes_field, column_name, hidden_field, is_hidden
@@ -20,6 +20,8 @@ _MOST_CELLS = 20_000_000
 _ROWS_OF_A_STREAM = 2_500_000
 _SLOTS_PER_ROW = 16
 _SPARE_SLOTS = 1_000_000
+_FEW_WORDS = 20_000
+_SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,19 @@ class EqualKeys:
     # None for a stream.
     left_rows: int | None = None
 
-    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> pl.LazyFrame:
+    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> Pairs:
         left, left_keys = _with_keys(left, [key.left for key in self.keys])
         right, right_keys = _with_keys(right, self._right_keys())
         if how in ("inner", "left") and self._may_look_up():
             held = self.right.context.collect(right)
             if (position := _position_in(held[right_keys[0]], pl.col(left_keys[0]))) is not None:
-                return _with_rows_at(left, held, position, how)
+                return Pairs(_with_rows_at(left, held, position, how), may_repeat=False)
             right = held.lazy()
         if self.keep == "all":
             context, keys = self.right.context, right.select(right_keys)
             if may_be_too_large(context, self.left_rows, self.right.rows.known, keys):
                 check_equal_keys(context, left.select(left_keys), keys)
-        return left.join(
+        rows = left.join(
             right,
             how=how,
             left_on=left_keys,
@@ -50,6 +52,7 @@ class EqualKeys:
             coalesce=False,
             maintain_order="left_right",
         )
+        return Pairs(rows, may_repeat=self.keep == "all")
 
     def unmatched(self, left: pl.LazyFrame, right: pl.LazyFrame, side: Side) -> pl.LazyFrame:
         both = [
@@ -108,11 +111,16 @@ def _with_rows_at(
     if how == "inner":
         left = left.filter(pl.col(at).is_not_null())
     right = right.rechunk()
-    codes = [
-        _codes_at(c, pl.col(at)) for c in right if c.dtype == pl.String and not is_hidden(c.name)
-    ]
+    codes = [_codes_at(column, pl.col(at)) for column in right if _has_few_words(column)]
     values = [pl.lit(column).gather(pl.col(at)).alias(column.name) for column in right]
     return left.with_columns(values).with_columns(codes)
+
+
+def _has_few_words(column: pl.Series) -> bool:
+    """Coding many distinct texts takes longer than grouping by them."""
+    if column.dtype != pl.String or is_hidden(column.name):
+        return False
+    return len(column) <= _FEW_WORDS or column.head(_SAMPLE).n_unique() < 0.9 * _SAMPLE
 
 
 def _codes_at(texts: pl.Series, rows: pl.Expr) -> pl.Expr:

@@ -8,7 +8,7 @@ from dataclasses import field as dataclass_field
 
 from flowmill.context import Context
 from flowmill.lazy import np, pl
-from flowmill.table.join import How, Side
+from flowmill.table.join import How, Pairs, Side
 from flowmill.table.join_keys import Key
 from flowmill.table.names import (
     column_name,
@@ -31,7 +31,7 @@ class FoundPairs:
     # A column that the search gives beside the positions, by its name in the result.
     scores: Mapping[str, str] = dataclass_field(default_factory=dict)
 
-    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> pl.LazyFrame:
+    def join(self, left: pl.LazyFrame, right: pl.LazyFrame, how: How) -> Pairs:
         schemas = left.collect_schema(), right.collect_schema()
         dtypes = {**schemas[0], **schemas[1], **{field(n): pl.Float64() for n in self.scores}}
 
@@ -53,7 +53,7 @@ class FoundPairs:
         schema = {column_name(name): dtype for name, dtype in dtypes.items()}
         # A table widens integers, but row numbers keep their type.
         narrow = [pl.col(name).cast(dtype) for name, dtype in dtypes.items() if dtype == pl.UInt32]
-        return Table.from_batches(self.context, schema, read).frame.with_columns(narrow)
+        return Pairs(Table.from_batches(self.context, schema, read).frame.with_columns(narrow))
 
     def unmatched(self, left: pl.LazyFrame, right: pl.LazyFrame, side: Side) -> pl.LazyFrame:
         partner, own = hidden_field(), (left if side == "left" else right).collect_schema()
@@ -61,7 +61,8 @@ class FoundPairs:
             right = right.with_row_index(partner)
         else:
             left = left.with_row_index(partner)
-        return self.join(left, right, side).filter(pl.col(partner).is_null()).select(own.names())
+        rows = self.join(left, right, side).rows
+        return rows.filter(pl.col(partner).is_null()).select(own.names())
 
     def _collect(
         self, rows: pl.LazyFrame, keys: Sequence[pl.Expr], fields: Sequence[str]
