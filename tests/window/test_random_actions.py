@@ -4,8 +4,10 @@ RANDOM_ACTIONS=5000 pytest -s --timeout 0 tests/window/test_random_actions.py
 """
 
 import gc
+import importlib
 import os
 import random
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -41,6 +43,9 @@ KEYS = [
 ]
 # Random settings must reach no other computer.
 OFF_LIMITS = "Connections"
+# Whichever action first needs one of these would cause a step of up to 75 MB.
+LIBRARIES = ("flowmill.charting.picture", "flowmill.charting.pages", "pandas", "sklearn.ensemble")
+IS_LONG = ACTIONS >= 2000
 SPARED_ACTIONS = ("connections.", "file.quit", "help.node", "help.formulas")
 
 
@@ -61,10 +66,20 @@ def make_project(folder):
     return session.path
 
 
+def shown_in(parent):
+    """`findChildren` would keep a Python object for each widget for as long as `parent` lives."""
+    for child in parent.children():
+        if isinstance(child, QWidget) and child.isVisible():
+            yield child
+            yield from shown_in(child)
+
+
 class RandomUser:
     def __init__(self, window, chance):
         self.window, self.workspace, self.chance = window, window.workspace, chance
         self.types = [t.type for t in registry.all_types() if t.section != OFF_LIMITS]
+        actions = [a for a in window.findChildren(QAction) if "." in a.objectName()]
+        self.actions = [a for a in actions if not a.objectName().startswith(SPARED_ACTIONS)]
 
     def act(self):
         self._remove_what_is_off_limits()
@@ -90,9 +105,7 @@ class RandomUser:
 
     def command(self):
         self.workspace.actions.update()
-        actions = [a for a in self.window.findChildren(QAction) if "." in a.objectName()]
-        allowed = [a for a in actions if not a.objectName().startswith(SPARED_ACTIONS)]
-        self.chance.choice([action for action in allowed if action.isEnabled()]).trigger()
+        self.chance.choice([action for action in self.actions if action.isEnabled()]).trigger()
 
     def run_or_undo(self):
         ids = ("run.all", "run.execute", "run.continue", "run.stop", "edit.undo", "edit.redo")
@@ -136,14 +149,15 @@ class RandomUser:
     def dismiss_all(self):
         while front := QApplication.activePopupWidget() or self._dialog():
             front.close()
+            QTest.qWait(1)
 
     def _dialog(self):
         shown = [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()]
         return shown[-1] if shown else None
 
     def _any(self, within, *kinds):
-        found = [w for w in within.findChildren(QWidget) if isinstance(w, kinds)]
-        usable = [widget for widget in found if widget.isVisible() and widget.isEnabled()]
+        found = [widget for widget in shown_in(within) if isinstance(widget, kinds)]
+        usable = [widget for widget in found if widget.isEnabled()]
         return self.chance.choice(usable) if usable else None
 
     def _point_in(self, widget):
@@ -187,6 +201,8 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(
     monkeypatch.setattr("threading.excepthook", lambda news: raised.append(news.exc_value))
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda _: True)
     user, done, memory = RandomUser(window, random.Random(SEED)), Counter(), []
+    for name in LIBRARIES if IS_LONG else ():
+        importlib.import_module(name)
 
     for number in range(ACTIONS // ACTIONS_PER_PROJECT):
         (folder := tmp_path / str(number)).mkdir()
@@ -205,11 +221,13 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()
         sessions = sum(isinstance(thing, Session) for thing in gc.get_objects())
-        memory.append((resident_mb(), len(QApplication.allWidgets()), sessions))
+        memory.append((resident_mb(), len(QApplication.allWidgets()), sessions, len(sys.modules)))
 
-    print(dict(done), "\nMB, widgets and sessions:", memory[:: max(len(memory) // 10, 1)])
+    print(
+        dict(done), "\nMB, widgets, sessions, modules:", memory[:: -max(len(memory) // 10, 1)][::-1]
+    )
     assert not [record for record in caplog.records if record.exc_info]
     assert memory[-1][2] <= memory[0][2] + 2, "closed projects are kept in memory"
-    if len(memory) >= 40:
-        # Libraries and caches fill the first half.
-        assert memory[-1][0] < 1.1 * memory[len(memory) // 2][0]
+    if IS_LONG:
+        # Caches fill the first half.
+        assert memory[-1][0] < 1.05 * memory[len(memory) // 2][0]
