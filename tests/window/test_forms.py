@@ -259,6 +259,17 @@ def test_the_formula_editor_completes_explains_and_points_at_faults(user):
     assert "no column [nope]" in user.said(user.form)
 
 
+def test_an_empty_column_is_not_underlined_where_a_number_is_needed(user, tmp_path):
+    (tmp_path / "month.csv").write_text("name,discount\nAda,\n")
+    user.session.add("csv_source", {"path": str(tmp_path / "month.csv")}, id="month")
+    user.open("formula", formulas=[{"column": "net", "formula": "[discount] * 2 + [name]"}])
+    user.session.unlink("data", "it")
+    user.session.link("month", "it")
+
+    text = user.form.editor("formulas", 0, "formula").text
+    user.wait(lambda: [m.cursor.selectedText() for m in text.extraSelections()] == ["[name]"])
+
+
 def test_a_setting_can_take_a_variable_and_the_tab_lists_it(user):
     declared = {"first": DeclaredVariable(type="integer", value=7)}
     user.session.apply("Declare", user.session.project.changed(variables=declared))

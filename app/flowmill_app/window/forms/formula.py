@@ -137,14 +137,19 @@ class FormulaEditor(LongTextEditor):
         asked = (text, made, given, variables)
         if asked == self._checked:
             return
-        self._checked = asked
+        self._checked, values_in = asked, self.state.column_values
 
         def check(_: object) -> FormulaError | None:
             # What cannot be known here is taken on trust; the node has the last word.
             trusted = made if given is not None else formula.columns_in(text)
             columns = {**(given or {}), **dict.fromkeys(trusted, pl.Null())}
             values = {**dict.fromkeys(formula.variables_in(text)), **variables}
-            return formula.check(text, columns, values)
+            if formula.check(text, columns, values) is None:
+                return None
+            # Text without any value passes for any type.
+            texts = (name for name in formula.columns_in(text) if columns.get(name) == pl.String)
+            empty = {name: pl.Null() for name in texts if not values_in(name)}
+            return formula.check(text, columns | empty, values)
 
         if text.strip():
             self._checker.start(check, self._show_fault)
