@@ -7,6 +7,7 @@ from typing import Any
 from flowmill import Artifact, Branch, Context, counted, np, pl
 from flowmill.charting import markdown, wording
 from flowmill.charting.chart import Axis, Chart, Series
+from flowmill.charting.fonts import warn_of_boxes
 from flowmill.charting.report import Block, Drawing, Figure, Figures, Listing, Report, Text
 from flowmill_nodes.models._recipe import ModelInfo
 from flowmill_nodes.models._scoring import Scored, score
@@ -23,6 +24,8 @@ def evaluation(
     info, scored = ModelInfo.of(model), score(context, model, rows, folds, positive)
     metrics = scored.metrics()
     blocks: list[Block] = [_key_figures(metrics), Text(markdown=_how_to_read(scored))]
+    if scored.caution:
+        blocks.insert(0, Text(markdown=f"**{markdown.escaped(scored.caution)}**"))
     charts: list[Chart | None]
     if scored.classes:
         charts = [_confusion_matrix(scored), _roc_curve(scored), None]
@@ -38,8 +41,9 @@ def evaluation(
         subtitle=f"{info.title}, {how} on {counted(len(scored.actual), 'row')}",
         blocks=[*blocks, wording.listing(metrics, "All metrics", places=_places(metrics))],
     )
+    warn_of_boxes(context, described := report.artifact())
     drawn = (chart.artifact() if chart else Branch.NOT_TAKEN for chart in charts)
-    return metrics, [report.artifact(), *drawn]
+    return metrics, [described, *drawn]
 
 
 def _places(metrics: pl.DataFrame) -> int | None:
