@@ -65,7 +65,9 @@ class Validate(Node[ValidateSettings]):
         )
         offending = offending.select(offending.columns)
         valid = checked.filter(~offends).select(table.columns)
-        return checked.select(table.columns), offending, checked.rest_after(offending, valid)
+        # Unless streamed, the offending rows are always computed, and that pass counts them.
+        whole = checked.select(table.columns) if self.context.streamed else table
+        return whole, offending, checked.rest_after(offending, valid)
 
     def _report(self, rules: list[Rule], tallies: list[Tally]) -> None:
         failures: dict[int, str] = {}
