@@ -1,4 +1,9 @@
 import polars as pl
+import pytest
+
+from flowcharts import RECEIVED, formula
+from flowmill.execution.commands import Command
+from harness import add_given
 
 SALES = pl.DataFrame({"shop": [" a", "b "], "jan": [10, 0], "feb": [30, None]})
 
@@ -89,3 +94,42 @@ def test_where_no_rule_applies_an_existing_column_keeps_its_value(run_node):
     assert result(column="jan") == [0.5, 0]
     assert result(column="new") == [0.5, None]
     assert result(column="jan", otherwise="-1") == [0.5, -1]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_texts_chosen_by_if_are_ordinary_text_in_later_nodes(session, stream):
+    add_given(session, pl.DataFrame({"n": [3, 1, None, 2, 0]}), id="rows")
+    formula(session, "size", "rows", "size", 'IFS([n] > 2, "b", [n] > 1, "", [n] > 0, "b")')
+    formula(session, "first", "size", "first", "[size]")
+    formula(session, "again", "first", "size", 'IF([size] = "b", "z", "a")')
+    session.add("aggregate", {"group_by": ["size", "first"]}, id="groups")
+    session.link("again", "groups")
+    session.link("groups", session.add("sink", {"name": "out"}))
+
+    assert session.submit(Command("all", stream=stream)).wait().ok
+
+    assert RECEIVED["out"].rows() == [("z", "b"), ("a", None), ("a", "")]
+    assert RECEIVED["out"].dtypes == [pl.String, pl.String]
+
+
+@pytest.mark.parametrize("comparison", ["=", "<="])
+@pytest.mark.parametrize("how", ["left", "full"])
+def test_texts_chosen_by_if_pass_through_a_streamed_join_as_through_a_kept_one(
+    session, how, comparison
+):
+    for side, keys in (("left", [1, 2, 9]), ("right", [2, 1, 0])):
+        add_given(session, pl.DataFrame({"k": keys}), id=f"{side}_rows")
+        formula(session, side, f"{side}_rows", "kind", f'IF([k] > 1, "{side}", "low")')
+    on = [{"left": "k", "comparison": comparison, "right": "k"}]
+    session.add("join", {"how": how, "on": on}, id="join")
+    session.add("aggregate", {"group_by": ["kind", "kind_right"]}, id="groups")
+    session.add("sink", {"name": "out"}, id="out")
+    for link in ("left>join.left", "right>join.right", "join>groups", "groups>out"):
+        session.link(*link.split(">"))
+    session.execute_all().wait()
+    kept = RECEIVED.pop("out")
+
+    assert session.submit(Command("all", stream=True)).wait().ok
+
+    assert RECEIVED["out"].rows() == kept.rows()
+    assert ("left", None) in kept.rows()

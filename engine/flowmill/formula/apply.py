@@ -108,6 +108,7 @@ class Formulas:
     def with_columns(self, values: Mapping[str, Value]) -> Table:
         """The table with these columns, and without working columns."""
         results = {name: self.result(value, subject_for(name)) for name, value in values.items()}
+        results = {name: self.work.enum_behind(result) for name, result in results.items()}
         table = self.applied(*results.values()).with_columns(results)
         return table.select(table.columns)
 

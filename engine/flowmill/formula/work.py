@@ -107,6 +107,7 @@ class Work:
         self.mixed_with_text = False
         self._dtypes = {field_name(name): dtype for name, dtype in schema.items()}
         self._steps: dict[str, tuple[pl.Expr, set[str]]] = {}
+        self._enums: dict[str, pl.Expr] = {}
 
     def dtype_of(self, expr: pl.Expr) -> pl.DataType:
         used = {name: self._dtypes[name] for name in expr.meta.root_names()}
@@ -127,6 +128,16 @@ class Work:
         self._dtypes[name] = self.dtype_of(expr)
         self._steps[name] = (expr, set(expr.meta.root_names()))
         return pl.col(name)
+
+    def text_of_enum(self, enum: pl.Expr) -> pl.Expr:
+        enum = self.column(enum)
+        text = self.column(enum.cast(pl.String))
+        self._enums[text.meta.output_name()] = enum
+        return text
+
+    def enum_behind(self, expr: pl.Expr) -> pl.Expr:
+        """What a `text_of_enum` was made from. Any other expression stays."""
+        return self._enums.get(expr.meta.output_name(), expr) if expr.meta.is_column() else expr
 
     def shared(self, value: Value) -> Value:
         """The value, fit to be used several times."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flowmill.lazy import pl
 from flowmill.values.coding import gathered, words_and_codes
@@ -42,6 +42,12 @@ def once_per_value(
     found = pl.LazyFrame(schema={"value": dtype or pl.String}).select(result).collect_schema()
     each = OncePerValue(lambda values: values.to_frame("value").select(result).to_series())
     return value.map_batches(each, found.dtypes()[0], is_elementwise=True)
+
+
+def word_at(words: Sequence[str | None], place: pl.Expr) -> pl.Expr:
+    """One of a few texts, as an enum, which a table stores and groups by without reading it."""
+    dtype = pl.Enum(list(dict.fromkeys(word for word in words if word is not None)))
+    return pl.lit(pl.Series(words, dtype=dtype)).gather(place)
 
 
 def _calendar(dates: pl.Series, most: int) -> tuple[pl.Series, pl.Series] | None:

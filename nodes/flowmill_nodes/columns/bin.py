@@ -20,6 +20,7 @@ from flowmill import (
 from flowmill.table.names import unused_name
 from flowmill.values.aggregates import without_nan
 from flowmill.values.empty import values_of
+from flowmill.values.repeats import word_at
 from flowmill.values.types import NUMERIC, type_name
 
 # Up to here, comparing with every edge is faster than searching.
@@ -92,9 +93,7 @@ class Bin(Node[BinSettings]):
                 "Give a label for each bin, the open-ended first and last included.",
                 setting="labels",
             )
-        result = (
-            place + 1 if settings.result == "number" else pl.lit(pl.Series(labels)).gather(place)
-        )
+        result = place + 1 if settings.result == "number" else word_at(labels, place)
         name = settings.name or unused_name(f"{settings.column} bin", table.schema)
         return table.with_columns({name: result})
 

@@ -14,6 +14,7 @@ from flowmill import (
     pl,
 )
 from flowmill.table.names import hidden_field, unused_name
+from flowmill.values.repeats import word_at
 from flowmill_nodes.tables._one_type import in_one_type
 
 
@@ -65,7 +66,7 @@ class Unpivot(Node[UnpivotSettings]):
             rows = rows.with_columns(pl.concat_arr([col(name) for name in stacked]).alias(values))
             return rows.explode(values).with_row_index(row)
 
-        name = pl.lit(pl.Series(stacked)).gather(pl.col(row) % len(stacked))
+        name = word_at(stacked, pl.col(row) % len(stacked))
         name_column = unused_name(settings.name_column, kept)
         value_column = unused_name(settings.value_column, [*kept, name_column])
         new = {name_column: name, value_column: pl.col(values)}

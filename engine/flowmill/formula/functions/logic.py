@@ -11,6 +11,7 @@ from flowmill.formula.errors import Refusal, blaming
 from flowmill.formula.operators import connected
 from flowmill.formula.work import Value, Work, constant
 from flowmill.lazy import pl
+from flowmill.values.repeats import word_at
 from flowmill.values.text import fold_case
 
 LOGIC = Category("Logic")
@@ -21,7 +22,8 @@ def first_match(
     work: Work, tests: Sequence[Value], results: Sequence[Value], otherwise: Value | None
 ) -> Value:
     """The result beside the first test that is met. The tests must never be missing."""
-    choices = unified(work, [*results, otherwise or constant(None)])
+    given = [*results, otherwise or constant(None)]
+    choices = unified(work, given)
     undecided = pl.lit(True)
     met = [work.column(test.expr) for test in tests]
     if any(value.faults for value in (*tests, *choices)):
@@ -30,12 +32,21 @@ def first_match(
             work.only_where(choice, undecided & is_met)
             undecided = work.column(undecided & ~is_met)
         work.only_where(choices[-1], undecided)
-    result = choices[-1].expr
-    for place in reversed(range(len(tests))):
-        result = pl.when(met[place]).then(choices[place].expr).otherwise(result)
+    are_words = all(value.is_constant and value.kind in ("text", "missing") for value in given)
+    if are_words and choices[0].kind == "text":
+        places = [pl.lit(place, pl.UInt32) for place in range(len(given))]
+        words = word_at([value.constant for value in given], _first_met(work, met, places))
+        return one_of(work.text_of_enum(words), choices)
+    return one_of(_first_met(work, met, [choice.expr for choice in choices]), choices)
+
+
+def _first_met(work: Work, met: Sequence[pl.Expr], choices: Sequence[pl.Expr]) -> pl.Expr:
+    result = choices[-1]
+    for place in reversed(range(len(met))):
+        result = pl.when(met[place]).then(choices[place]).otherwise(result)
         if place and place % _CASES_AT_ONCE == 0:
             result = work.column(result)
-    return one_of(result, choices)
+    return result
 
 
 def _test(value: Value, place: int) -> Value:
