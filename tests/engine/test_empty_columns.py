@@ -64,6 +64,13 @@ def test_a_flowchart_survives_a_month_in_which_a_column_is_empty(orders, stream)
     assert RECEIVED["out"]["net"].to_list() == [10, 20]
 
 
+def test_before_its_source_has_run_only_a_formula_on_real_text_is_marked_as_wrong(orders):
+    formula(orders, "label", "net", "label", '"No. " & [price]')
+    formula(orders, "wrong", "label", "twice", "[label] * 2")
+
+    assert list(orders.inspector.problems(orders.view)) == ["wrong"]
+
+
 def test_once_its_input_is_there_the_formula_is_not_marked_as_wrong(orders):
     orders.re_execute("orders").wait()
 

@@ -26,6 +26,7 @@ from flowmill.schema import PATH_EDITORS
 from flowmill.store.result import StoredArtifact
 from flowmill.store.stored_table import StoredTable
 from flowmill.table.table import Table
+from flowmill.values.empty import MAY_BE_EMPTY
 from flowmill.watched import Watched
 
 # A preview starts from this many rows of a node's first input. Further inputs are mostly looked
@@ -210,6 +211,12 @@ class _Pass:
                 awaited = (self._view.everything[id] for id in step.after)
                 if step.refs or all(other.is_usable for other in awaited):
                     errors = [as_node_error(error, context)]
+            if errors and memo.get(MAY_BE_EMPTY):
+                # Only rows can tell whether the text that was refused is an empty column.
+                tried = self._inspector.preview(self._view, step.id, self._stop)
+                if not any(message.level == "error" for message in tried.messages):
+                    frames = {p: v for p, v in tried.outputs.items() if isinstance(v, pl.DataFrame)}
+                    outputs, errors = {**outputs, **{p: v.clear() for p, v in frames.items()}}, []
             messages = [*(error_message(step, error) for error in errors), *context.messages]
             return Inspection(
                 outputs, messages, columns, context.detected, context.offers, context.watched

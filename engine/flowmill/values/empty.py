@@ -10,6 +10,9 @@ from flowmill.table.names import col, hidden_field
 from flowmill.table.table import Table
 from flowmill.values.unify import all_missing
 
+# Set in a node's memo when it asked before there were rows to look at.
+MAY_BE_EMPTY = "may_be_empty"
+
 
 def empty_columns(table: Table, names: Iterable[str]) -> set[str]:
     """Those that are text without a value. This reads the rows, so ask only where it matters."""
@@ -20,6 +23,7 @@ def empty_columns(table: Table, names: Iterable[str]) -> set[str]:
     query = table.frame.select(pl.len().alias(hidden_field()), *(col(n).count() for n in texts))
     rows, *counts = table.context.collect(query).row(0)
     if not rows and table.context.columns_only:
+        table.context.memo[MAY_BE_EMPTY] = True
         return set()
     if not rows and table.rows.known:
         # The table stands in for a cluster's parts, which must not each decide for themselves.
