@@ -148,8 +148,7 @@ def _count_in_passing(
     """The table, and a way to get its numbers of matched left rows and of extra rows."""
     left, right = pl.col(left_row), pl.col(right_row)
     # A shift splits every batch in two. The tally stays: a cluster's parts must all have the same.
-    repeated = left == left.shift() if may_repeat else pl.lit(False)
-    joined, repeats = joined.tally(repeated)
+    joined, repeats = joined.tally(left == left.shift() if may_repeat else None)
     repeats.on_count = partial(measure_if_multiplying, joined.context)
     joined = replace(joined, rows=RowCount(tally=repeats))
     if how == "inner":

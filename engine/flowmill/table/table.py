@@ -330,7 +330,9 @@ class Table:
 
     # Counts and messages, computed in the same pass as the rows.
 
-    def tally(self, condition: pl.Expr, example: pl.Expr | None = None) -> tuple[Table, Tally]:
+    def tally(
+        self, condition: pl.Expr | None, example: pl.Expr | None = None
+    ) -> tuple[Table, Tally]:
         """Count the rows that meet a condition; read the count in `context.afterwards`.
 
         Go on with the table that is returned: only rows that pass through it are counted.
