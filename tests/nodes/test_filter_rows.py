@@ -3,6 +3,8 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+from flowmill_nodes.rows.filter_rows import FilterRows, FilterRowsSettings
+
 ORDERS = pl.DataFrame(
     {
         "id": [1, 2, 3, 4],
@@ -94,3 +96,16 @@ def test_a_constant_condition_keeps_all_rows_or_none(execute_node, condition, ke
     outcome = execute_node("filter_rows", {"condition": condition}, table=ORDERS)
 
     assert (outcome["kept"].height, outcome["rejected"].height) == (kept, 4 - kept)
+
+
+@pytest.mark.parametrize(
+    ("operator", "value", "shown"),
+    [
+        ("greater_than", "-100.5", "[Amount] > -100.5"),
+        ("equals", "007", '[Amount] = "007"'),
+        ("contains", "100", 'CONTAINS([Amount], "100")'),
+    ],
+)
+def test_the_summary_shows_a_number_without_quotes(operator, value, shown):
+    test = {"column": "Amount", "operator": operator, "value": value}
+    assert FilterRows.summary(FilterRowsSettings(conditions=[test])) == shown

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, model_validator
@@ -49,6 +51,8 @@ _FORMULAS: dict[Operator, str] = {
     "is_true": "{column} = TRUE",
     "is_false": "{column} = FALSE",
 }
+_ON_TEXT = ("contains", "does_not_contain", "starts_with", "ends_with", "matches_regex")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 class Condition(NodeSettings):
@@ -79,14 +83,20 @@ class Condition(NodeSettings):
             raise ValueError("Add at least one value.")
         return self
 
-    def formula(self) -> str:
+    def formula(self, spell: Callable[[str], str] = literal) -> str:
         """Values are written as text, which a comparison reads as its column's type."""
         return _FORMULAS[self.operator].format(
             column=quote_column(self.column),
-            value=literal(self.value),
-            upper=literal(self.upper),
-            values=", ".join(map(literal, self.values)),
+            value=spell(self.value),
+            upper=spell(self.upper),
+            values=", ".join(map(spell, self.values)),
         )
+
+    def summary(self) -> str:
+        """The column's type is not known here, so what looks like a number is shown as one."""
+        if self.operator in _ON_TEXT:
+            return self.formula()
+        return self.formula(lambda value: value if _NUMBER.fullmatch(value) else literal(value))
 
     def compiled(self, formulas: Formulas, setting: Location) -> Value:
         try:

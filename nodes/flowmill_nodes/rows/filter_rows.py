@@ -52,7 +52,7 @@ class FilterRows(Node[FilterRowsSettings]):
     @classmethod
     def summary(cls, settings: FilterRowsSettings) -> str:
         word = " AND " if settings.match == "all" else " OR "
-        tests = word.join(entry.formula() for entry in settings.conditions)
+        tests = word.join(entry.summary() for entry in settings.conditions)
         return "; ".join(filter(None, [tests, " ".join(settings.condition.split())]))
 
     def build(self, settings: FilterRowsSettings, table: Table) -> tuple[Table, Table]:
