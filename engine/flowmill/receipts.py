@@ -1,25 +1,63 @@
 """What a node has sent in executions that did not finish, so that nothing goes out twice.
 
 Receipts are notes under names of their own, each put on disk at once. They last until the node,
-or the component that repeats it, has succeeded.
+or the component that repeats it, has succeeded. A receipt is no longer believed once a later
+execution has deleted or overwritten something at the same place.
 """
 
 from __future__ import annotations
 
 import hashlib
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from flowmill.messages import NodeError
+
+Load = Callable[[str], dict[str, Any]]
 Save = Callable[[dict[str, dict[str, Any]]], None]
 
 
-class Receipt:
-    """For one mail or request."""
+class Destination:
+    """A service or a database's table, as one execution sees it. `now` is when that began."""
 
-    def __init__(self, name: str, earlier: dict[str, Any], save: Save) -> None:
-        self._name, self._save = name, save
+    def __init__(self, name: str, now: int, load: Load, save: Save) -> None:
+        self.name, self._now, self._save = name, now, save
+        self._key = f".destination.{_digest(name)}"
+        self.overwritten: int = load(f"{self._key}.overwritten").get("at", 0)
+        # Earlier receipts count for nothing.
+        self.started_over: int = load(f"{self._key}.started_over").get("at", 0)
+
+    def overwrite(self) -> None:
+        if self.overwritten != self._now:
+            self.overwritten = self._now
+            self._save({f"{self._key}.overwritten": {"at": self._now}})
+
+    def start_over(self) -> None:
+        self.started_over = self._now
+        self._start_over_next_time()
+
+    def refusal(self, problem: str, remedy: str) -> NodeError:
+        """The next execution sends anew what this one has not come to."""
+        self._start_over_next_time()
+        return NodeError(problem, remedy)
+
+    def _start_over_next_time(self) -> None:
+        self._save({f"{self._key}.started_over": {"at": self._now}})
+
+
+class Receipt:
+    """For one mail, request or database write."""
+
+    def __init__(
+        self,
+        earlier: dict[str, Any],
+        save: Callable[[dict[str, Any]], None],
+        overwritten: Destination | None,
+    ) -> None:
+        self._save, self._overwritten = save, overwritten
         # What an earlier execution kept, if it heard back.
         self.answer: Any = earlier.get("answer")
         # True if an earlier execution sent it and never heard back.
@@ -27,29 +65,77 @@ class Receipt:
 
     def begin(self) -> None:
         """Call before the first byte goes out."""
-        self._save({self._name: {"sent": True}})
+        if self._overwritten:
+            self._overwritten.overwrite()
+        self._save({"sent": True})
 
     def keep(self, answer: Any) -> None:
         """The answer must fit in JSON, and hold no secret."""
-        self._save({self._name: {"sent": True, "answer": answer}})
+        self._save({"sent": True, "answer": answer})
 
     def void(self) -> None:
         """The next execution may send it."""
-        self._save({self._name: {"sent": False}})
+        self._save({"sent": False})
 
 
 @dataclass
 class Receipts:
     """Of one execution, through all rounds of a component."""
 
-    load: Callable[[str], dict[str, Any]] = lambda name: {}
+    load: Load = lambda name: {}
     save: Save = lambda notes: None
+    _now: int = field(default_factory=time.time_ns)
     _asked: Counter[str] = field(default_factory=Counter)
+    _destinations: dict[str, Destination] = field(default_factory=dict)
 
-    def next_for(self, node_id: str, *content: object) -> Receipt:
-        """Equal contents get a receipt each, in the order of asking."""
+    def destination(self, name: str) -> Destination:
+        if name not in self._destinations:
+            self._destinations[name] = Destination(name, self._now, self.load, self.save)
+        return self._destinations[name]
+
+    def next_for(
+        self,
+        node_id: str,
+        *content: object,
+        to: Destination | None = None,
+        overwrites: bool = False,
+    ) -> Receipt:
+        """Equal contents get a receipt each, in the order of asking.
+
+        What `overwrites` may undo what went there before, and does no harm if it arrives twice.
+        """
         # No node's id holds a dot.
-        name = f"{node_id}.sent.{hashlib.sha256(ascii(content).encode()).hexdigest()[:32]}"
+        name = f"{node_id}.sent.{_digest(content)}"
         self._asked[name] += 1
         name += f".{self._asked[name]}"
-        return Receipt(name, self.load(name), self.save)
+
+        def save(note: dict[str, Any]) -> None:
+            self.save({name: {**note, "at": self._now}})
+
+        earlier = self.load(name)
+        if to and earlier.get("sent"):
+            if _still_holds(earlier, to, overwrites):
+                # What this execution overwrites from here on is meant to come after it.
+                save(earlier)
+            else:
+                earlier = {}
+        return Receipt(earlier, save, to if overwrites else None)
+
+
+def _still_holds(note: dict[str, Any], to: Destination, overwrites: bool) -> bool:
+    sent_at = note.get("at", 0)
+    if sent_at < to.started_over:
+        return False
+    if overwrites:
+        return sent_at >= to.overwritten and note.get("answer") is not None
+    if sent_at < to.overwritten:
+        raise to.refusal(
+            f"An execution that did not finish had sent this to {to.name}. Since then a node has "
+            "deleted or overwritten data there, so it may be gone.",
+            "Look what is there. Executing again sends this anew, and all that followed it.",
+        )
+    return True
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""What requests came to, kept so that a POST or PATCH goes out once however a run ends."""
+"""What requests came to, kept so that a change goes out once however a run ends."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from flowmill import Context
-from flowmill_nodes.connections._web import Call
+from flowmill_nodes.connections._web import IDEMPOTENT, Call
 
 _IN_DOUBT = "an earlier execution ended while sending it, so it may have arrived"
 
@@ -30,7 +30,9 @@ class Ledger:
     async def at_most_once(self, call: Call, send: Callable[[Call], Awaitable[Answer]]) -> Answer:
         context, arrivals = self._context, 0
         content = self._connection, call.method, str(call.url), call.headers, call.body
-        receipt = context.receipts.next_for(context.node_id, *content)
+        to = context.receipts.destination(call.url.netloc.decode())
+        overwrites = call.method in IDEMPOTENT
+        receipt = context.receipts.next_for(context.node_id, *content, to=to, overwrites=overwrites)
 
         def count(step: int) -> None:
             nonlocal arrivals
@@ -48,6 +50,7 @@ class Ledger:
         if answer.error and not self._per_row:
             # The node fails with the cause, so whoever executes it again knows.
             receipt.void()
-        elif arrivals:
+        elif arrivals or (overwrites and answer.status):
+            # A DELETE that found nothing would, if sent again, find what was posted after it.
             receipt.keep({name: v for name, v in vars(answer).items() if name != "recalled"})
         return answer

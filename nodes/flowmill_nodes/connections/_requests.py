@@ -109,7 +109,8 @@ class Requests:
             call = self._call(values)
         except Failure as failure:
             return self._told([], failure)
-        if call.method in IDEMPOTENT or self._settings.safe_to_repeat:
+        is_harmless = self._settings.safe_to_repeat and call.method not in IDEMPOTENT
+        if is_harmless or call.method in ("GET", "HEAD"):
             return await self._pages(call)
         return await self._ledger.at_most_once(call, self._pages)
 

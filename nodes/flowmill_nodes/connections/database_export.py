@@ -24,6 +24,7 @@ from flowmill.table.names import hidden_field
 from flowmill_nodes.connections._databases import FILE_ENDINGS, DatabaseSettings, Timeout, connect
 from flowmill_nodes.connections._databases.base import Database
 from flowmill_nodes.connections._databases.fitting import fitted
+from flowmill_nodes.connections._databases.ledger import Write
 
 
 class DatabaseExportSettings(DatabaseSettings):
@@ -86,17 +87,18 @@ class DatabaseExport(Node[DatabaseExportSettings]):
         keys = list(dict.fromkeys(settings.keys)) if settings.mode == "upsert" else []
         _check_keys(table, keys)
         database = connect(self.context, settings.login(), writing=True)
+        overwrites = settings.mode not in ("append", "create")
         with database.working(settings.timeout):
+            write = Write(self.context, database, settings.table, table, overwrites)
+            if write.is_done():
+                self.context.warn(
+                    "An execution that did not finish had written these rows. They went in once."
+                )
+                return
             count = self._write(database, settings, table, keys)
 
         def commit() -> None:
-            self.context.receipts.next_for(self.context.node_id).begin()
-            try:
-                with database.explaining():
-                    database.commit()
-            except NodeError as error:
-                remedy = "The last step failed: look at the table before you execute again."
-                raise NodeError(error.problem, remedy) from None
+            write.commit()
             self.context.info(f'Wrote {counted(count, "row")} to "{settings.table}".')
 
         self.context.afterwards(commit)

@@ -95,6 +95,10 @@ class Database:
         """The declared type of each column, or None if there is no such table."""
         raise NotImplementedError
 
+    def has_rows(self, table: str) -> bool:
+        first = f"SELECT 1 FROM {self.quote_table(table)} LIMIT 1"
+        return bool(self.columns(table) and self.execute(first).fetchall())
+
     def insert(self, table: str, rows: pl.DataFrame) -> None:
         """`table` is quoted already, as for the other methods that write."""
         raise NotImplementedError

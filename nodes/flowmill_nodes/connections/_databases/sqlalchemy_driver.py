@@ -80,6 +80,11 @@ class Driver(Database):
             for c in self._table.columns
         }
 
+    def has_rows(self, table: str) -> bool:
+        if not self.columns(table) or self._table is None:
+            return False
+        return self.link.execute(self._table.select().limit(1)).first() is not None
+
     def read(self, query: str, variables: Mapping[str, Any]) -> Iterator[Batch]:
         dialect = self.link.dialect.name.replace("mariadb", "mysql")
         if dialect in _READ_ONLY:

@@ -1,0 +1,82 @@
+"""What Database Export has committed, kept so that rows go in once however a run ends."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from flowmill import Context, NodeError, Table
+from flowmill_nodes.connections._databases.base import Database
+
+
+class Write:
+    """One transaction: of a node, or of a round of its component."""
+
+    def __init__(
+        self, context: Context, database: Database, name: str, rows: Table, overwrites: bool
+    ) -> None:
+        self._database, self._name, self._overwrites = database, name, overwrites
+        where = database.connection.path or database.connection.name
+        self._to = context.receipts.destination(f'table "{name}" in "{where}"')
+        receipt = partial(
+            context.receipts.next_for,
+            context.node_id,
+            name,
+            where,
+            to=self._to,
+            overwrites=overwrites,
+        )
+        self._rows = receipt(_fingerprint(rows))
+        # A round is known by its variables even if its rows change, as they do with NOW().
+        self._round = receipt(sorted(context.variables.items()))
+
+    def is_done(self) -> bool:
+        """Whether an earlier execution made it. Raises if writing could double its rows."""
+        rows_differ = self._round.answer and not self._overwrites
+        if not (self._rows.answer or self._rows.is_in_doubt or rows_differ):
+            return False
+        if self._is_cleared():
+            self._to.start_over()
+            self._rows.void()
+            self._round.void()
+            return False
+        if self._rows.is_in_doubt:
+            self._rows.void()
+            raise NodeError(
+                f"An earlier execution ended while committing these rows to {self._to.name}.",
+                "Look whether they are there, and if so remove them. Executing again writes them.",
+            )
+        if not self._rows.answer:
+            self._round.void()
+            raise self._to.refusal(
+                f"At this point, an execution that did not finish had written other rows to "
+                f"{self._to.name}.",
+                "Remove what it wrote from here on, if that should not stay. Executing again "
+                "writes these rows and all that follow.",
+            )
+        return True
+
+    def _is_cleared(self) -> bool:
+        try:
+            return not self._database.has_rows(self._name)
+        except self._database.errors:
+            # A user may have the right to add rows but not to read them.
+            return False
+
+    def commit(self) -> None:
+        self._rows.begin()
+        try:
+            with self._database.explaining():
+                self._database.commit()
+        except NodeError as error:
+            self._rows.void()
+            remedy = "The last step failed: look at the table before you execute again."
+            raise NodeError(error.problem, remedy) from None
+        self._rows.keep("committed")
+        self._round.keep("committed")
+
+
+def _fingerprint(rows: Table) -> tuple[list[str], int]:
+    """The same for the same rows in any order."""
+    sums: list[int] = []
+    rows.for_each_batch(lambda batch: sums.append(int(batch.hash_rows().sum())))
+    return rows.columns, sum(sums) % 2**64
