@@ -64,7 +64,21 @@ def test_a_flowchart_survives_a_month_in_which_a_column_is_empty(orders, stream)
     assert RECEIVED["out"]["net"].to_list() == [10, 20]
 
 
+def test_before_its_source_has_run_only_a_formula_on_real_text_is_marked_as_wrong(orders):
+    formula(orders, "label", "net", "label", '"No. " & [price]')
+    formula(orders, "wrong", "label", "twice", "[label] * 2")
+
+    assert list(orders.inspector.problems(orders.view)) == ["wrong"]
+
+
 def test_once_its_input_is_there_the_formula_is_not_marked_as_wrong(orders):
     orders.re_execute("orders").wait()
 
     assert not orders.inspector.problems(orders.view)
+
+
+def test_a_branch_can_test_an_empty_column_as_a_number(execute_node):
+    outcome = execute_node("if_branch", {"condition": "[x] > 0"}, table=EMPTY.to_frame("x"))
+
+    assert outcome["then"] is None
+    assert outcome["else"].height == 2
