@@ -81,6 +81,19 @@ def test_another_process_goes_on_at_the_group_that_failed(ledger, session, tmp_p
     assert ledger.numbers() == [1, 2, 3, 4]
 
 
+def test_after_stop_the_rounds_that_are_left_are_appended(session, tmp_path, web):
+    server = web(lambda _: (len(server.seen) == 2 and session.stop()) or "")
+    ledger = Ledger(tmp_path / "ledger.sqlite")
+    ledger.mend()
+    session.add("table_input", {"cells": GROUPS}, id="rows")
+    session.link("rows", session.add("database_export", ledger.settings, id="write"))
+    session.link("write.order", session.add("rest_request", {"url": server.url}) + ".order")
+    repeat(session, list(session.project.nodes.keys() - {"rows"}))
+    assert session.execute_all().wait().stopped and ledger.numbers() == [1, 2]
+    assert not errors(session)
+    assert ledger.numbers() == [1, 2, 3, 4]
+
+
 def test_a_table_that_was_emptied_gets_every_round_again(ledger, session):
     assert errors(session)
     ledger.mend()

@@ -87,9 +87,8 @@ class DatabaseExport(Node[DatabaseExportSettings]):
         keys = list(dict.fromkeys(settings.keys)) if settings.mode == "upsert" else []
         _check_keys(table, keys)
         database = connect(self.context, settings.login(), writing=True)
-        overwrites = settings.mode not in ("append", "create")
         with database.working(settings.timeout):
-            write = Write(self.context, database, settings.table, table, overwrites)
+            write = Write(self.context, database, settings.table, table, settings.mode)
             if write.is_done():
                 self.context.warn(
                     "An execution that did not finish had written these rows. They went in once."

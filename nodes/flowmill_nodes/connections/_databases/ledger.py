@@ -12,19 +12,16 @@ class Write:
     """One transaction: of a node, or of a round of its component."""
 
     def __init__(
-        self, context: Context, database: Database, name: str, rows: Table, overwrites: bool
+        self, context: Context, database: Database, name: str, rows: Table, mode: str
     ) -> None:
-        self._database, self._name, self._overwrites = database, name, overwrites
+        self._database, self._name = database, name
+        self._overwrites = mode not in ("append", "create")
         where = database.connection.path or database.connection.name
         self._to = context.receipts.destination(f'table "{name}" in "{where}"')
-        receipt = partial(
-            context.receipts.next_for,
-            context.node_id,
-            name,
-            where,
-            to=self._to,
-            overwrites=overwrites,
-        )
+        # Create fails in its second round, and is then changed to Append.
+        content = self._to.name, mode if self._overwrites else "append"
+        next_for = partial(context.receipts.next_for, to=self._to, overwrites=self._overwrites)
+        receipt = partial(next_for, context.node_id, *content)
         self._rows = receipt(_fingerprint(rows))
         # A round is known by its variables even if its rows change, as they do with NOW().
         self._round = receipt(sorted(context.variables.items()))
