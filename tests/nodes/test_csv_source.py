@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowmill import Context, StartOver
+from flowmill import Context, NodeError, StartOver
 from flowmill_nodes.sources._delimited import batches, survey
 from flowmill_nodes.sources.csv_source import CsvSource, CsvSourceSettings
 
@@ -228,6 +228,12 @@ def test_the_quick_way_agrees_with_the_exact_way(tmp_path_factory, odd_rows, sep
         exact, exact_said = read_directly(path, columns)
     assert (quick.schema, quick.rows()) == (exact.schema, exact.rows())
     assert sorted(quick_said.split()) == sorted(exact_said.split())
+
+
+def test_a_wrong_encoding_shows_even_in_a_column_that_is_not_read(tmp_path, small_blocks):
+    (path := tmp_path / "late.csv").write_bytes(b"a,b\n" + b"1,tea\n" * 200 + b"2,caf\xe9\n")
+    with pytest.raises(NodeError, match="not UTF-8"):
+        read_directly(path, ["a"])
 
 
 def test_blank_and_repeated_names_get_stable_names(read):
