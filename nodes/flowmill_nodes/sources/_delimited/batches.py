@@ -22,7 +22,7 @@ from flowmill_nodes.sources._reading.text import open_text
 ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
 HEAD_BYTES = 2**20
 # Each block costs some milliseconds, but memory for much larger ones is not reused.
-BLOCK_BYTES = 24 * 2**20
+BLOCK_BYTES = 30 * 2**20
 _AHEAD = 2
 # The exact way is slow, so it takes only this much at once.
 _EXACT_BYTES = 2**21
@@ -74,7 +74,8 @@ class Splitter:
             return None
         self._open, first = data[len(found.data) :], self._line
         self._line += found.lines
-        return self._tidy(Batch(frame, lambda: found.row_starts() + first))
+        starts = found.row_starts()
+        return self._tidy(Batch(frame, lambda: starts() + first))
 
     def _exactly(self, block: bytes, is_last: bool) -> Batch:
         layout, width = self.layout, len(self.layout.names)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from flowmill import np, pl
@@ -40,13 +41,17 @@ class Survey:
     # Whether a cell may start like 007, +44 or with a space.
     may_hold_codes: bool = False
 
-    def row_starts(self) -> pl.Series:
-        """The position of each row's first line."""
+    def row_starts(self) -> Callable[[], pl.Series]:
+        """Gives the position of each row's first line. It holds on to the bytes only if it must."""
         if self.rows == self.lines:
-            return pl.int_range(self.rows, eager=True)
-        codes = np.frombuffer(self.data, np.uint8)
-        quotes_before = np.flatnonzero(codes == _QUOTE).searchsorted(np.flatnonzero(codes == _LF))
-        return pl.Series(np.append(0, np.flatnonzero(quotes_before % 2 == 0)[:-1] + 1))
+            return partial(pl.int_range, self.rows, eager=True)
+        return partial(_row_starts, self.data)
+
+
+def _row_starts(data: bytes) -> pl.Series:
+    codes = np.frombuffer(data, np.uint8)
+    quotes_before = np.flatnonzero(codes == _QUOTE).searchsorted(np.flatnonzero(codes == _LF))
+    return pl.Series(np.append(0, np.flatnonzero(quotes_before % 2 == 0)[:-1] + 1))
 
 
 def survey(data: bytes, separator: int, find_codes: bool, per_row: int | None) -> Survey | None:
