@@ -56,9 +56,13 @@ def run_polars(
     return pl.collect_all([result.lazy() for result in results], engine=engine)
 
 
-def write_results(results: list[pl.DataFrame], folder: Path) -> None:
-    for number, result in enumerate(results):
-        result.write_ipc(folder / f"polars{number}.arrow", compression="uncompressed")
+def time_to_write(results: list[pl.DataFrame], clock: Clock) -> float:
+    """Into new files, since replacing one takes longer."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = clock()
+        for number, result in enumerate(results):
+            result.write_ipc(Path(folder, f"{number}.arrow"), compression="uncompressed")
+        return clock() - start
 
 
 class Workbench:
@@ -121,7 +125,7 @@ def main() -> None:
                 )
                 times = f"{node * 1000:>10.1f}{plain * 1000:>11.1f}{node / plain:>8.2f}"
                 results = run_polars(case, inputs, "in-memory")
-                kept = plain + timed(partial(write_results, results, Path(folder)))
+                kept = plain + min(time_to_write(results, clock) for _ in range(options.repeats))
                 print(f"{case.name:<32}{rows:>11,}{times}{node / kept:>9.2f}", flush=True)
             bench.session.close()
 
