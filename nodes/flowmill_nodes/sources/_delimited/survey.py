@@ -43,8 +43,8 @@ class Survey:
 
     def row_starts(self) -> Callable[[], pl.Series]:
         """Gives the position of each row's first line. It holds on to the bytes only if it must."""
-        if self.rows == self.lines:
-            return partial(pl.int_range, self.rows, eager=True)
+        if (rows := self.rows) == self.lines:
+            return lambda: pl.int_range(rows, eager=True)
         return partial(_row_starts, self.data)
 
 
