@@ -95,6 +95,49 @@ def test_if_runs_one_branch_and_merge_brings_them_together(session, condition, t
     assert session.continue_execution().wait().executed == []
 
 
+@pytest.mark.parametrize(
+    ("node_type", "settings", "port"),
+    [
+        ("send_email", {"connection": "mail", "to": "a@example.com", "subject": "Late"}, "tables"),
+        ("rest_request", {"url": "http://127.0.0.1:9/", "method": "POST"}, "table"),
+        ("notify", {"message": "Late"}, "table"),
+        ("python_script", {"script": "raise SystemExit(1)"}, "tables"),
+        ("sql_query", {}, "tables"),
+        ("if_branch", {"condition": "1 = 1"}, "table"),
+        ("wait", {}, "table"),
+    ],
+)
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_node_that_needs_no_input_is_skipped_when_linked_to_a_branch_not_taken(
+    session, node_type, settings, port, stream
+):
+    numbers(session)
+    session.link("source", session.add("if_branch", {"condition": "[n] > 5"}, id="if"))
+    session.link("if.then", f"{session.add(node_type, settings, id='alert')}.{port}")
+
+    run = session.submit(Command("all", stream=stream)).wait()
+
+    assert run.ok
+    assert run.outcomes["alert"] == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("node_type", "settings"),
+    [
+        ("sql_query", {"query": "SELECT * FROM input2"}),
+        ("python_script", {"script": "assert table is None\noutput = tables[1]"}),
+    ],
+)
+def test_inputs_keep_their_numbers_beside_a_branch_not_taken(session, node_type, settings):
+    numbers(session)
+    session.link("source", session.add("if_branch", {"condition": "[n] > 5"}, id="if"))
+    session.link("if.then", session.add(node_type, settings, id="code"))
+    session.link("if.else", "code")
+
+    assert session.execute_all().wait().ok
+    assert session.result("code").rows == 6
+
+
 def test_a_past_iteration_shows_the_flowchart_states_and_outputs_as_they_were(session):
     numbers(session)
     formula(session, "scaled", "source", "s", "[n] * 2")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from flowmill.execution.configuring import Configured, configure, error_message, variables_inside
-from flowmill.execution.plan import Plan, Ref, Step
+from flowmill.execution.plan import Plan, Step
 from flowmill.messages import Message
 from flowmill.node import Effect
 from flowmill.store.result import FAULTY, USABLE, Output, Result, State
@@ -120,10 +120,10 @@ class Resolver:
         return self._with_record(replace(found, key=self._key(found, known)))
 
     def _skipped_by(self, step: Step, known: Mapping[str, Resolved]) -> Resolved | None:
-        for port in step.node_type.inputs:
-            refs = step.inputs[port.name]
-            # Branches meet again at an input that takes many links.
-            if refs and not port.optional and not taken(refs, known):
+        # Branches meet again at inputs that take many links, if any of them is taken.
+        needed = (step.inputs[p.name] for p in step.node_type.inputs if not (p.optional and p.many))
+        for refs in (*needed, step.refs):
+            if refs and all(r.node in known and known[r.node].skips(r.port) for r in refs):
                 return known[refs[0].node]
         # An output that was only switched off holds nothing back.
         waits = [known[id] for id in step.after if id in known and known[id].state != "disabled"]
@@ -175,10 +175,6 @@ class Resolver:
         fault = "failed" if state == "failed" else "lacks an input"
         cause = f'"{found.step.title}" {fault}'
         return replace(found, state=state, messages=messages, result=result, cause=cause)
-
-
-def taken(refs: tuple[Ref, ...], known: Mapping[str, Resolved]) -> list[Ref]:
-    return [ref for ref in refs if ref.node not in known or not known[ref.node].skips(ref.port)]
 
 
 def blocked(found: Resolved, cause: str, remedy: str) -> Resolved:

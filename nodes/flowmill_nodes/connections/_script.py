@@ -35,13 +35,17 @@ _LONGEST_LINE = 10_000
 
 
 def run_script(
-    context: Context, settings: PythonScriptSettings, tables: list[Table], sets: Sequence[str]
+    context: Context,
+    settings: PythonScriptSettings,
+    tables: list[Table | None],
+    sets: Sequence[str],
 ) -> tuple[Table, Table | Branch, Artifact | Branch]:
     scratch = tempfile.TemporaryDirectory(prefix="flowmill-", ignore_cleanup_errors=True)
     folder = Path(context.cleanup.enter_context(scratch))
     linked = inputs_by_number(context, "tables", tables, settings.vacant_inputs)
     for number, table in linked.items():
-        _write(table, folder / f"input{number - 1}")
+        if table:
+            _write(table, folder / f"input{number - 1}")
     # A change of any other variable would not reset the node.
     named = (
         n for n in context.variables if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", settings.script)

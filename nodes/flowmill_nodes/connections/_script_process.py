@@ -98,7 +98,7 @@ def _run(folder: Path, task: dict[str, Any]) -> dict[str, Any]:
 
 def _input(path: Path, library: str) -> Any:
     if not path.exists():
-        # Its link was removed.
+        # Its link was removed, or its branch was not taken.
         return None
     if library == "polars":
         import polars as pl

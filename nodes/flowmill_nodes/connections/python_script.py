@@ -46,10 +46,10 @@ class PythonScriptSettings(NodeSettings):
 class PythonScript(Node[PythonScriptSettings]):
     """Run Python code on the linked tables.
 
-    `table` is the first input and `tables` lists all of them. Assign a pandas or Polars DataFrame
-    to `output`, and another to `output2`; a named pandas index becomes columns. The last
-    matplotlib figure goes to "Chart". Read or set a variable as `variables["name"]`, with the name
-    written out. What the script prints goes to the log.
+    `table` is the first input and `tables` lists all of them, with None for a branch not taken.
+    Assign a pandas or Polars DataFrame to `output`, and another to `output2`; a named pandas index
+    becomes columns. The last matplotlib figure goes to "Chart". Read or set a variable as
+    `variables["name"]`, with the name written out. What the script prints goes to the log.
 
     The script runs in a process of its own, in the project's folder and with your rights. Stop ends
     it, and a crash fails only this node. Nodes after an output that was not set are skipped.
@@ -60,7 +60,7 @@ class PythonScript(Node[PythonScriptSettings]):
     section = "Connections"
     icon = "language-python"
     keywords = ("Python Tool", "Python View", "code", "pandas", "Polars", "matplotlib", "macro")
-    inputs = (TablePort("tables", optional=True, many=True),)
+    inputs = (TablePort("tables", optional=True, many=True, keeps_places=True),)
     outputs = (TablePort("output"), TablePort("output2"), Port("chart", "chart"))
     effect = Effect.RUNS_CODE
 
@@ -72,7 +72,7 @@ class PythonScript(Node[PythonScriptSettings]):
     def variables(cls, settings: PythonScriptSettings) -> Sequence[str]:
         return list(dict.fromkeys(_ASSIGNED_VARIABLE.findall(settings.script)))
 
-    def build(self, settings: PythonScriptSettings, tables: list[Table]) -> None:
+    def build(self, settings: PythonScriptSettings, tables: list[Table | None]) -> None:
         import ast
 
         try:
@@ -83,7 +83,7 @@ class PythonScript(Node[PythonScriptSettings]):
         raise ColumnsUnknown
 
     def run(
-        self, settings: PythonScriptSettings, tables: list[Table]
+        self, settings: PythonScriptSettings, tables: list[Table | None]
     ) -> tuple[Table, Table | Branch, Artifact | Branch]:
         from flowmill_nodes.connections._script import run_script
 

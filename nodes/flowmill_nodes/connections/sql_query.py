@@ -22,6 +22,7 @@ from flowmill_nodes.connections._databases.spool import spooled
 from flowmill_nodes.connections._waiting import TookTooLong, interrupting
 
 _SECONDS_FOR_A_PREVIEW = 3
+Inputs = list[Table | None]
 
 
 class SqlQuerySettings(NodeSettings):
@@ -49,25 +50,25 @@ class SqlQuery(Node[SqlQuerySettings]):
     section = "Connections"
     icon = "database-search-outline"
     keywords = ("DB Query", "select", "DuckDB", "SQL executor", "Dynamic Input")
-    inputs = (TablePort("tables", optional=True, many=True),)
+    inputs = (TablePort("tables", optional=True, many=True, keeps_places=True),)
     outputs = (TablePort("result"),)
 
     @classmethod
     def summary(cls, settings: SqlQuerySettings) -> str:
         return " ".join(settings.query.split())[:60]
 
-    def build(self, settings: SqlQuerySettings, tables: list[Table]) -> Table:
+    def build(self, settings: SqlQuerySettings, tables: Inputs) -> Table:
         limit = 0 if self.context.columns_only else self.context.sample_rows
         try:
             return self._query(settings, tables, limit, _SECONDS_FOR_A_PREVIEW)
         except TookTooLong:
             raise ColumnsUnknown from None
 
-    def run(self, settings: SqlQuerySettings, tables: list[Table]) -> Table:
+    def run(self, settings: SqlQuerySettings, tables: Inputs) -> Table:
         return self._query(settings, tables, None, None)
 
     def _query(
-        self, settings: SqlQuerySettings, tables: list[Table], limit: int | None, wait: float | None
+        self, settings: SqlQuerySettings, tables: Inputs, limit: int | None, wait: float | None
     ) -> Table:
         from flowmill_nodes.connections._databases.duckdb_driver import Driver
 
@@ -77,6 +78,9 @@ class SqlQuery(Node[SqlQuerySettings]):
         database.open_sealed()
         linked = inputs_by_number(context, "tables", tables, settings.vacant_inputs)
         for number, table in linked.items():
+            if table is None:
+                context.info(f"There is no input{number}, since its branch was not taken.")
+                continue
             rows = pl.DataFrame(schema=dict(table.schema)) if limit == 0 else table.collect()
             shared = rows.to_arrow()
             for name in (f"input{number}", *settings.names[number - 1 : number]):
