@@ -1,6 +1,8 @@
 """Long columns are worked on once for each distinct value, and short ones row by row."""
 
+import random
 from datetime import date
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -40,3 +42,34 @@ def test_many_copies_of_some_rows_give_as_many_copies_of_their_result(execute_no
 
     assert_frame_equal(many["table"], few["table"][rows])
     assert many.state == few.state
+
+
+AWKWARD = {
+    "text": ["b", "B", "ä", "a", "", None, "10", "9"],
+    "integer": [0, -1, 7, None, 2**63 - 1, -(2**63)],
+    "small": [3, None, 1, 2],
+    "number": [0.0, -0.0, 1e-320, -2.5, 2.5, float("nan"), float("inf"), -float("inf"), None],
+    "decimal": [Decimal("-1.25"), Decimal("1.25"), Decimal("1" + "0" * 30), None],
+    "flag": [True, False, None],
+    "day": [date(1, 1, 1), date(2024, 2, 29), None],
+    "nothing": pl.Series([None], dtype=pl.String),
+}
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_long_table_sorts_like_a_short_one(run_node, seed):
+    choose = random.Random(seed)
+    columns = {name: pl.Series(values) for name, values in AWKWARD.items()}
+    few = pl.DataFrame(
+        {
+            name: values[choose.choices(range(len(values)), k=300)]
+            for name, values in columns.items()
+        }
+    ).with_row_index("row")
+    names = choose.sample(list(AWKWARD), choose.randint(1, 3))
+    settings = {"by": [{"column": name, "descending": choose.random() < 0.5} for name in names]}
+    copies = pl.int_range(60_000, eager=True) // 200
+
+    short, long = (run_node("sort", settings, table=table) for table in (few, few[copies]))
+
+    assert long["row"].to_list() == short["row"][copies].to_list()

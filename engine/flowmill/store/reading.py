@@ -8,13 +8,17 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from flowmill.lazy import np, pa, pl
 from flowmill.messages import FlowmillError
 from flowmill.store.blocks import Block, part_path
+from flowmill.store.mapped import MappedPart, Values
 from flowmill.values.coding import gathered
+
+# Reading sorted rows touches every part of a column for each batch.
+_MOST_MAPPED = 4096
+_known_path = functools.lru_cache(maxsize=_MOST_MAPPED)(part_path)
 
 
 class DamagedResult(FlowmillError):
@@ -35,7 +39,7 @@ class Piece:
 class ColumnReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._part = functools.lru_cache(maxsize=512)(self._map_part)
+        self._part = functools.lru_cache(maxsize=_MOST_MAPPED)(self._map_part)
         self._intact: dict[str, bool] = {}
 
     def release(self) -> None:
@@ -68,35 +72,35 @@ class ColumnReader:
             count = min(start + rows, starts[index + 1]) - first
             if count <= 0:
                 break
-            array = self._array(*parts[index]).slice(first - starts[index], count)
-            found.append(_decoded(array, dtype))
+            at = first - starts[index]
+            found.append(self._values(*parts[index]).read(dtype, range(at, at + count)))
         return _joined(found, dtype)
 
     def take(self, pieces: Sequence[Piece], dtype: pl.DataType, rows: RowNumbers) -> pl.Series:
         parts, starts = _layout(tuple(pieces))
         groups, restore = rows.by_part(starts)
-        found = [_decoded(self._array(*parts[index]), dtype, local) for index, local in groups]
+        found = [self._values(*parts[index]).read(dtype, local) for index, local in groups]
         column = _joined(found, dtype)
         return column if restore is None else gathered(column.rechunk(), restore)
 
     def is_coded(self, pieces: Sequence[Piece]) -> bool:
         parts, _ = _layout(tuple(pieces))
-        return bool(parts) and isinstance(self._array(*parts[0]), pa.DictionaryArray)
+        return bool(parts) and self._values(*parts[0]).is_coded
 
     def checksum(self, block_id: str, part: int) -> int:
         modified = part_path(self.folder, block_id, part).lstat().st_mtime_ns
         return self._part(block_id, part, modified).checksum
 
-    def _array(self, piece: Piece, part: int) -> Any:
+    def _values(self, piece: Piece, part: int) -> Values:
         block = piece.block
-        path = part_path(self.folder, block.id, part)
+        path = _known_path(self.folder, block.id, part)
         try:
             found, (_, size, checksum) = path.lstat(), block.parts[part]
             # Touching a mapped file that has been cut short would kill the process.
             if found.st_size == size:
                 mapped = self._part(block.id, part, found.st_mtime_ns)
                 if mapped.checksum == checksum:
-                    return mapped.batch.column(piece.field)
+                    return mapped.values(piece.field)
                 # Its absence tells every process, without reading, that its node must run again.
                 del mapped
                 self._part.cache_clear()
@@ -106,26 +110,13 @@ class ColumnReader:
         self._intact[block.id] = False
         raise DamagedResult
 
-    def _map_part(self, block_id: str, part: int, _modified: int) -> _MappedPart:
+    def _map_part(self, block_id: str, part: int, _modified: int) -> MappedPart:
         """A file is checked once, and again if it has been written to."""
         path = part_path(self.folder, block_id, part)
         if path.is_symlink():
             raise FileNotFoundError
         with pa.memory_map(str(path)) as file:
-            return _MappedPart(file.read_buffer())
-
-
-class _MappedPart:
-    def __init__(self, data: Any) -> None:
-        self._data = data
-        # A sum of 64-bit words notices overwritten bytes at the speed of reading memory.
-        self.checksum = int(np.frombuffer(data, "<u8", len(data) // 8).sum())
-
-    @functools.cached_property
-    def batch(self) -> Any:
-        batch = pa.ipc.open_file(self._data).get_batch(0)
-        batch.validate()
-        return batch
+            return MappedPart(file.read_buffer())
 
 
 class RowNumbers:
@@ -151,15 +142,11 @@ class RowNumbers:
         values = present.to_numpy()
         bounds = np.array(starts, dtype=np.uint32)
         order = None
-        if (values[1:] >= values[:-1]).all():
-            cuts = np.searchsorted(values, bounds)
-        else:
-            part = (np.searchsorted(bounds, values, side="right") - 1).astype(
-                np.uint16 if len(starts) < 2**16 else np.uint32
-            )
-            order = np.argsort(part, kind="stable")
-            values = values[order]
-            cuts = np.concatenate([[0], np.cumsum(np.bincount(part, minlength=len(starts) - 1))])
+        if not (values[1:] >= values[:-1]).all():
+            order = np.argsort(_parts_of(values, bounds), kind="stable")
+            values = values.take(order)
+        # Rows in the order of their parts are sorted enough for this search.
+        cuts = np.searchsorted(values, bounds)
         groups = [
             (int(index), pl.Series(values[cuts[index] : cuts[index + 1]] - bounds[index]))
             for index in np.flatnonzero(np.diff(cuts))
@@ -176,6 +163,18 @@ class RowNumbers:
         return groups, restore
 
 
+def _parts_of(rows: Any, bounds: Any) -> Any:
+    """Searching for each row is slow, so most are looked up by their stretch of rows."""
+    shift = max(int(bounds[-1]).bit_length() - min(len(rows).bit_length(), 14), 0)
+    edges = np.arange((int(bounds[-1]) >> shift) + 2) << shift
+    at_edges = np.searchsorted(bounds, edges, side="right").astype(np.min_scalar_type(len(bounds)))
+    # Parts are counted from 1, and 0 marks a stretch in which another begins.
+    parts = np.where(at_edges[:-1] == at_edges[1:], at_edges[:-1], 0).take(rows >> shift)
+    unsure = np.flatnonzero(parts == 0)
+    parts[unsure] = np.searchsorted(bounds, rows[unsure], side="right")
+    return parts
+
+
 @functools.lru_cache(maxsize=256)
 def _layout(pieces: tuple[Piece, ...]) -> tuple[list[tuple[Piece, int]], tuple[int, ...]]:
     """All parts of a column in order, and the row at which each starts, then the end."""
@@ -188,21 +187,3 @@ def _joined(columns: list[pl.Series], dtype: pl.DataType) -> pl.Series:
     if len(columns) == 1:
         return columns[0]
     return pl.concat(columns, rechunk=False) if columns else pl.Series(dtype=dtype)
-
-
-def _decoded(array: Any, dtype: pl.DataType, rows: pl.Series | None = None) -> pl.Series:
-    if isinstance(array, pa.DictionaryArray):
-        codes = _decoded(array.indices, pl.UInt32(), rows)
-        if dtype != pl.String:
-            return gathered(_decoded(array.dictionary, dtype), codes)
-        return _decoded(array.dictionary, dtype, codes)
-    if rows is not None and dtype == pl.String and len(array) > max(len(rows) * 8, 50_000):
-        # Handing text to Polars costs a pass over all of it.
-        array, rows = array.take(rows.to_arrow()), None
-    # Given the array itself, Polars would first import all of pyarrow.compute.
-    column = pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
-    if rows is not None:
-        column = gathered(column, rows)
-    if dtype.is_decimal() and column.dtype.is_integer():
-        return column.cast(pl.Int128).reinterpret(dtype=dtype)
-    return column if column.dtype == dtype else column.cast(dtype)

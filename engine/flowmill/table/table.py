@@ -25,9 +25,12 @@ from flowmill.table.names import (
     with_column_names,
     with_field_names,
 )
+from flowmill.table.sorting import packed_key
 from flowmill.table.tally import Tally
 from flowmill.values.ordering import sort_keys
 from flowmill.values.types import canonical
+
+_ROWS_WORTH_PACKING = 50_000
 
 
 @dataclass(frozen=True)
@@ -259,11 +262,10 @@ class Table:
     def sort(self, columns: Sequence[str], descending: Sequence[bool] | bool = False) -> Table:
         """Ties keep their order, missing values come last, and text sorts as in a dictionary."""
         downwards = [descending] * len(columns) if isinstance(descending, bool) else descending
-        keys = [
-            (key, down)
-            for name, down in zip(columns, downwards, strict=True)
-            for key in sort_keys(col(name), self.dtype(name))
-        ]
+        order = list(zip(columns, downwards, strict=True))
+        keys = [(key, down) for n, down in order for key in sort_keys(col(n), self.dtype(n))]
+        if (packed := self.packed_key(order)) is not None:
+            keys = [(packed, False)]
         return self.pick_rows(
             lambda frame: frame.sort(
                 [key for key, _ in keys],
@@ -272,6 +274,13 @@ class Table:
                 maintain_order=True,
             )
         )
+
+    def packed_key(self, order: Sequence[tuple[str, bool]]) -> pl.Expr | None:
+        """One quick key for columns, each with whether it descends, if that is worth a look."""
+        # Only a stored table, which has codes, is cheap to read again and sure to be the same.
+        if not order or not self.in_codes or (self.rows.known or 0) < _ROWS_WORTH_PACKING:
+            return None
+        return packed_key(self.context, self.frame, self.schema, order)
 
     def pair(
         self, other: Table, query: Callable[[pl.LazyFrame, pl.LazyFrame], pl.LazyFrame]

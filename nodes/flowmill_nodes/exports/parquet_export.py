@@ -66,7 +66,14 @@ class _ParquetWriter:
         self._draft = draft
         self._pending = _Pending()
         columns = pl.DataFrame(schema=schema).to_arrow().schema
-        self._writer = ParquetWriter(self._pending, columns, compression=compression)
+        self._writer = ParquetWriter(
+            self._pending,
+            columns,
+            compression=compression,
+            # Giving up early on values that hardly repeat makes files smaller, and sooner.
+            dictionary_pagesize_limit=2**17,
+            write_batch_size=8192,
+        )
         context.cleanup.callback(self._writer.close)
 
     def write(self, rows: pl.DataFrame) -> None:

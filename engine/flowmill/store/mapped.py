@@ -1,0 +1,73 @@
+"""One mapped Arrow file, whose narrow and coded columns are read as wide values and plain text."""
+
+from __future__ import annotations
+
+import functools
+from types import SimpleNamespace
+from typing import Any
+
+from flowmill.lazy import np, pa, pl
+from flowmill.values.coding import gathered
+
+_FEW_WORDS = 10_000
+
+
+class MappedPart:
+    def __init__(self, data: Any) -> None:
+        self._data = data
+        # A sum of 64-bit words notices overwritten bytes at the speed of reading memory.
+        self.checksum = int(np.frombuffer(data, "<u8", len(data) // 8).sum())
+        self._fields: dict[int, Values] = {}
+
+    def values(self, field: int) -> Values:
+        if field not in self._fields:
+            self._fields[field] = Values(self._batch.column(field))
+        return self._fields[field]
+
+    @functools.cached_property
+    def _batch(self) -> Any:
+        batch = pa.ipc.open_file(self._data).get_batch(0)
+        batch.validate()
+        return batch
+
+
+class Values:
+    """One column of a part. What Polars can hold of it without a copy is handed over once."""
+
+    def __init__(self, array: Any) -> None:
+        self.is_coded = isinstance(array, pa.DictionaryArray)
+        self._words = Values(array.dictionary) if self.is_coded else None
+        self._array = array.indices if self.is_coded else array
+        # Handing text to Polars costs a pass over all of it, and 16 bytes for each.
+        is_bulky = pa.types.is_large_string(self._array.type) and len(array) > _FEW_WORDS
+        self._series = None if is_bulky else _as_series(self._array)
+
+    def read(self, dtype: pl.DataType, rows: pl.Series | range) -> pl.Series:
+        column = self._stored(rows)
+        if self._words is None:
+            return _widened(column, dtype)
+        codes = column.cast(pl.UInt32)
+        words = len(self._words._array)
+        if dtype == pl.String or len(codes) < words:
+            return self._words.read(dtype, codes)
+        return gathered(self._words.read(dtype, range(words)), codes)
+
+    def _stored(self, rows: pl.Series | range) -> pl.Series:
+        array, series = self._array, self._series
+        if isinstance(rows, range):
+            span = rows.start, len(rows)
+            return _as_series(array.slice(*span)) if series is None else series.slice(*span)
+        if series is None and len(array) > max(len(rows) * 8, 50_000):
+            return _as_series(array.take(rows.to_arrow()))
+        return gathered(_as_series(array) if series is None else series, rows)
+
+
+def _as_series(array: Any) -> pl.Series:
+    # Given the array itself, Polars would first import all of pyarrow.compute.
+    return pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
+
+
+def _widened(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if dtype.is_decimal() and column.dtype.is_integer():
+        return column.cast(pl.Int128).reinterpret(dtype=dtype)
+    return column if column.dtype == dtype else column.cast(dtype)
