@@ -19,6 +19,7 @@ from typing import Any
 from flowmill.formula.comparing import COMPARISONS
 from flowmill.formula.syntax import Part
 from flowmill.formula.work import LARGEST_INTEGER, LONGEST_MADE_TEXT, Value
+from flowmill.values.aggregates import MILLION, MOST_NOISE
 from flowmill.values.arithmetic import NOISE, OPERATORS
 
 # Gives a value for a row's number.
@@ -100,12 +101,23 @@ def _comparison(symbol: str, left: Step, right: Step, numbers: bool) -> Step:
     return step
 
 
+def _without_noise(apply: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    result = apply(a, b)
+    if type(result) is not float or not -1e15 < result < 1e15:
+        return result
+    near = round(result * MILLION) / MILLION
+    off = abs(near - result)
+    return near if off <= MOST_NOISE and off <= (abs(a) + abs(b)) * (NOISE / 2) else result
+
+
 def _arithmetic(symbol: str, kinds: set[str]) -> Callable[[Any, Any], Any]:
     if symbol == "^":
         return math.pow
     if symbol == "/":
         return lambda a, b: float(a) / float(b)
     apply = OPERATORS[symbol]
+    if symbol != "*" and "number" in kinds:
+        return functools.partial(_without_noise, apply)
     if kinds == {"date"}:
         return lambda a, b: (a - b).days
     if kinds & {"date", "datetime"} and "integer" in kinds:
@@ -167,7 +179,11 @@ def _call(name: str, steps: Sequence[Step]) -> Step:
     raise NoStep
 
 
-_SKIPPING: dict[str, Callable[[Any, Any], Any]] = {"MIN": min, "MAX": max, "SUM": operator.add}
+_SKIPPING: dict[str, Callable[[Any, Any], Any]] = {
+    "MIN": min,
+    "MAX": max,
+    "SUM": functools.partial(_without_noise, operator.add),
+}
 _STRICT: dict[str, Callable[..., Any]] = {
     "-": operator.neg,
     "+": operator.pos,

@@ -6,12 +6,13 @@ the others a missing value.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from flowmill.lazy import pl
 from flowmill.messages import Location, NodeError
+from flowmill.values.arithmetic import NOISE
 from flowmill.values.ordering import sort_keys
 from flowmill.values.text import as_text
 from flowmill.values.types import NUMERIC, TypeName, type_name
@@ -38,6 +39,42 @@ AggregateName = Literal[
 ]
 # Adding this and taking it away again rounds a number to a multiple of 1/4096.
 _COARSENER = 1.5 * 2.0**40
+# Amounts have few decimal places, so a result within noise of so many millionths is just that.
+MILLION = 1e6
+# Less than the step between two numbers that are too large to be counted in millionths.
+MOST_NOISE = 4e-7
+
+
+def without_noise(number: pl.Expr, size: pl.Expr) -> pl.Expr:
+    """0.3 for 0.1 + 0.2, and 0 for that less 0.3, so that equal amounts tie, match and cancel.
+
+    `size` is that of the numbers it was computed from, whose 15 digits all stay.
+    """
+    off = number - number.round(6)
+    is_noise = (off.abs() <= size * (NOISE / 2)) & (off.abs() <= MOST_NOISE)
+    # Subtracting gives 0 where the rounded number would be -0.
+    return pl.when(is_noise).then(number - off).otherwise(number)
+
+
+def ticks_per_unit(numbers: pl.Expr) -> pl.Expr:
+    """A factor that makes the whole column whole numbers, which add up exactly, or else 1."""
+
+    def factor(column: pl.Series) -> float:
+        size = float(column.abs().sum())
+        for ticks in (100.0, MILLION):
+            if size * ticks < 2.0**50 and _are_whole(column * ticks):
+                return ticks
+        return 1.0
+
+    return numbers.map_batches(factor, pl.Float64, returns_scalar=True)
+
+
+def _are_whole(numbers: pl.Series) -> bool:
+    return ((numbers.round() - numbers).abs() <= numbers.abs() * (NOISE / 2)).all()
+
+
+def in_ticks(numbers: pl.Expr, per_unit: pl.Expr) -> pl.Expr:
+    return pl.when(per_unit > 1).then((numbers * per_unit).round()).otherwise(numbers)
 
 
 @dataclass(frozen=True)
@@ -83,12 +120,26 @@ def _steady_sum(numbers: pl.Expr) -> pl.Expr:
     """
     coarse = (numbers + _COARSENER) - _COARSENER
     # What is left of an infinite number is NaN.
-    return coarse.sum() + (numbers - coarse).sum().fill_nan(0)
+    total = coarse.sum() + (numbers - coarse).sum().fill_nan(0)
+    return _tidied(total, numbers.abs().sum())
+
+
+def _tidied(result: pl.Expr, *size: pl.Expr) -> pl.Expr:
+    """`without_noise`, in such a way that Polars computes the result once."""
+
+    def tidy(given: Sequence[pl.Series]) -> pl.Series:
+        return pl.select(without_noise(pl.lit(given[0]), pl.lit(given[-1]).abs())).to_series()
+
+    return pl.map_batches([result, *size], tidy, pl.Float64, is_elementwise=True)
+
+
+def _between(values: Values, result: pl.Expr) -> pl.Expr:
+    return _tidied(result) if values.dtype.is_numeric() else result
 
 
 def _mean(values: Values) -> pl.Expr:
     if values.dtype.is_float() or values.dtype.is_decimal():
-        return _sum(values).cast(pl.Float64) / values.column.count()
+        return _tidied(_sum(values).cast(pl.Float64) / values.column.count())
     return values.column.mean()
 
 
@@ -123,7 +174,7 @@ _ON_A_SCALE: tuple[TypeName, ...] = (*_AMOUNTS, "date", "datetime", "time")
 AGGREGATES: dict[AggregateName, AggregateFunction] = {
     "sum": AggregateFunction("Sum", _sum, (*_AMOUNTS, "boolean")),
     "mean": AggregateFunction("Mean", _mean, (*_ON_A_SCALE, "boolean")),
-    "median": AggregateFunction("Median", lambda v: v.column.median(), _ON_A_SCALE),
+    "median": AggregateFunction("Median", lambda v: _between(v, v.column.median()), _ON_A_SCALE),
     "min": AggregateFunction("Minimum", lambda v: _extreme(v, largest=False)),
     "max": AggregateFunction("Maximum", lambda v: _extreme(v, largest=True)),
     "count": AggregateFunction("Count", lambda v: v.column.count().cast(pl.Int64)),
@@ -139,7 +190,9 @@ AGGREGATES: dict[AggregateName, AggregateFunction] = {
         "Mode", lambda v: v.column.drop_nulls().mode(maintain_order=True).first()
     ),
     "percentile": AggregateFunction(
-        "Percentile", lambda v: v.column.quantile(v.percent / 100, "linear"), _ON_A_SCALE
+        "Percentile",
+        lambda v: _between(v, v.column.quantile(v.percent / 100, "linear")),
+        _ON_A_SCALE,
     ),
     "deviation": AggregateFunction("Deviation", lambda v: v.column.std(), NUMERIC),
     "population_deviation": AggregateFunction(

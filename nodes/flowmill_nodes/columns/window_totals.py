@@ -19,7 +19,8 @@ from flowmill import (
     pl,
 )
 from flowmill.table.names import hidden_field, unused_name
-from flowmill.values.aggregates import AGGREGATES, aggregate
+from flowmill.values.aggregates import AGGREGATES, aggregate, in_ticks, ticks_per_unit
+from flowmill.values.arithmetic import quotient
 from flowmill.values.empty import values_of
 from flowmill.values.types import MOMENTS
 from flowmill_nodes._windows import GroupBy, OrderBy, key_of, over, within
@@ -130,6 +131,10 @@ def _with_total(
             setting=place,
         )
     table = table.with_hidden({held: _moving.as_numbers(total.function, value, dtype)})
+    per_unit = hidden_field() if dtype.is_float() and total.function in ("sum", "mean") else None
+    if per_unit:
+        table = table.with_hidden({per_unit: ticks_per_unit(pl.col(held))})
+        table = table.with_hidden({held: in_ticks(pl.col(held), pl.col(per_unit))})
     centred = settings.window == "centred"
     span = _moving.Span(
         settings.each_side if centred else settings.size, centred, settings.full_windows_only
@@ -143,6 +148,8 @@ def _with_total(
         along = _moving.over_rows(total.function, pl.col(held), None if running else span)
         along = within(along, table, settings.group_by, settings.order_by)
     table = table.with_hidden({result: along})
+    if per_unit:
+        return table, quotient(pl.col(result), pl.col(per_unit))
     checked = _moving.as_result(total.function, pl.col(result), dtype)
     if checked.overflowed is not None:
         table = table.fail_if(

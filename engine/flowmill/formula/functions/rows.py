@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from flowmill.formula.calculating import settled
+from flowmill.formula.calculating import number, settled
 from flowmill.formula.catalog import Category
 from flowmill.formula.coercion import one_of, unified
 from flowmill.formula.errors import Refusal
 from flowmill.formula.work import Value, Work
 from flowmill.lazy import pl
-from flowmill.values.aggregates import AGGREGATES, AggregateName, aggregate
+from flowmill.values.aggregates import (
+    AGGREGATES,
+    AggregateName,
+    aggregate,
+    in_ticks,
+    ticks_per_unit,
+)
+from flowmill.values.arithmetic import quotient
 
 GROUPS = Category("Groups", reads_other_rows=True)
 ROWS = Category("Other rows", reads_other_rows=True)
@@ -162,9 +169,14 @@ ROWS.add(
     "RUNNINGSUM([Sales], [Region]) → 10, 50, 60, 20",
 )
 def _running_sum(work: Work, value: Value, *keys: Value) -> Value:
+    if value.kind == "number":
+        numbers = _in_every_row(work, value)
+        per_unit = work.column(ticks_per_unit(numbers))
+        ticks = work.column(in_ticks(numbers, per_unit)).cum_sum().forward_fill()
+        return number(quotient(_per_group(work, ticks, keys), per_unit))
     dtype = pl.Int128() if value.kind == "integer" else value.dtype
     total = _in_every_row(work, value).cast(dtype).cum_sum().forward_fill()
-    return settled(work, Value(_per_group(work, total, keys), dtype, computed=True))
+    return settled(work, Value(_per_group(work, total, keys), dtype))
 
 
 @ROWS.function(
