@@ -16,6 +16,7 @@ from flowmill.lazy import pl
 
 # Longer than any text, and short enough to add up without a check.
 _LARGEST_COUNT = 2**31 - 2
+_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 # What other tools call things.
 _ELSEWHERE = {
     "VLOOKUP": "Use the Lookup node.",
@@ -63,7 +64,8 @@ def _fixed(read: Callable[[Work, Value], Value]) -> Callable[[Work, Value], Any]
     def fixed(work: Work, value: Value) -> Any:
         if not value.is_constant or value.constant is None:
             raise Refusal(
-                "This argument must be the same for every row.", "Type a value, or use a variable."
+                "This argument must be the same for every row.",
+                "Type a value or use a variable. To vary it, choose among several calls with IF.",
             )
         typed = read(work, value)
         result = (typed if typed.is_constant else work.folded(typed)).constant
@@ -81,6 +83,30 @@ def _date(work: Work, value: Value) -> pl.Expr:
 
 def _float(value: Value) -> Value:
     return coercion.retyped(coercion.to_numeric(value), pl.Float64())
+
+
+def _zone(work: Work, value: Value) -> Any:
+    return KINDS["fixed text" if value.is_constant else "text"](work, value)
+
+
+def _holidays(work: Work, value: Value) -> Any:
+    """One date, or each row's list of dates, which is missing where its text is unreadable."""
+    value = coercion.read_as(value, "date")
+    if value.is_constant and value.kind not in ("text", "missing"):
+        return _fixed(lambda work, value: Value(_date(work, value), pl.Date()))(work, value)
+    if value.kind not in ("text", "missing"):
+        raise Refusal(
+            "Holidays must be typed, or listed in one text.",
+            'For a table of holidays, use "join text" in Aggregate, and add that with Cross Join '
+            "or Lookup.",
+        )
+    text = work.column(value.expr.cast(pl.String).fill_null(""))
+    days = text.str.extract_all(_DAY).list.eval(pl.element().str.to_date("%F", strict=False))
+    days = work.column(days)
+    is_list = text.str.contains(rf"^(?:{_DAY}(?: 00:00:00)?|[,;\s])*$")
+    listed = pl.when(is_list & (days.list.drop_nulls().list.len() == days.list.len())).then(days)
+    problem = problems.unreadable("a list of holidays", "Write them as 2024-12-25, 2024-12-26")
+    return work.checked(listed, problem, example=text)
 
 
 def _in_column(work: Work, value: Value) -> Value:
@@ -107,8 +133,10 @@ KINDS: dict[str, Callable[[Work, Value], Any]] = {
     "fixed text": _fixed(lambda work, value: Value(coercion.to_text(work, value), pl.String())),
     "fixed whole": _fixed(coercion.to_whole),
     "fixed number": _fixed(lambda _, value: _float(value)),
-    "fixed date": _fixed(lambda work, value: Value(_date(work, value), pl.Date())),
     "fixed condition": _fixed(lambda _, value: Value(coercion.to_condition(value), pl.Boolean())),
+    # These give a Python value for a constant, and otherwise an expression.
+    "zone": _zone,
+    "holidays": _holidays,
 }
 
 

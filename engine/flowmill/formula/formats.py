@@ -23,7 +23,9 @@ _NUMBER_CODES = re.compile(
     rf"{_PLAIN}|{_COLOUR}|(?P<code>e[-+]0+|[0#?.,%;\[])|(?P<other>.)", re.I | re.S
 )
 _DATE_CODES = re.compile(
-    rf"{_PLAIN}|(?P<code>y+|m+|d+|h+|s+|q|am/pm|(?<=s)\.0+|\[(?:h+|m+|s+)\])|(?P<other>.)",
+    # ww, mi and a/p are other tools' codes, which must be refused rather than printed.
+    rf"{_PLAIN}|(?P<code>ww|(?<=:)mi|a/p|y+|m+|d+|h+|nn|s+|(?!(?-i:Qq))q+|am/pm|(?<=s)\.0+"
+    r"|\[(?:h+|m+|s+)\])|(?P<other>.)",
     re.I | re.S,
 )
 _STRFTIME = {
@@ -109,13 +111,18 @@ def formatted_moment(value: Value, text: str) -> pl.Expr:
 def formatted_duration(work: Work, value: Value, text: str) -> pl.Expr:
     """The largest unit takes all that there is of it, so that 30 hours never show as 6."""
     span = work.column(microseconds(value))
-    seconds = work.column(span.abs() // 1_000_000)
+    pieces = _date_pieces(text)
+    places = min(max((len(code) - 1 for code, _ in pieces if code[:1] == "."), default=0), 6)
+    ticks = work.column((span.abs() + 10 ** (6 - places) // 2) // 10 ** (6 - places))
+    seconds = work.column(ticks // 10**places)
     parts, larger = [pl.when(span < 0).then(pl.lit("-")).otherwise(pl.lit(""))], 0
     units = {"d": 86_400, **_SECONDS_IN}
-    for code, plain in _date_pieces(text):
+    for code, plain in pieces:
         letters = code.strip("[]")
         if not code:
             parts.append(pl.lit(plain))
+        elif code[0] == ".":
+            parts.append("." + (ticks % 10**places).cast(pl.String).str.zfill(places))
         elif letters[0] in units:
             amount = (seconds % larger if larger else seconds) // units[letters[0]]
             parts.append(amount.cast(pl.String).str.zfill(len(letters)))
@@ -148,7 +155,9 @@ def _section(work: Work, value: Value, pieces: list[Piece], signed: bool) -> pl.
 
     slots = [at for at, (code, _) in enumerate(pieces) if code in ("0", "#", "?")]
     if not slots:
-        if re.search("[ymdhs]{2}", plain(pieces), re.I) and all(len(t) < 2 for _, t in pieces):
+        if re.search("[ymdhs]{2}|^[ymdhs]$", plain(pieces), re.I) and all(
+            len(t) < 2 for _, t in pieces
+        ):
             raise Refusal(
                 "This is a date's format, but the value is a number.", "Use TODATE first."
             )

@@ -81,7 +81,9 @@ def temporal_arithmetic(work: Work, symbol: str, left: Value, right: Value) -> V
     left, right = _read_beside(left, right), _read_beside(right, left)
     if "missing" in (left.kind, right.kind):
         other = right if left.kind == "missing" else left
-        return Value(pl.lit(None, other.dtype), other.dtype)
+        # A difference's type depends on whether a moment or a span is missing.
+        dtype = pl.Null() if symbol == "-" and other.kind != "duration" else other.dtype
+        return Value(pl.lit(None, dtype), dtype)
     order = (*MOMENTS, "time", "duration", *NUMERIC, "boolean", "text")
     if symbol in "+*" and order.index(right.kind) < order.index(left.kind):
         left, right = right, left

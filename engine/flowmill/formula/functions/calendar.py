@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from flowmill.formula.calculating import number
@@ -21,7 +22,12 @@ _WEEK_STARTS = {1: 7, 2: 1, **{10 + day: day for day in range(1, 8)}}
 _ISO_WEEKS = 21
 # From a day off, the first step reaches the next working day in its direction.
 _ROLLS: tuple[Literal["backward", "forward"], ...] = ("backward", "forward")
-_HOLIDAYS = "*holidays: fixed date ="
+_HOLIDAYS = "*holidays: holidays ="
+
+
+def _days_off(work: Work, holidays: Sequence[dt.date | pl.Expr]) -> Sequence[dt.date] | pl.Expr:
+    dates = [each for each in holidays if isinstance(each, dt.date)]
+    return dates if len(dates) == len(holidays) else work.column(pl.concat_list(holidays))
 
 
 def _days_into_week(date: pl.Expr, code: int) -> pl.Expr:
@@ -71,10 +77,13 @@ def _week_number(_: Work, date: pl.Expr, kind: int) -> pl.Expr:
     "off.",
     'WORKDAY.INTL("2024-03-28", 1, "0000110") → 2024-03-31',
 )
-def _workday(work: Work, start: pl.Expr, days: pl.Expr, weekend: str, *holidays: dt.date) -> Value:
+def _workday(
+    work: Work, start: pl.Expr, days: pl.Expr, weekend: str, *holidays: dt.date | pl.Expr
+) -> Value:
     steps, week = work.column(days.clip(-FAR, FAR).cast(pl.Int32)), _working_week(weekend)
+    off = _days_off(work, holidays)
     later, earlier = (
-        start.dt.add_business_days(steps, week_mask=week, holidays=holidays, roll=roll)
+        start.dt.add_business_days(steps, week_mask=week, holidays=off, roll=roll)
         for roll in _ROLLS
     )
     found = (
@@ -88,10 +97,15 @@ def _workday(work: Work, start: pl.Expr, days: pl.Expr, weekend: str, *holidays:
     "NETWORKDAYS with another weekend, given as for WORKDAY.INTL.",
     'NETWORKDAYS.INTL("2024-03-25", "2024-03-31", 11) → 6',
 )
-def _working_days(_: Work, start: pl.Expr, end: pl.Expr, weekend: str, *off: dt.date) -> pl.Expr:
+def _working_days(
+    work: Work, start: pl.Expr, end: pl.Expr, weekend: str, *off: dt.date | pl.Expr
+) -> pl.Expr:
     first, last = pl.min_horizontal(start, end), pl.max_horizontal(start, end)
     count = pl.business_day_count(
-        first, last + pl.duration(days=1), week_mask=_working_week(weekend), holidays=off
+        first,
+        last + pl.duration(days=1),
+        week_mask=_working_week(weekend),
+        holidays=_days_off(work, off),
     )
     return count * pl.when(start <= end).then(1).when(start > end).then(-1)
 
@@ -150,7 +164,8 @@ def _year_fraction(work: Work, one: pl.Expr, other: pl.Expr, basis: int) -> Valu
 CALENDAR.add(
     f"WORKDAY(start: date, days: whole, {_HOLIDAYS})",
     "The date some working days later or earlier, skipping Saturdays, Sundays and the holidays "
-    "that are listed.",
+    "that are listed. They can also be a text column that lists dates, as Aggregate's "
+    '"join text" makes from a table of holidays.',
     'WORKDAY("2024-03-28", 1, "2024-03-29") → 2024-04-01',
     lambda work, start, days, *holidays: _workday(work, start, days, "1", *holidays),
 )
@@ -164,7 +179,7 @@ CALENDAR.add(
     f"ISWORKDAY(date: date, {_HOLIDAYS})",
     "Whether the date is a Monday to Friday, and none of the holidays.",
     'ISWORKDAY("2024-03-30") → false',
-    lambda _, date, *holidays: date.dt.is_business_day(holidays=holidays),
+    lambda work, date, *off: date.dt.is_business_day(holidays=_days_off(work, off)),
 )
 CALENDAR.add(
     "DAYS360(start: date, end: date, european: fixed condition = FALSE)",

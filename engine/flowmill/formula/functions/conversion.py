@@ -29,7 +29,7 @@ from flowmill.formula.work import Problem, Value, Work, constant
 from flowmill.lazy import pl
 from flowmill.values.arithmetic import MAX_DECIMAL_PLACES, rounded
 from flowmill.values.parsing import parse
-from flowmill.values.parsing_dates import CLOCK
+from flowmill.values.parsing_dates import CLOCK, ZONE
 from flowmill.values.types import NUMERIC
 from flowmill.values.unify import changed_by
 
@@ -37,6 +37,12 @@ CONVERSION = Category("Conversion")
 _SPREADSHEET_DAY_0 = dt.date(1899, 12, 30)
 _MARK = 'decimal_mark: fixed text = "."'
 _FORMAT = 'format: fixed text = ""'
+_OFFSET_CODE = " ?%:?z"
+# After a date, and before a zone or a year. Anything else might change the time's meaning.
+_LONE_CLOCK = f"(?i)^(?:[^:]*[ t])?({CLOCK})(?:{ZONE}| [a-z]{{2,3}}t)?(?: [0-9]{{4}})?$"
+_NO_PART_OF_A_DAY = Problem(
+    "meets a number that is not a time", 'For 930 to mean 09:30, add the format "hhmm".'
+)
 _LOST_FRACTION = Problem(
     "rounds a fraction away", "Use ROUND or INT first to say how.", keeps_value=True
 )
@@ -66,7 +72,7 @@ def _text(work: Work, value: Value, code: str | None) -> pl.Expr:
         raise Refusal("This is text already.", "To format it, use VALUE or DATEVALUE on it first.")
     if value.kind in NUMERIC:
         return formatted_number(work, value, code)
-    if value.kind == "duration":
+    if value.kind == "duration" or (value.kind == "time" and re.search(r"(?i)\[[hms]", code)):
         return formatted_duration(work, value, code)
     return formatted_moment(value, code)
 
@@ -143,27 +149,42 @@ def _decimal(work: Work, value: Value, places: int, mark: str) -> Value:
     return Value(exact.fill_null(fitted), dtype)
 
 
+def _with_offset(code: str) -> str:
+    """A format can put the offset before the year."""
+    return f"(?i)({CLOCK}){ZONE}" if re.search(f"{_OFFSET_CODE}.", code) else WITH_OFFSET
+
+
 def _from_serial(work: Work, value: Value) -> Value:
-    if value.kind in NUMERIC:
-        return plus_days(work, constant(_SPREADSHEET_DAY_0), value)
-    return to_moment(value)
+    if value.kind not in NUMERIC:
+        return to_moment(value)
+    digits = pl.when(value.expr.is_between(10**7, 10**8) & (value.expr % 1 == 0)).then(value.expr)
+    written = digits.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    serial = (written - _SPREADSHEET_DAY_0).dt.total_days().fill_null(value.expr)
+    return plus_days(work, constant(_SPREADSHEET_DAY_0), work.shared(work.value(serial)))
+
+
+def _as_written(work: Work, value: Value, code: str) -> Value:
+    """A number that has a format is its digits, with the zeros that it lost in front."""
+    if value.kind not in NUMERIC or not code:
+        return value
+    width = len(code) if re.fullmatch("(?i)(yy|mm|dd|hh|ss)+", code) else 0
+    return work.value(to_text(work, value).str.zfill(width))
 
 
 @CONVERSION.function(
     f"DATEVALUE|TODATE(value: any, {_FORMAT})",
     'The date in a text, as written. The format is an order ("DMY", "MDY", "YMD") or codes as for '
     "TEXT; without one, a date whose day and month could be swapped is missing, with a warning. "
-    "A number is read as Excel's serial date.",
+    "A number is read as Excel's serial date, or as 20240131.",
     'DATEVALUE("03/04/24", "DMY") → 2024-04-03',
 )
 def _date(work: Work, value: Value, code: str) -> pl.Expr:
-    if value.kind in NUMERIC and code:
-        value = work.value(to_text(work, value))
+    value = _as_written(work, value, code)
     if value.kind != "text":
         return _from_serial(work, value).expr.dt.date()
     text = work.column(value.expr)
-    local = work.column(text.str.replace(WITH_OFFSET, "${1}"))
-    return read_moment(work, local, re.sub(" ?%:?z$", "", code), text).dt.date()
+    local = work.column(text.str.replace(_with_offset(code), "${1}"))
+    return read_moment(work, local, re.sub(_OFFSET_CODE, "", code), text).dt.date()
 
 
 @CONVERSION.function(
@@ -173,6 +194,7 @@ def _date(work: Work, value: Value, code: str) -> pl.Expr:
     'TODATETIME("31/01/2024 10:05", "dd/mm/yyyy hh:mm") → 2024-01-31 10:05:00',
 )
 def _datetime(work: Work, value: Value, code: str, zone: str | None) -> Value | pl.Expr:
+    value = _as_written(work, value, code)
     if value.kind != "text":
         moment = _from_serial(work, value)
         if zone is not None:
@@ -180,9 +202,9 @@ def _datetime(work: Work, value: Value, code: str, zone: str | None) -> Value | 
         return moment if moment.kind == "datetime" else retyped(moment, pl.Datetime("us"))
     text = work.column(value.expr)
     read = read_moment(work, text, code, text)
-    has_offset = work.column(text.str.contains(WITH_OFFSET))
+    has_offset = work.column(text.str.contains(_with_offset(code)))
     if zone is None:
-        in_utc = text.str.contains("(?i)(z|utc|gmt|[-+]00:?(00)?) *$")
+        in_utc = text.str.contains("(?i)(z|utc|gmt|[-+]00:?(00)?)( [0-9]{4})? *$")
         work.fault(has_offset & ~in_utc & read.is_not_null(), _NOW_UTC, text)
         return read
     placed = set_zone(work, work.value(pl.when(~has_offset).then(read)), zone, None)
@@ -192,19 +214,25 @@ def _datetime(work: Work, value: Value, code: str, zone: str | None) -> Value | 
 
 @CONVERSION.function(
     f"TIMEVALUE|TOTIME(value: any, {_FORMAT})",
-    "The time of day in a text or a datetime.",
+    "The time of day in a text, a datetime or a fraction of a day.",
     'TIMEVALUE("2:30 pm") → 14:30:00',
 )
 def _time(work: Work, value: Value, code: str) -> pl.Expr:
     if value.kind == "duration":
         raise refusal(value, "a time")
+    value = _as_written(work, value, code)
+    if value.kind in NUMERIC:
+        in_day = pl.when(value.expr.is_between(0, 1, closed="left")).then(value.expr)
+        part = work.checked(in_day, _NO_PART_OF_A_DAY, value.expr, example=value.expr)
+        return _from_serial(work, work.value(part.cast(pl.Float64))).expr.dt.time()
     if value.kind != "text":
         return to_clock(value).expr.dt.time()
     text = work.column(value.expr)
     if code:
         read = parse(text, "time", format=read_pattern(code, "time"))
     else:
-        read = parse(text.str.extract(f"(?i)(?:^|[ t])({CLOCK})", 1).fill_null(text), "time")
+        tidy = work.column(text.str.strip_chars().str.replace_all(r"\s{2,}|[^\S ]", " "))
+        read = parse(tidy.str.extract(_LONE_CLOCK, 1).fill_null(tidy), "time")
     return checked(work, read, text, problems.unreadable("a time"))
 
 

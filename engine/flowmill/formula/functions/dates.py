@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 
 from flowmill.formula import problems
 from flowmill.formula.catalog import Category, of_values
-from flowmill.formula.coercion import retyped, to_numeric, to_whole, unified
+from flowmill.formula.coercion import retyped, to_numeric, unified
 from flowmill.formula.errors import Refusal
 from flowmill.formula.moments import (
     DAY,
@@ -17,9 +17,11 @@ from flowmill.formula.moments import (
     moved,
     on_the_clock,
     plus_days,
+    zone_of,
 )
-from flowmill.formula.work import Value, Work, constant
+from flowmill.formula.work import Problem, Value, Work, constant
 from flowmill.lazy import pl
+from flowmill.values.arithmetic import snapped
 from flowmill.values.repeats import once_per_value
 
 DATES = Category("Dates")
@@ -28,6 +30,7 @@ _DAYS_IN = {"week": 7, "day": 1}
 _SPAN_OF = {"hour": DAY // 24, "minute": DAY // 1440, "second": DAY // 86_400}
 _UNITS = (*_MONTHS_IN, *_DAYS_IN, *_SPAN_OF)
 _UNIT_LIST = '"year", "quarter", "month", "week", "day", "hour", "minute" or "second"'
+_PART_OF_A_MONTH = Problem("steps by part of a month", "Round the amount, or step by days.")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -118,7 +121,12 @@ def _month_end(work: Work, date: pl.Expr, months: pl.Expr) -> pl.Expr:
 def _date_add(work: Work, moment: Value, amount: Value, word: str) -> Value:
     unit = _unit(word)
     if unit in _MONTHS_IN:
-        return plus_months(work, moment, _near(to_whole(work, amount).expr) * _MONTHS_IN[unit])
+        months = _near(amount.expr) * _MONTHS_IN[unit]
+        if amount.kind != "integer":
+            exact = work.column(snapped(work.column(months.cast(pl.Float64))))
+            whole = pl.when(exact % 1 == 0).then(exact).cast(pl.Int64)
+            months = work.checked(whole, _PART_OF_A_MONTH, exact)
+        return plus_months(work, moment, months)
     if unit in _SPAN_OF:
         return moved(work, moment, (amount.expr.cast(pl.Float64) * _SPAN_OF[unit]).round())
     if unit == "week":
@@ -139,9 +147,15 @@ def _whole_months(start: pl.Expr, end: pl.Expr) -> pl.Expr:
 def _date_diff(work: Work, start: Value, end: Value, word: str) -> pl.Expr:
     unit = _unit(word)
     a, b = (work.column(side.expr) for side in unified(work, [start, end], or_text=False))
+    if unit not in _SPAN_OF and (zone_of(start) or zone_of(end)):
+        # A day on which the clocks change is still one day.
+        a, b = (work.column(side.dt.replace_time_zone(None)) for side in (a, b))
     if unit in _MONTHS_IN:
         first, last = work.column(pl.min_horizontal(a, b)), work.column(pl.max_horizontal(a, b))
-        size = _whole_months(first, last) // _MONTHS_IN[unit]
+        months = _whole_months(first, last)
+        if "datetime" in (start.kind, end.kind):
+            months -= (first.dt.day() == last.dt.day()) & (last.dt.time() < first.dt.time())
+        size = months // _MONTHS_IN[unit]
     else:
         span = _SPAN_OF[unit] if unit in _SPAN_OF else _DAYS_IN[unit] * DAY
         size = (b - a).dt.total_microseconds().abs() // span

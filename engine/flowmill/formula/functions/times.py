@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from flowmill.formula import problems
 from flowmill.formula.calculating import number
@@ -12,6 +12,7 @@ from flowmill.formula.coercion import retyped
 from flowmill.formula.errors import Refusal
 from flowmill.formula.functions.dates import make_date
 from flowmill.formula.moments import DAY, duration_of, microseconds, moved, zone_of
+from flowmill.formula.reading import checked
 from flowmill.formula.work import Value, Work, constant
 from flowmill.lazy import pl
 from flowmill.messages import closest
@@ -40,9 +41,7 @@ def _total(unit: int) -> Callable[[Work, Value], Value]:
     )
 
 
-def known_zone(name: str) -> str:
-    import zoneinfo
-
+def _spelled(name: str) -> str | None:
     for spelling in (name, name.upper(), name.title()):
         try:
             pl.Series([0], dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(spelling)
@@ -50,6 +49,14 @@ def known_zone(name: str) -> str:
             continue
         if spelling[:1].isalpha():
             return spelling
+    return None
+
+
+def known_zone(name: str) -> str:
+    import zoneinfo
+
+    if spelling := _spelled(name):
+        return spelling
     zones = {zone.rpartition("/")[2]: zone for zone in sorted(zoneinfo.available_timezones())}
     near = closest(name.rpartition("/")[2], zones)
     raise Refusal(
@@ -58,14 +65,40 @@ def known_zone(name: str) -> str:
     )
 
 
+def _in_each_zone(
+    work: Work, moments: pl.Expr, zones: pl.Expr, change: Callable[[pl.Expr, str], pl.Expr]
+) -> pl.Expr:
+    """`change` for the rows of one zone at a time. Its type must not depend on the zone."""
+    dtype = work.dtype_of(change(moments, "UTC"))
+
+    def changed(given: Sequence[pl.Series]) -> pl.Series:
+        rows = pl.DataFrame({"moment": given[0], "zone": given[1]}).with_row_index()
+        result = pl.repeat(None, rows.height, dtype=dtype, eager=True)
+        for (zone,), some in rows.drop_nulls().group_by("zone"):
+            result.scatter(some["index"], some.select(change(pl.col("moment"), zone)).to_series())
+        return result
+
+    return pl.map_batches([moments, zones], changed, dtype, is_elementwise=True)
+
+
+def _known_zones(work: Work, names: pl.Expr) -> pl.Expr:
+    def spelled(batch: pl.Series) -> pl.Series:
+        known = {name: _spelled(name.strip()) for name in batch.unique().drop_nulls()}
+        return batch.replace_strict(known, default=None, return_dtype=pl.String)
+
+    zones = names.map_batches(spelled, pl.String, is_elementwise=True)
+    problem = problems.unreadable("a time zone", 'Write zones as "Europe/Berlin" or "UTC"')
+    return checked(work, zones, names, problem)
+
+
 @TIMES.function(
-    "SETTIMEZONE(datetime: moment, zone: fixed text, if_unclear: fixed text =)",
+    "SETTIMEZONE(datetime: moment, zone: zone, if_unclear: fixed text =)",
     "Say which zone's clock a time was read from. A time that the clocks skip or repeat is "
-    'missing, with a warning, unless the "earlier" or "later" moment is asked for.',
+    'missing, with a warning, unless the "earlier" or "later" moment is asked for. With a column '
+    "of zones, the moments are given in UTC.",
     'SETTIMEZONE("2024-07-01 10:00", "Europe/Berlin") → 2024-07-01 10:00:00+02:00',
 )
-def set_zone(work: Work, moment: Value, zone: str, if_unclear: str | None) -> Value:
-    zone = known_zone(zone)
+def set_zone(work: Work, moment: Value, zone: str | pl.Expr, if_unclear: str | None) -> Value:
     if zone_of(moment):
         raise Refusal(
             f"These times already have a time zone, {zone_of(moment)}.",
@@ -76,31 +109,50 @@ def set_zone(work: Work, moment: Value, zone: str, if_unclear: str | None) -> Va
     clock = work.column(retyped(moment, pl.Datetime("us")).expr)
     choice = {None: "null", "earlier": "earliest", "later": "latest"}[if_unclear]
 
-    def placed(time: pl.Expr) -> pl.Expr:
-        return time.dt.replace_time_zone(zone, ambiguous=pl.lit(choice), non_existent="null")
+    def read(time: pl.Expr, name: str) -> pl.Expr:
+        return time.dt.replace_time_zone(name, ambiguous=pl.lit(choice), non_existent="null")
 
-    result = placed(clock)
-    if if_unclear:
+    def placed(time: pl.Expr, name: str) -> pl.Expr:
+        if not if_unclear:
+            return read(time, name)
         # A skipped time is read with the offset of a day before or after the change.
         aside = pl.duration(days=1 if if_unclear == "earlier" else -1)
-        result = result.fill_null(placed(clock + aside) - aside)
-    return work.value(work.checked(result, problems.NO_SUCH_CLOCK_TIME, clock, example=clock))
+        return read(time, name).fill_null(read(time + aside, name) - aside)
+
+    if isinstance(zone, str):
+        result, given = placed(clock, known_zone(zone)), [clock]
+    else:
+        given = [clock, zones := _known_zones(work, zone)]
+        result = _in_each_zone(
+            work, clock, zones, lambda time, name: placed(time, name).dt.convert_time_zone("UTC")
+        )
+    return work.value(work.checked(result, problems.NO_SUCH_CLOCK_TIME, *given, example=clock))
 
 
 @TIMES.function(
-    "CONVERTTIMEZONE(datetime: moment, to_zone: fixed text, from_zone: fixed text =)",
-    "The same moment on another zone's clock. Times without a zone need the zone they are from.",
+    "CONVERTTIMEZONE(datetime: moment, to_zone: zone, from_zone: zone =)",
+    "The same moment on another zone's clock. Times without a zone need the zone they are from. "
+    "Either can be a column; converted to a column of zones, the times come without a zone.",
     'CONVERTTIMEZONE("2024-07-01 10:00", "Europe/Berlin", "UTC") → 2024-07-01 12:00:00+02:00',
 )
-def _convert_zone(work: Work, moment: Value, zone: str, source: str | None) -> pl.Expr:
-    if source is not None and zone_of(moment) != source:
+def _convert_zone(
+    work: Work, moment: Value, zone: str | pl.Expr, source: str | pl.Expr | None
+) -> pl.Expr:
+    if source is not None and (isinstance(source, pl.Expr) or zone_of(moment) != source):
         moment = set_zone(work, moment, source, None)
     if not zone_of(moment):
         raise Refusal(
             "These times have no time zone to convert from.",
-            f'Add the zone that they are in: CONVERTTIMEZONE(…, "{zone}", "UTC").',
+            'Add the zone that they are in, such as "UTC", as the third argument.',
         )
-    return moment.expr.dt.convert_time_zone(known_zone(zone))
+    if isinstance(zone, str):
+        return moment.expr.dt.convert_time_zone(known_zone(zone))
+    return _in_each_zone(
+        work,
+        moment.expr,
+        _known_zones(work, zone),
+        lambda time, name: time.dt.convert_time_zone(name).dt.replace_time_zone(None),
+    )
 
 
 @TIMES.function(

@@ -1,0 +1,152 @@
+from datetime import date, datetime
+
+import polars as pl
+import pytest
+
+from flowmill import NodeError
+from formula_helpers import compute, shown, values
+
+FLIGHTS = {
+    "left": [datetime(2024, 3, 30, 22), datetime(2024, 7, 1, 10), datetime(2024, 7, 1)],
+    "from": ["America/New_York", "asia/tokyo", None],
+    "to": ["Europe/London", "America/Los_Angeles", "UTC"],
+}
+TICKETS = {
+    "opened": [date(2024, 3, 28)] * 3,
+    "holidays": ["2024-03-29, 2024-04-01", "2024-03-29", None],
+}
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("SETTIMEZONE([left], [from])", "2024-03-31 02:00:00+00:00, 2024-07-01 01:00:00+00:00"),
+        ("CONVERTTIMEZONE([left], [to], [from])", "2024-03-31 03:00:00, 2024-06-30 18:00:00"),
+        (
+            'CONVERTTIMEZONE([left], "Asia/Tokyo", [from])',
+            "2024-03-31 11:00:00+09:00, 2024-07-01 10:00:00+09:00",
+        ),
+    ],
+)
+def test_each_row_can_have_its_own_time_zone(formula, expected):
+    column, warnings = compute(formula, FLIGHTS)
+
+    assert (shown(column), warnings) == (f"{expected}, missing", "")
+
+
+@pytest.mark.parametrize(
+    ("zone", "cause"), [("Mars", 'time zone in row 2 ("Mars")'), ("Europe/Berlin", "clocks skip")]
+)
+def test_a_row_whose_zone_gives_no_time_is_named(zone, cause):
+    column, warnings = compute('SETTIMEZONE("2024-03-31 02:30", [zone])', {"zone": ["UTC", zone]})
+
+    assert shown(column) == "2024-03-31 02:30:00+00:00, missing"
+    assert cause in warnings
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('NETWORKDAYS([opened], "2024-04-02", [holidays])', "2, 3, 4"),
+        ('NETWORKDAYS([opened], "2024-04-02", [holidays], "2024-04-02")', "1, 2, 3"),
+        ('NETWORKDAYS([opened], "2024-04-02", "2024-03-29; 2024-04-01")', "2, 2, 2"),
+        ('NETWORKDAYS("2024-03-28", "2024-04-02", [holidays])', "2, 3, 4"),
+        ("WORKDAY([opened], 1, [holidays])", "2024-04-02, 2024-04-01, 2024-03-29"),
+        ("ISWORKDAY([opened] + 4, [holidays])", "false, true, true"),
+    ],
+)
+def test_holidays_can_come_from_a_table_as_joined_text(formula, expected):
+    column, warnings = compute(formula, TICKETS)
+
+    assert (shown(column), warnings) == (expected, "")
+
+
+@pytest.mark.parametrize("listed", ["2024-03-29, Easter", "2024-02-30"])
+@pytest.mark.parametrize(
+    "call", ["WORKDAY([d], 1, [h])", "NETWORKDAYS([d], [d], [h])", "ISWORKDAY([d], [h])"]
+)
+def test_an_unreadable_holiday_is_not_passed_over(call, listed):
+    column, warnings = compute(call, {"d": [date(2024, 3, 28)], "h": [listed]})
+
+    assert column.to_list() == [None]
+    assert listed in warnings
+
+
+def test_a_column_of_dates_is_not_taken_for_one_holiday_a_row():
+    with pytest.raises(NodeError, match="Aggregate"):
+        compute("WORKDAY([opened], 1, [opened])", TICKETS)
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('DATEDIFF("2024-01-15 18:00", "2024-02-15 09:00", "months")', "0"),
+        ('DATEDIFF("2025-01-15 09:00", "2024-01-15 09:00", "years")', "-1"),
+        (
+            'DATEDIFF(SETTIMEZONE("2024-03-30 12:00", "CET"), '
+            'SETTIMEZONE("2024-03-31 12:00", "CET"), "days")',
+            "1",
+        ),
+        ('DATEADD("2024-01-01", 1.5, "years")', "2025-07-01"),
+        ('TIMEVALUE("2:30" & UNICHAR(8239) & "PM")', "14:30:00"),
+        ('TIMEVALUE("1 May 2024 2:30  pm EST")', "14:30:00"),
+        ('TIMEVALUE(930, "hhmm")', "09:30:00"),
+        ("TIMEVALUE(0.75)", "18:00:00"),
+        ('DATEVALUE(1122024, "ddmmyyyy")', "2024-12-01"),
+        ("DATEVALUE(20240305)", "2024-03-05"),
+        ("DATEVALUE(45000)", "2023-03-15"),
+        ('TODATETIME(240305, "yymmdd")', "2024-03-05 00:00:00"),
+        ('DATEVALUE("Mar 05 00:30:00 +0100 2024", "%b %d %H:%M:%S %z %Y")', "2024-03-05"),
+        (
+            'TODATETIME("Mar 05 14:00:00 +0100 2024", "%b %d %H:%M:%S %z %Y", "Asia/Tokyo")',
+            "2024-03-05 22:00:00+09:00",
+        ),
+        ('TEXT(DATE(2024, 3, 5), "yyyy-Qq")', "2024-Q1"),
+        ('TEXT(TIME(14, 7), "hh:nn")', "14:07"),
+        ('TEXT(TIME(14, 7), "[m]")', "847"),
+        ('TEXT(DURATION(0, 0, 1, 59.6), "mm:ss")', "02:00"),
+        ('TEXT(DURATION(0, 0, 1, 59.649), "m:ss.00")', "1:59.65"),
+    ],
+)
+def test_dates_and_times_are_read_counted_and_written_as_meant(formula, expected):
+    column, warnings = compute(formula)
+
+    assert (shown(column), warnings) == (expected, "")
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ('DATEADD("2024-01-01", 1.5, "months")', "part of a month"),
+        ('TIMEVALUE("10:305")', "not a time"),
+        ('TIMEVALUE("2:30 - 4:00 x")', "not a time"),
+        ('TIMEVALUE("2:30 - 4:00 pm")', "not a time"),
+        ("TIMEVALUE(930)", "hhmm"),
+    ],
+)
+def test_what_has_no_one_meaning_is_missing_with_its_cause(formula, cause):
+    column, warnings = compute(formula)
+
+    assert column.to_list() == [None]
+    assert cause in warnings
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        'TEXT(NOW(), "yyyy-ww")',
+        'TEXT(NOW(), "h:mm A/P")',
+        'TEXT(NOW(), "hh:mi")',
+        'TEXT(45000, "d")',
+    ],
+)
+def test_an_unknown_format_code_is_refused_rather_than_printed(formula):
+    with pytest.raises(NodeError, match="format"):
+        compute(formula)
+
+
+@pytest.mark.parametrize("days", ["[closed] - [opened]", "[opened] - [closed]"])
+def test_days_to_a_date_that_no_row_has_yet_are_missing_numbers(days):
+    table = {"opened": [date(2024, 1, 1)], "closed": pl.Series([None], dtype=pl.String)}
+
+    assert values(f"COALESCE({days}, 0)", **table) == [0]
