@@ -120,3 +120,45 @@ def test_a_row_that_a_function_cannot_handle_is_missing_with_its_cause(formula, 
 
     assert column.to_list() == [None]
     assert cause in warnings
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('TEXTBEFORE("aXb", "x", 1, 1)', "a"),
+        ('TEXTAFTER("Ä.x.ä.Y", "ä.", -1, TRUE)', "Y"),
+        ('TEXTAFTER("a-b", "x", 1, 0, 0, "none")', "none"),
+        ('TEXTBEFORE("Socrates", " ", 1, 0, 1)', "Socrates"),
+        ('TEXTAFTER("Socrates", " ", -1, 0, 1)', "Socrates"),
+        ('TEXTAFTER("Socrates", " ", 1, 0, 1)', ""),
+        ('TEXTBEFORE("abc", "") & "|" & TEXTAFTER("abc", "")', "|abc"),
+        ('TEXTBEFORE("abc", "", -1)', "abc"),
+        ('ISERROR(FIND("", "abc", 5))', "true"),
+        ("CHAR(149) & CHAR(128) & CHAR(233)", "•€é"),
+        ('TEXT(1 / 3 + 1 / 7, "General")', "0.476190476190476"),
+        ('TEXT("abc", "@")', "abc"),
+        ('ISNUMBER(DATEVALUE("2024-01-31"))', "true"),
+        ("COUNT(DATE(2024, 1, 31), 1)", "2"),
+        ('COUNTBLANK("", NULL, 1)', "2"),
+        ("ISERROR(LOG(8, 0))", "true"),
+        ("BASE(255, 16, 4) & BASE(0, 2)", "00FF0"),
+        ('DECIMAL("zap", 36)', "45745"),
+        ("DECIMAL(111, 2)", "7"),
+        ('ISERROR(DECIMAL("12", 2)) AND ISERROR(BASE(-1, 2))', "true"),
+        ('ISERROR(ARABIC("IVX")) AND ISERROR(ROMAN(4000))', "true"),
+    ],
+)
+def test_excel_s_rarer_arguments_and_idioms_keep_their_meaning(formula, expected):
+    column, warnings = compute(formula)
+
+    assert (shown(column), warnings) == (expected, "")
+
+
+@pytest.mark.parametrize(
+    ("formula", "numbers"),
+    [("ARABIC(ROMAN([n]))", list(range(4000))), ("DECIMAL(BASE([n], 3), 3)", [0, 3, 2**63 - 1])],
+)
+def test_numerals_are_read_back_as_they_are_written(formula, numbers):
+    column, warnings = compute(formula, {"n": numbers})
+
+    assert (column.to_list(), warnings) == (numbers, "")

@@ -106,6 +106,8 @@ def test_missing_values_follow_the_stated_rules(formula, expected):
         ("SUM([Amount])", "SUM([Amount])", "GROUPSUM"),
         ('REGEXTEST([Name], "(")', '"("', "unclosed group"),
         ("REGEXTEST([Name], [Name])", "[Name]", "same for every row"),
+        ("SUMIFS([Amount])", "SUMIFS([Amount])", "GROUPSUM(IF("),
+        ("YEAR([Amount])", "[Amount]", "DATEVALUE"),
         ("$rat", "$rat", "Did you mean $rate?"),
         ('SETTIMEZONE([Day], "Berlin")', 'SETTIMEZONE([Day], "Berlin")', "Europe/Berlin"),
         ("IF(TRUE, [Day], 1)", "IF(TRUE, [Day], 1)", "a date and an integer"),

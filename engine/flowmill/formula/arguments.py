@@ -19,10 +19,19 @@ _LARGEST_COUNT = 2**31 - 2
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 # What other tools call things.
 _ELSEWHERE = {
-    "VLOOKUP": "Use the Lookup node.",
-    "XLOOKUP": "Use the Lookup node.",
-    "SUMIF": "Use GROUPSUM(IF(condition, value, 0), key).",
-    "COUNTIF": "Use GROUPSUM(condition, key).",
+    "VLOOKUP XLOOKUP HLOOKUP LOOKUP INDEX MATCH": "Use the Lookup node.",
+    "SUMIF SUMIFS": "Use GROUPSUM(IF(condition, value, 0), key).",
+    "COUNTIF COUNTIFS": "Use GROUPSUM(condition, key).",
+    "AVERAGEIF AVERAGEIFS": "Use GROUPAVERAGE(IF(condition, value), key).",
+    "MAXIFS MINIFS": "Use GROUPMAX(IF(condition, value), key), or GROUPMIN.",
+    "SUMPRODUCT": "Use GROUPSUM(value * weight).",
+    "LARGE SMALL": "Use GROUPMAX(IF(GROUPRANK(value) >= k, value)), or the Rank node.",
+    "STDEV.P VAR.P": "Use the Aggregate node.",
+    "TEXTSPLIT SPLIT": "Use SPLITPART, or the Split to Columns node.",
+    "BIN2DEC HEX2DEC": "Use DECIMAL(text, 2) or DECIMAL(text, 16).",
+    "DEC2BIN DEC2HEX": "Use BASE(number, 2) or BASE(number, 16).",
+    "RANDBETWEEN": "Use low + INT(RANDOM(seed) * (high - low + 1)).",
+    "TOSTRING DOLLAR": "Use TEXT(value, format).",
     "AVG": "Did you mean AVERAGE?",
     "IIF": "Did you mean IF?",
     "SUBSTRING": "Did you mean MID?",
@@ -36,7 +45,8 @@ def function_named(name: str) -> Function:
     if name not in FUNCTIONS:
         near = difflib.get_close_matches(name, FUNCTIONS, n=1)
         guess = f"Did you mean {near[0]}?" if near else "Choose one from the list of functions."
-        raise Refusal(f"There is no function {name}.", _ELSEWHERE.get(name, guess))
+        advice = (advice for names, advice in _ELSEWHERE.items() if name in names.split())
+        raise Refusal(f"There is no function {name}.", next(advice, guess))
     return FUNCTIONS[name]
 
 

@@ -28,8 +28,12 @@ _FROM_TEXT = {
 
 def refusal(value: Value, needed: str, family: str = "") -> Refusal:
     remedy = _FROM_TEXT.get(family, "") if value.kind == "text" else ""
-    if value.kind == "duration" and family == "number":
-        remedy = "Make a duration a number with TOTALDAYS, TOTALHOURS or TOTALSECONDS."
+    if value.kind in ("duration", "time") and family == "number":
+        remedy = f"Make {value.described} a number with TOTALDAYS, TOTALHOURS or TOTALSECONDS."
+    elif value.kind in MOMENTS and family == "number":
+        remedy = "Take a part such as YEAR(…), or count days from another date with DAYS."
+    elif value.kind in NUMERIC and family in ("date", "time"):
+        remedy = f"Make a number a {family} with {family.upper()}VALUE(…)."
     return Refusal(
         f"This is {value.described}, where {needed} is needed.",
         remedy or "Choose another column, or convert it first.",

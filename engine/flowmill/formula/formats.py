@@ -11,7 +11,6 @@ from flowmill.formula.moments import microseconds
 from flowmill.formula.work import Value, Work
 from flowmill.lazy import pl
 from flowmill.values.arithmetic import quotient, rounded, rounded_number
-from flowmill.values.text import as_text
 from flowmill.values.unify import scale_of
 
 _MOST_PLACES = 15
@@ -134,8 +133,6 @@ def formatted_duration(work: Work, value: Value, text: str) -> pl.Expr:
 
 def formatted_number(work: Work, value: Value, text: str) -> pl.Expr:
     """Up to three sections, for positive numbers, negative numbers and zero."""
-    if text.lower() in ("general", "@"):
-        return as_text(value.expr, value.dtype)
     sections: list[list[Piece]] = [[]]
     for piece in _pieces(_NUMBER_CODES, text):
         if piece[0] == ";":

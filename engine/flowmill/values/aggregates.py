@@ -228,9 +228,10 @@ def aggregate(
     chosen = AGGREGATES[function]
     if not chosen.takes(dtype):
         subject = f'Column "{column}" has' if column else "The values have"
+        wanted = "durations" if dtype == pl.Time and function == "sum" else "numbers"
         raise NodeError(
             f"{subject} the type {type_name(dtype)}, which has no {chosen.title.lower()}.",
-            "Choose another function, or make the values numbers with Change Type first.",
+            f"Choose another function, or make the values {wanted} with Change Type first.",
             setting=setting,
         )
     return chosen.expression(Values(without_nan(value, dtype), dtype, percent, separator))

@@ -8,6 +8,7 @@ from flowmill.formula.functions import (  # noqa: F401
     logic,
     missing,
     numbers,
+    numerals,
     patterns,
     rounding,
     rows,

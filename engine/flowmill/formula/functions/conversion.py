@@ -65,7 +65,7 @@ _NOW_UTC = Problem(
     'TEXT(1234.5, "$#,##0.00") → $1,234.50',
 )
 def _text(work: Work, value: Value, code: str | None) -> pl.Expr:
-    if code is None or value.kind in ("boolean", "missing"):
+    if code is None or code.lower() in ("general", "@") or value.kind in ("boolean", "missing"):
         return to_text(work, value)
     value = read_as(read_as(value, "number"), "date")
     if value.kind == "text":

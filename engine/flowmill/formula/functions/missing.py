@@ -9,6 +9,7 @@ from flowmill.formula.catalog import Category
 from flowmill.formula.coercion import one_of
 from flowmill.formula.comparing import compare
 from flowmill.formula.functions.logic import first_match
+from flowmill.formula.moments import TEMPORAL
 from flowmill.formula.work import Value, Work, constant
 from flowmill.lazy import pl
 from flowmill.values.types import NUMERIC
@@ -76,9 +77,10 @@ MISSING.add(
 )
 MISSING.add(
     "ISNUMBER(value: any)",
-    "Whether the value is a number. For text that reads as one, use ISNUMBER(VALUE(text)).",
+    "Whether the value is a number, which as in Excel includes dates and times. For text that "
+    "reads as one, use ISNUMBER(VALUE(text)).",
     'ISNUMBER(SEARCH("mill", "Flowmill")) → true',
-    _is_of(*NUMERIC),
+    _is_of(*NUMERIC, *TEMPORAL),
 )
 MISSING.add("ISTEXT(value: any)", "Whether the value is text.", "ISTEXT(5) → false", _is_of("text"))
 MISSING.add(
@@ -104,7 +106,9 @@ MISSING.add(
 )
 MISSING.add(
     "COUNTBLANK(*values: any)",
-    "How many of the values are missing.",
+    "How many of the values are missing, or text without any character.",
     'COUNTBLANK(1, NULL, "a") → 1',
-    lambda _, *values: pl.sum_horizontal(value.expr.is_null() for value in values),
+    lambda _, *values: pl.sum_horizontal(
+        (v.expr.fill_null("") == "") if v.kind == "text" else v.expr.is_null() for v in values
+    ),
 )

@@ -10,6 +10,7 @@ from flowmill.formula.catalog import Category
 from flowmill.formula.coercion import one_of, to_numeric, unified
 from flowmill.formula.comparing import compare
 from flowmill.formula.errors import Refusal
+from flowmill.formula.moments import TEMPORAL
 from flowmill.formula.operators import chain
 from flowmill.formula.work import Value, Work
 from flowmill.lazy import pl
@@ -149,13 +150,13 @@ NUMBERS.add(
 )
 NUMBERS.add(
     "COUNT(*values: any)",
-    "How many of a row's values are numbers.",
+    "How many of a row's values are numbers, dates or times.",
     'COUNT(1, NULL, "a") → 1',
     _across(
         "COUNT",
         "GROUPCOUNT",
         lambda _, values: pl.sum_horizontal(
-            value.expr.is_not_null() & (value.kind in NUMERIC) for value in values
+            value.expr.is_not_null() & (value.kind in (*NUMERIC, *TEMPORAL)) for value in values
         ),
     ),
 )
@@ -175,7 +176,7 @@ NUMBERS.add(
     "LOG(number: number, base: number = 10)",
     "The logarithm to a base.",
     "LOG(1000) → 3",
-    _real(lambda value, base: snapped(value.log() / base.log())),
+    _real(lambda value, base: pl.when(base > 0).then(snapped(value.log() / base.log()))),
 )
 NUMBERS.add("PI()", "The circle's constant.", "ROUND(PI(), 4) → 3.1416", lambda _: pl.lit(math.pi))
 NUMBERS.add(

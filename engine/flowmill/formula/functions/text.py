@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from flowmill.formula import problems
 from flowmill.formula.catalog import Category, of_values
+from flowmill.formula.coercion import to_text
 from flowmill.formula.errors import Refusal
 from flowmill.formula.operators import joined
 from flowmill.formula.work import LONGEST_MADE_TEXT, Value, Work
@@ -17,7 +18,11 @@ _TOO_LONG = problems.out_of_range(f"to make a text of over {LONGEST_MADE_TEXT:,}
 
 
 def _position(work: Work, offset: pl.Expr, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
-    found = (offset + start).cast(pl.UInt32, strict=False)
+    found = (
+        pl.when(start <= text.str.len_chars() + 1)
+        .then(offset + start)
+        .cast(pl.UInt32, strict=False)
+    )
     return work.checked(found, problems.NOT_FOUND, part, text, start, example=text)
 
 
@@ -81,14 +86,37 @@ def _substitute(
 
 def _beside(before: bool) -> Callable[..., pl.Expr]:
     def build(
-        work: Work, text: pl.Expr, delimiter: pl.Expr, instance: pl.Expr, fallback: pl.Expr | None
+        work: Work,
+        text: pl.Expr,
+        delimiter: pl.Expr,
+        instance: pl.Expr,
+        mode: Value,
+        match_end: bool,
+        fallback: pl.Expr | None,
     ) -> pl.Expr:
-        pieces = _pieces(work, text, delimiter)
+        is_flag = mode.is_constant and mode.kind != "text" and mode.constant in (0, 1)
+        if not is_flag and fallback is None:
+            fallback = to_text(work, mode)
+        elif not is_flag:
+            raise Refusal("The fourth argument must be 0 or 1.", "1 ignores letter case.")
+        if is_flag and mode.constant:
+            pieces = work.column(
+                text.str.split("(?i)" + delimiter.str.escape_regex(), literal=False)
+            )
+        else:
+            pieces = _pieces(work, text, delimiter)
         count = pieces.list.len().cast(pl.Int64)
         cut = work.column(pl.when(instance < 0).then(count + instance).otherwise(instance))
-        safe = cut.clip(0, count).fill_null(0)
-        side = pieces.list.head(safe) if before else pieces.list.slice(safe)
-        found = pl.when(cut.is_between(1, count - 1)).then(side.list.join(delimiter))
+        head = pieces.list.head(cut.clip(0, count).fill_null(0)).list.join(delimiter)
+        start = work.column(
+            pl.when(delimiter == "")
+            .then(text.str.len_chars() * (instance < 0))
+            .when(cut.is_between(1 - match_end, count - 1 + match_end) & (instance != 0))
+            .then(head.str.len_chars())
+        )
+        end = start + delimiter.str.len_chars() * (cut > 0)
+        side = text.str.head(start) if before else text.str.slice(end)
+        found = pl.when(start.is_not_null()).then(side)
         if fallback is not None:
             return found.fill_null(pl.when(text.is_not_null()).then(fallback))
         return work.checked(found, problems.NOT_FOUND, text, delimiter, instance, example=text)
@@ -142,7 +170,17 @@ def _test(holds: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., pl.Expr
     return build
 
 
-@TEXT.function("CHAR|UNICHAR(code: whole)", "The character with a Unicode number.", "CHAR(65) → A")
+@TEXT.function(
+    "CHAR(code: whole)",
+    "Like UNICHAR, except that 128 to 159 are Windows' characters, as in Excel.",
+    "CHAR(149) → •",
+)
+def _windows_char(work: Work, code: pl.Expr) -> pl.Expr:
+    windows = {n: ord(c) for n in range(128, 160) for c in bytes([n]).decode("cp1252", "ignore")}
+    return _char(work, work.column(code.replace(windows)))
+
+
+@TEXT.function("UNICHAR(code: whole)", "The character with a Unicode number.", "UNICHAR(65) → A")
 def _char(work: Work, code: pl.Expr) -> pl.Expr:
     valid = code.is_between(1, 0x10FFFF) & ~code.is_between(0xD800, 0xDFFF)
     problem = problems.out_of_range("a number that is no character")
@@ -200,9 +238,11 @@ TEXT.add(
 )
 for _name, _before, _result in (("BEFORE", True, "ada"), ("AFTER", False, "example.com")):
     TEXT.add(
-        f"TEXT{_name}(text: text, delimiter: part, instance: whole = 1, fallback: part =)",
+        f"TEXT{_name}(text: text, delimiter: part, instance: whole = 1, ignore_case: any = 0, "
+        "match_end: fixed condition = 0, fallback: part =)",
         f"The text {_name.lower()} a delimiter; instance -1 is its last occurrence. Where it is "
-        "absent: the fallback, or missing with a warning.",
+        "absent: the fallback, or missing with a warning. With match_end, the text's end counts "
+        "as a delimiter. A fallback in quotes can also come fourth.",
         f'TEXT{_name}("ada@example.com", "@") → {_result}',
         _beside(_before),
     )
