@@ -84,3 +84,12 @@ def test_names_and_texts_in_a_loop_stay_data(computed):
     table = pl.DataFrame({"{0}\n1/0": ["a", "b"]})
 
     assert computed('PREVIOUS([y]) & "\'){}\n" & [{0}\n1/0]', table)[-1] == "'){}\na'){}\nb"
+
+
+def test_a_column_that_its_own_previous_result_would_empty_is_not_replaced(execute_node):
+    settings = {"column": "x", "formula": "[x] - PREVIOUS([x])"}
+
+    outcome = execute_node("multi_row_formula", settings, table=READINGS)
+
+    assert outcome.state == "failed"
+    assert "a new name" in outcome.text

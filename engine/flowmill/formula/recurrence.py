@@ -23,7 +23,7 @@ from flowmill.formula.syntax import Part
 from flowmill.formula.work import LONGEST_MADE_TEXT, Options, Value
 from flowmill.lazy import pl
 from flowmill.messages import Location, NodeError
-from flowmill.table.names import hidden_field
+from flowmill.table.names import col, hidden_field
 from flowmill.table.table import Table
 from flowmill.values.empty import empty_columns
 
@@ -46,10 +46,27 @@ def with_recurring_formula(
         compiler = _typed(table, whole, earlier, options)
         loop = _Loop(compiler, whole)
     dtype = compiler.schema[earlier]
-    results = pl.lit(None, dtype) if table.context.columns_only else pl.lit(loop.results(table))
+    results = pl.lit(None, dtype)
+    if not table.context.columns_only:
+        found = loop.results(table)
+        if column in table.schema and found.count() == 0:
+            _refuse_emptying(table, column, setting)
+        results = pl.lit(found)
     # Applied once more to its own results, the formula reports its faults as any other does.
     extended = table.with_columns({earlier: results})
     return with_formula(extended, column, text, setting, options).drop([earlier])
+
+
+def _refuse_emptying(table: Table, column: str, setting: Location | str) -> None:
+    """[x] - PREVIOUS([x]) in place is missing in the first row, and so in every row after it."""
+    counts = table.group([], {"values": col(column).count()}).collect()
+    if counts.item() > 1:
+        raise NodeError(
+            f'Every value of "{column}" would be lost, since PREVIOUS of it is the formula\'s own '
+            "previous result, which is missing from the first row on.",
+            "To read the column's old values, give the result a new name.",
+            setting=setting,
+        )
 
 
 def _typed(table: Table, whole: Part, earlier: str, options: Options) -> Compiler:
