@@ -108,6 +108,7 @@ def test_missing_values_follow_the_stated_rules(formula, expected):
         ("REGEXTEST([Name], [Name])", "[Name]", "same for every row"),
         ("SUMIFS([Amount])", "SUMIFS([Amount])", "GROUPSUM(IF("),
         ("YEAR([Amount])", "[Amount]", "DATEVALUE"),
+        ("TODURATION([Amount])", "TODURATION([Amount])", "DURATION(days"),
         ("$rat", "$rat", "Did you mean $rate?"),
         ('SETTIMEZONE([Day], "Berlin")', 'SETTIMEZONE([Day], "Berlin")', "Europe/Berlin"),
         ("IF(TRUE, [Day], 1)", "IF(TRUE, [Day], 1)", "a date and an integer"),

@@ -94,6 +94,7 @@ def test_a_column_of_dates_is_not_taken_for_one_holiday_a_row():
         ("TIMEVALUE(0.75)", "18:00:00"),
         ('DATEVALUE(1122024, "ddmmyyyy")', "2024-12-01"),
         ("DATEVALUE(20240305)", "2024-03-05"),
+        ("TODATETIME(45000.3541666666)", "2023-03-15 08:30:00"),
         ("DATEVALUE(45000)", "2023-03-15"),
         ('TODATETIME(240305, "yymmdd")', "2024-03-05 00:00:00"),
         ('DATEVALUE("Mar 05 00:30:00 +0100 2024", "%b %d %H:%M:%S %z %Y")', "2024-03-05"),
@@ -150,3 +151,10 @@ def test_days_to_a_date_that_no_row_has_yet_are_missing_numbers(days):
     table = {"opened": [date(2024, 1, 1)], "closed": pl.Series([None], dtype=pl.String)}
 
     assert values(f"COALESCE({days}, 0)", **table) == [0]
+
+
+def test_change_type_keeps_the_day_of_a_time_whose_offset_precedes_the_year(run_node):
+    column = {"column": "sent", "type": "date", "format": "%b %d %H:%M:%S %z %Y"}
+    table = pl.DataFrame({"sent": ["Mar 05 00:30:00 +0100 2024"]})
+
+    assert run_node("change_type", {"columns": [column]}, table=table).item() == date(2024, 3, 5)

@@ -32,6 +32,8 @@ def refusal(value: Value, needed: str, family: str = "") -> Refusal:
         remedy = f"Make {value.described} a number with TOTALDAYS, TOTALHOURS or TOTALSECONDS."
     elif value.kind in MOMENTS and family == "number":
         remedy = "Take a part such as YEAR(…), or count days from another date with DAYS."
+    elif family == "duration":
+        remedy = "Say its unit with DURATION(days, hours, minutes, seconds)."
     elif value.kind in NUMERIC and family in ("date", "time"):
         remedy = f"Make a number a {family} with {family.upper()}VALUE(…)."
     return Refusal(
@@ -142,7 +144,7 @@ def to_clock(value: Value) -> Value:
 def to_duration(value: Value) -> Value:
     value = read_as(value, "duration")
     if value.kind not in ("time", "duration", "missing"):
-        raise refusal(value, "a duration", "time")
+        raise refusal(value, "a duration", "duration" if value.kind in NUMERIC else "time")
     return retyped(value, pl.Duration("us"))
 
 

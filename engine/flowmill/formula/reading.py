@@ -13,7 +13,8 @@ from flowmill.values.parsing import DecimalMark, parse, parse_series
 from flowmill.values.parsing_dates import CLOCK, ZONE, DateOrder
 from flowmill.values.types import TypeName
 
-WITH_OFFSET = f"(?i)({CLOCK}){ZONE} *$"
+# Logs put the year after the offset.
+WITH_OFFSET = f"(?i)({CLOCK}){ZONE}(?: |$)"
 _ORDERS: dict[str, DateOrder] = {"DMY": "day_first", "MDY": "month_first", "YMD": "year_first"}
 _DAY_OR_MONTH_FIRST = r"^\D*[0-9]{1,2}[-/., ]+[0-9]{1,2}[-/., ]"
 

@@ -72,8 +72,9 @@ class WindowTotals(Node[WindowTotalsSettings]):
     them; a window without any value gives a missing result, or a count of 0. Rows that tie in
     the order are taken one at a time, in the input's order.
 
-    A trailing window of 7 days holds the row's own day and the six before. A window in time holds
-    all rows of the same moment, needs no sorting, and gives no result for a row without a time.
+    A trailing window of 7 days holds the row's own date and the six before; on datetimes, it
+    reaches back to just after the same time a week before. A window in time holds all rows of the
+    same moment, needs no sorting, and gives no result for a row without a time.
     In months and years, the last days of all months count as the same day. Deviation is that of
     a sample, as STDEV.S.
     """

@@ -37,7 +37,6 @@ CONVERSION = Category("Conversion")
 _SPREADSHEET_DAY_0 = dt.date(1899, 12, 30)
 _MARK = 'decimal_mark: fixed text = "."'
 _FORMAT = 'format: fixed text = ""'
-_OFFSET_CODE = " ?%:?z"
 # After a date, and before a zone or a year. Anything else might change the time's meaning.
 _LONE_CLOCK = f"(?i)^(?:[^:]*[ t])?({CLOCK})(?:{ZONE}| [a-z]{{2,3}}t)?(?: [0-9]{{4}})?$"
 _NO_PART_OF_A_DAY = Problem(
@@ -149,18 +148,15 @@ def _decimal(work: Work, value: Value, places: int, mark: str) -> Value:
     return Value(exact.fill_null(fitted), dtype)
 
 
-def _with_offset(code: str) -> str:
-    """A format can put the offset before the year."""
-    return f"(?i)({CLOCK}){ZONE}" if re.search(f"{_OFFSET_CODE}.", code) else WITH_OFFSET
-
-
 def _from_serial(work: Work, value: Value) -> Value:
     if value.kind not in NUMERIC:
         return to_moment(value)
     digits = pl.when(value.expr.is_between(10**7, 10**8) & (value.expr % 1 == 0)).then(value.expr)
     written = digits.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
     serial = (written - _SPREADSHEET_DAY_0).dt.total_days().fill_null(value.expr)
-    return plus_days(work, constant(_SPREADSHEET_DAY_0), work.shared(work.value(serial)))
+    moment = plus_days(work, constant(_SPREADSHEET_DAY_0), work.shared(work.value(serial)))
+    # A serial's 15 digits end short of microseconds, so 08:30 could come out as 08:29:59.99999.
+    return moment if moment.kind == "date" else work.value(moment.expr.dt.round("1ms"))
 
 
 def _as_written(work: Work, value: Value, code: str) -> Value:
@@ -183,8 +179,8 @@ def _date(work: Work, value: Value, code: str) -> pl.Expr:
     if value.kind != "text":
         return _from_serial(work, value).expr.dt.date()
     text = work.column(value.expr)
-    local = work.column(text.str.replace(_with_offset(code), "${1}"))
-    return read_moment(work, local, re.sub(_OFFSET_CODE, "", code), text).dt.date()
+    local = work.column(text.str.replace(WITH_OFFSET, "${1} "))
+    return read_moment(work, local, re.sub(" ?%:?z", "", code), text).dt.date()
 
 
 @CONVERSION.function(
@@ -202,7 +198,7 @@ def _datetime(work: Work, value: Value, code: str, zone: str | None) -> Value | 
         return moment if moment.kind == "datetime" else retyped(moment, pl.Datetime("us"))
     text = work.column(value.expr)
     read = read_moment(work, text, code, text)
-    has_offset = work.column(text.str.contains(_with_offset(code)))
+    has_offset = work.column(text.str.contains(WITH_OFFSET))
     if zone is None:
         in_utc = text.str.contains("(?i)(z|utc|gmt|[-+]00:?(00)?)( [0-9]{4})? *$")
         work.fault(has_offset & ~in_utc & read.is_not_null(), _NOW_UTC, text)
