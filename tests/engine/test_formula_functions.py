@@ -2,7 +2,7 @@ import pytest
 
 from flowmill.formula import FUNCTIONS
 from flowmill.formula.catalog import EXAMPLE_TABLE
-from formula_helpers import compute, shown
+from formula_helpers import compute, shown, values
 
 
 @pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
@@ -162,3 +162,7 @@ def test_numerals_are_read_back_as_they_are_written(formula, numbers):
     column, warnings = compute(formula, {"n": numbers})
 
     assert (column.to_list(), warnings) == (numbers, "")
+
+
+def test_proper_gives_names_their_second_capital():
+    assert values("PROPER([t])", t=["O'BRIEN", "it's", "I'LL"]) == ["O'Brien", "It's", "I'll"]

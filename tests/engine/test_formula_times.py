@@ -158,3 +158,16 @@ def test_change_type_keeps_the_day_of_a_time_whose_offset_precedes_the_year(run_
     table = pl.DataFrame({"sent": ["Mar 05 00:30:00 +0100 2024"]})
 
     assert run_node("change_type", {"columns": [column]}, table=table).item() == date(2024, 3, 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "expected"),
+    [
+        ("05/03/55", "dd/mm/yy", date(1955, 3, 5)),
+        ("05/03/25", "dd/mm/yy", date(2025, 3, 5)),
+        ("05/03/55", "DMY", date(1955, 3, 5)),
+        ("2025-W01-1", "%G-W%V-%u", date(2024, 12, 30)),
+    ],
+)
+def test_short_years_and_iso_weeks_are_read_by_a_format(text, format, expected):
+    assert values(f'DATEVALUE([t], "{format}")', t=[text]) == [expected]

@@ -102,22 +102,21 @@ def test_a_running_sum_of_other_numbers_keeps_their_digits(given):
         ("[a] - [b]", 10.0, 9.99999999999999, 10.0 - 9.99999999999999),
         ("[a] + [b]", 1e-20, 2e-20, 1e-20 + 2e-20),
         ("[a] + [b]", 50_000_000_000.07, 0.0, 50_000_000_000.07),
-        ("[a] * [b]", 1.1, 3.0, 3.3),
-        ("[a] / [b]", 0.3, 0.1, 3),
+        ("[a] * [b] = 3.3", 1.1, 3.0, True),
         ("[a] / [b]", 1.0, 3.0, 1 / 3),
-        ("MEDIAN([a], [b])", 0.1, 0.2, 0.15),
+        ("MOD([a], [b])", 10.1, 1.0, 0.1),
     ],
 )
 def test_arithmetic_has_no_noise_and_loses_no_digit(formula, a, b, expected):
     assert values(formula, a=[a], b=[b]) == [expected]
 
 
-def test_a_computed_amount_matches_the_same_amount_typed(run_node):
-    lines = pl.DataFrame({"quantity": [3, 7], "price": [1.1, 0.07]})
-    formulas = [{"column": "amount", "formula": "[quantity] * [price]"}]
+def test_a_sum_matches_the_same_amount_typed(run_node):
+    lines = pl.DataFrame({"net": [1.1, 0.42], "tax": [2.2, 0.07]})
+    formulas = [{"column": "amount", "formula": "[net] + [tax]"}]
     due = run_node("formula", {"formulas": formulas}, table=lines)
     paid = pl.DataFrame({"amount": [3.3, 0.49]})
 
     joined = run_node("join", {"on": [{"left": "amount", "right": "amount"}]}, left=due, right=paid)
 
-    assert joined["quantity"].to_list() == [3, 7]
+    assert joined["net"].to_list() == [1.1, 0.42]

@@ -161,3 +161,15 @@ def test_a_decimal_mark_that_the_values_leave_open_is_a_warning(convert):
     assert "two ways" in convert(["1,234"], "decimal").warnings[0]
     assert not convert(["€1.234", "2.5"], "number").warnings
     assert not convert(["1.234"], "number", decimal_mark="point").warnings
+
+
+def test_digits_that_lost_a_leading_zero_become_dates_and_times(run_node):
+    columns = [
+        {"column": "day", "type": "date", "format": "ddmmyyyy"},
+        {"column": "at", "type": "time", "format": "hhmm"},
+    ]
+    table = pl.DataFrame({"day": [1122024], "at": [930]})
+
+    result = run_node("change_type", {"columns": columns}, table=table)
+
+    assert result.cast(pl.String).row(0) == ("2024-12-01", "09:30:00")

@@ -18,7 +18,6 @@ from flowmill.lazy import pl
 from flowmill.messages import Location, NodeError, counted
 from flowmill.table.table import Table
 from flowmill.table.tally import Tally
-from flowmill.values.aggregates import without_noise
 from flowmill.values.empty import empty_columns
 
 _PLAIN = Options()
@@ -103,10 +102,7 @@ class Formulas:
     def result(self, value: Value, subject: str = "The formula") -> pl.Expr:
         """The expression to store for a value."""
         if value.kind == "number" and value.computed:
-            number = self.work.column(value.expr)
-            return _without_infinity(
-                without_noise(number, number.abs()), self.table.context, subject
-            )
+            return _without_infinity(value.expr, self.table.context, subject)
         return value.expr
 
     def with_columns(self, values: Mapping[str, Value]) -> Table:

@@ -12,7 +12,7 @@ from flowmill.formula.errors import Refusal, blaming
 from flowmill.formula.moments import TEMPORAL, temporal_arithmetic
 from flowmill.formula.work import Value, Work, constant
 from flowmill.lazy import pl
-from flowmill.values.aggregates import without_noise
+from flowmill.values.noise import without_noise
 
 # Polars walks expressions recursively, so a long chain is computed in stretches.
 _STRETCH = 16

@@ -66,3 +66,8 @@ def read_moment(work: Work, text: pl.Expr, code: str, shown: pl.Expr) -> pl.Expr
         moment = pl.when((one == other).fill_null(True)).then(one.fill_null(other))
         remedy = 'If day and month could be swapped, add "DMY" or "MDY" as the second argument'
     return checked(work, moment, shown, problems.unreadable("clearly a date", remedy))
+
+
+def with_lost_zeros(digits: pl.Expr, format: str) -> pl.Expr:
+    """A number's digits as long as a format such as ddmmyyyy or hhmm."""
+    return digits.str.zfill(len(format) if re.fullmatch("(?i)(yy|mm|dd|hh|ss)+", format) else 0)

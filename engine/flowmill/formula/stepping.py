@@ -19,8 +19,8 @@ from typing import Any
 from flowmill.formula.comparing import COMPARISONS
 from flowmill.formula.syntax import Part
 from flowmill.formula.work import LARGEST_INTEGER, LONGEST_MADE_TEXT, Value
-from flowmill.values.aggregates import MILLION, MOST_NOISE
 from flowmill.values.arithmetic import NOISE, OPERATORS
+from flowmill.values.noise import MILLION, MOST_NOISE
 
 # Gives a value for a row's number.
 Step = Callable[[int], Any]

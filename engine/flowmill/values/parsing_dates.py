@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import locale
 import os
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -170,13 +171,17 @@ def _clock(texts: pl.Series) -> pl.Series:
 
 def _formatted(texts: pl.Series, format: str) -> pl.Series:
     texts = texts.str.strip_chars()
-    if not any(code in format for code in ("%d", "%e", "%-d", "%j", "%F", "%D", "%s", "%+", "%c")):
+    if not re.search("%-?[deujFDs+c]", format):
         has_month = any(code in format for code in ("%m", "%-m", "%b", "%B", "%h"))
         texts, format = texts + "|1", format + ("|%d" if has_month else "|%j")
     if "%M" not in format and any(code in format for code in ("%H", "%I")):
         texts, format = texts + "|00", format + "|%M"
     values = texts.str.to_datetime(format.replace(".%f", "%.f"), time_unit="us", strict=False)
-    return values.dt.replace_time_zone(None)
+    values = values.dt.replace_time_zone(None)
+    if "%y" in format:
+        is_late = (values.dt.year() >= 2000 + _CENTURY_TURN).fill_null(False)
+        values = values.dt.offset_by("-100y").zip_with(is_late, values)
+    return values
 
 
 def _moments(texts: pl.Series, order: DateOrder) -> pl.Series:

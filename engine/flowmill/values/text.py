@@ -51,6 +51,8 @@ def title_case(text: pl.Expr) -> pl.Expr:
     # Polars starts a word after anything but a letter, so stand-in letters take those capitals.
     return (
         text.str.replace_all(r"(\d|\b['’]|\p{M})(\p{L})", f"${{1}}{_MID_WORD}${{2}}")
+        # Names such as O'Brien and D'Angelo have a second capital.
+        .str.replace_all(rf"(?i)\b([odl]['’]){_MID_WORD}(\p{{L}}{{3}})", "${1}${2}")
         .str.to_titlecase()
         .str.replace_all(_MID_WORD, "", literal=True)
     )

@@ -21,7 +21,7 @@ from flowmill import (
     pl,
 )
 from flowmill.formula.errors import Refusal
-from flowmill.formula.reading import WITH_OFFSET, read_pattern
+from flowmill.formula.reading import WITH_OFFSET, read_pattern, with_lost_zeros
 from flowmill.messages import Location
 from flowmill.table.names import hidden_field
 from flowmill.values.arithmetic import Direction, quotient, rounded, snapped
@@ -69,7 +69,8 @@ def converted(table: Table, entry: Conversion, place: Location) -> tuple[Table, 
     if dtype == pl.String and entry.type in NUMERIC:
         return _number_from_text(table, value, entry)
     if dtype == pl.String or (dtype.is_numeric() and entry.format and entry.type in _CLOCKED):
-        value = _from_text(table, as_text(value, dtype), entry, place)
+        text = value if dtype == pl.String else with_lost_zeros(as_text(value, dtype), entry.format)
+        value = _from_text(table, text, entry, place)
         dtype = table.dtype_of(value)
     kind = type_name(dtype)
     if entry.type in NUMERIC and kind in (*NUMERIC, "boolean", "duration"):

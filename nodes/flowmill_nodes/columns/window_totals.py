@@ -19,9 +19,10 @@ from flowmill import (
     pl,
 )
 from flowmill.table.names import hidden_field, unused_name
-from flowmill.values.aggregates import AGGREGATES, aggregate, in_ticks, ticks_per_unit
+from flowmill.values.aggregates import AGGREGATES, aggregate
 from flowmill.values.arithmetic import quotient
 from flowmill.values.empty import values_of
+from flowmill.values.noise import in_ticks, ticks_per_unit
 from flowmill.values.types import MOMENTS
 from flowmill_nodes._windows import GroupBy, OrderBy, key_of, over, within
 from flowmill_nodes.columns import _moving

@@ -24,7 +24,14 @@ from flowmill.formula.formats import formatted_duration, formatted_moment, forma
 from flowmill.formula.functions.rounding import whole
 from flowmill.formula.functions.times import known_zone, set_zone
 from flowmill.formula.moments import plus_days
-from flowmill.formula.reading import WITH_OFFSET, checked, decimal_mark, read_moment, read_pattern
+from flowmill.formula.reading import (
+    WITH_OFFSET,
+    checked,
+    decimal_mark,
+    read_moment,
+    read_pattern,
+    with_lost_zeros,
+)
 from flowmill.formula.work import Problem, Value, Work, constant
 from flowmill.lazy import pl
 from flowmill.values.arithmetic import MAX_DECIMAL_PLACES, rounded
@@ -160,11 +167,10 @@ def _from_serial(work: Work, value: Value) -> Value:
 
 
 def _as_written(work: Work, value: Value, code: str) -> Value:
-    """A number that has a format is its digits, with the zeros that it lost in front."""
+    """A number that has a format is its digits."""
     if value.kind not in NUMERIC or not code:
         return value
-    width = len(code) if re.fullmatch("(?i)(yy|mm|dd|hh|ss)+", code) else 0
-    return work.value(to_text(work, value).str.zfill(width))
+    return work.value(with_lost_zeros(to_text(work, value), code))
 
 
 @CONVERSION.function(

@@ -128,7 +128,7 @@ NUMBERS.add(
     "MEDIAN(*numbers: numeric)",
     "The middle one of a row's values, skipping missing ones.",
     "MEDIAN(1, 9, 2) → 2",
-    _across("MEDIAN", "GROUPMEDIAN", lambda _, values: number(_listed(values).list.median())),
+    _across("MEDIAN", "GROUPMEDIAN", lambda _, values: _listed(values).list.median()),
 )
 NUMBERS.add(
     "STDEV|STDEV.S(*numbers: numeric)",

@@ -12,6 +12,7 @@ from flowmill.formula.errors import blaming
 from flowmill.formula.work import Value, Work, constant
 from flowmill.lazy import pl
 from flowmill.values.arithmetic import NOISE, Direction, quotient, rounded, rounded_number, snapped
+from flowmill.values.noise import without_noise
 
 ROUNDING = Category("Rounding")
 
@@ -94,7 +95,7 @@ def _mod(work: Work, value: Value, divisor: Value) -> Value:
     times = rounded_number(work.column(quotient(dividend, by)), 0, "floor")
     rest = work.column(dividend - times * by)
     is_noise = rest.abs() <= (dividend.abs() * NOISE).clip(upper_bound=0.001)
-    return number(pl.when(is_noise).then(0.0).otherwise(rest))
+    return number(pl.when(is_noise).then(0.0).otherwise(without_noise(rest, dividend.abs())))
 
 
 @ROUNDING.function(

@@ -10,14 +10,9 @@ from flowmill.formula.coercion import one_of, unified
 from flowmill.formula.errors import Refusal
 from flowmill.formula.work import Value, Work
 from flowmill.lazy import pl
-from flowmill.values.aggregates import (
-    AGGREGATES,
-    AggregateName,
-    aggregate,
-    in_ticks,
-    ticks_per_unit,
-)
+from flowmill.values.aggregates import AGGREGATES, AggregateName, aggregate
 from flowmill.values.arithmetic import quotient
+from flowmill.values.noise import in_ticks, ticks_per_unit
 
 GROUPS = Category("Groups", reads_other_rows=True)
 ROWS = Category("Other rows", reads_other_rows=True)
