@@ -6,7 +6,7 @@ the others a missing value.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -85,16 +85,16 @@ def _steady_sum(numbers: pl.Expr) -> pl.Expr:
     coarse = (numbers + _COARSENER) - _COARSENER
     # What is left of an infinite number is NaN.
     total = coarse.sum() + (numbers - coarse).sum().fill_nan(0)
-    return _tidied(total, numbers.abs().sum())
+    return without_noise(total, numbers.abs().sum())
 
 
-def _tidied(result: pl.Expr, *size: pl.Expr) -> pl.Expr:
+def _tidied(result: pl.Expr) -> pl.Expr:
     """`without_noise`, in such a way that Polars computes the result once."""
 
-    def tidy(given: Sequence[pl.Series]) -> pl.Series:
-        return pl.select(without_noise(pl.lit(given[0]), pl.lit(given[-1]).abs())).to_series()
+    def tidy(given: pl.Series) -> pl.Series:
+        return pl.select(without_noise(pl.lit(given), pl.lit(given).abs())).to_series()
 
-    return pl.map_batches([result, *size], tidy, pl.Float64, is_elementwise=True)
+    return result.map_batches(tidy, pl.Float64, is_elementwise=True)
 
 
 def _between(values: Values, result: pl.Expr) -> pl.Expr:

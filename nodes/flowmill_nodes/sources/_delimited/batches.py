@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import deque
+import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import chain, repeat
 from pathlib import Path
-from typing import TypeVar
 
 from flowmill import Context, Table, counted, pl
+from flowmill_nodes.sources._delimited.ahead import Ahead, ahead
 from flowmill_nodes.sources._delimited.layout import Layout, find_layout
 from flowmill_nodes.sources._delimited.records import records, split_lines
 from flowmill_nodes.sources._delimited.regular import split
@@ -17,16 +17,17 @@ from flowmill_nodes.sources._delimited.survey import Survey, survey
 from flowmill_nodes.sources._reading.limits import check_row_size
 from flowmill_nodes.sources._reading.settings import ReadingSettings
 from flowmill_nodes.sources._reading.table import Batch, Problem, Reader, without_blank_rows
-from flowmill_nodes.sources._reading.text import open_text
+from flowmill_nodes.sources._reading.text import open_text, reading_text
 
 ENDINGS = (".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".zip")
 HEAD_BYTES = 2**20
 # Each block costs some milliseconds, but memory for much larger ones is not reused.
 BLOCK_BYTES = 30 * 2**20
-_AHEAD = 2
+_HEAD_START = 6
 # The exact way is slow, so it takes only this much at once.
 _EXACT_BYTES = 2**21
-ItemT = TypeVar("ItemT")
+# Whole lines, and the share of the file that has been read with them.
+Block = tuple[bytes, float]
 
 
 class Splitter:
@@ -125,20 +126,6 @@ def _pieces(block: bytes) -> Iterator[bytes]:
         start = end
 
 
-def ahead(items: Generator[ItemT, None, None]) -> Generator[ItemT, None, None]:
-    """Prepare the next few items on another thread while the one before them is in use."""
-    pool = ThreadPoolExecutor(1)
-    coming = deque(pool.submit(next, items, None) for _ in range(_AHEAD))
-    try:
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, items, None))
-            yield item
-    finally:
-        # No waiting: an abandoned generator may be closed on any thread, the pool's too.
-        coming[-1].add_done_callback(lambda _: items.close())
-        pool.shutdown(wait=False)
-
-
 def all_texts(layout: Layout) -> dict[str, pl.DataType]:
     return dict.fromkeys(layout.names, pl.String())
 
@@ -149,24 +136,35 @@ def first_batch(layout: Layout, settings: ReadingSettings, head: bytes, is_whole
     return Batch(pl.concat([batch.frame for batch in batches]), batches[0].lines)
 
 
-def file_batches(
-    path: Path, encoding: str, splitter: Splitter, size: int
-) -> Generator[Batch, None, None]:
-    """At least one batch, though it may be empty."""
+def file_blocks(
+    path: Path, encoding: str, layout: Layout, size: int
+) -> Generator[Block, None, None]:
+    """At least one block, though it may be empty."""
     with open_text(path, encoding) as file:
-        progress = 0.0
+        yield file.read(HEAD_BYTES)[len(layout.top) :], file.progress
+        # Parsing starts sooner if the first blocks are small.
+        sizes = chain([size // 4, size // 2], repeat(size))
+        while block := file.read(next(sizes)):
+            yield block, file.progress
 
-        def blocks() -> Generator[tuple[bytes, Survey | None], None, None]:
-            nonlocal progress
-            yield file.read(HEAD_BYTES)[len(splitter.layout.top) :], None
-            # Parsing starts sooner if the first blocks are small.
-            sizes = chain([size // 4, size // 2], repeat(size))
-            while block := file.read(next(sizes)):
-                progress = file.progress
+
+def file_batches(
+    path: Path, encoding: str, splitter: Splitter, size: int, begun: Ahead[Block] | None = None
+) -> Generator[Batch, None, None]:
+    """At least one batch. `begun` holds the file's blocks, if they are being read already."""
+    progress = 0.0
+
+    def surveyed() -> Generator[tuple[bytes, Survey | None], None, None]:
+        nonlocal progress
+        with closing(begun or file_blocks(path, encoding, splitter.layout, size)) as blocks:
+            for block, progress in blocks:  # noqa: B007
                 yield block, splitter.survey(block)
 
+    with reading_text(path, encoding):
         # Reading and surveying take one core, so they go on while Polars parses the block before.
-        for batch in splitter.surveyed_batches(ahead(blocks()) if size > HEAD_BYTES else blocks()):
+        for batch in splitter.surveyed_batches(
+            ahead(surveyed()) if size > HEAD_BYTES else surveyed()
+        ):
             batch.progress = progress
             yield batch
 
@@ -182,6 +180,7 @@ class DelimitedFile:
             self._is_whole = not file.read(1)
             self.layout = find_layout(context, settings, separator, self._head, self._is_whole)
         context.detected["encoding"] = file.encoding
+        self._begun: Iterator[Ahead[Block]] = iter(())
 
     def first(self) -> Batch:
         return first_batch(self.layout, self._settings, self._head, self._is_whole)
@@ -190,6 +189,12 @@ class DelimitedFile:
         if self.layout.padded:
             self._context.info("The spaces that line up the cells were removed.")
         context, settings, separator = self._context, self._settings, self.layout.separator
+        # Loading Polars keeps one core busy for as long as the other needs to read some blocks.
+        if context.sample_rows is None and not self._is_whole and "polars" not in sys.modules:
+            blocks = file_blocks(self._path, self._encoding, self.layout, BLOCK_BYTES)
+            begun = Ahead(blocks, 1, _HEAD_START)
+            context.cleanup.callback(begun.close)
+            self._begun = iter([begun])
         batches = self.batches if context.sample_rows is not None else self._batches_ahead
         return Reader(context, settings, self.first(), batches, separator=separator).tables()
 
@@ -199,7 +204,7 @@ class DelimitedFile:
     def batches(self, wanted: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
         size = BLOCK_BYTES if self._context.sample_rows is None else HEAD_BYTES
         splitter = Splitter(self.layout, self._settings, wanted)
-        return file_batches(self._path, self._encoding, splitter, size)
+        return file_batches(self._path, self._encoding, splitter, size, next(self._begun, None))
 
 
 def read_typed_text(context: Context, settings: ReadingSettings, text: str) -> tuple[Table, Table]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -23,7 +24,7 @@ class Record(NamedTuple):
 
 
 def split_lines(data: bytes) -> list[str]:
-    return [line.decode() for line in data.splitlines(keepends=True)]
+    return io.StringIO(data.decode(), newline="").readlines()
 
 
 def records(lines: list[str], separator: str, padded: bool, is_last: bool) -> Iterator[Record]:

@@ -31,7 +31,7 @@ _MARKS = {
 
 
 class TextFile:
-    """UTF-8 is passed on unchecked: whoever splits it decodes it, inside `open_text`."""
+    """UTF-8 is passed on unchecked: whoever splits it decodes it, inside `reading_text`."""
 
     def __init__(self, path: Path, encoding: str, resources: ExitStack) -> None:
         self._path = path
@@ -80,24 +80,30 @@ class TextFile:
 
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextFile]:
-    with ExitStack() as resources:
+    with ExitStack() as resources, reading_text(path, encoding):
         try:
-            try:
-                file = TextFile(path, encoding, resources)
-            except LookupError:
-                remedy = "Use a name such as utf-8, cp1252 or shift_jis."
-                problem = f'"{encoding}" is not an encoding.'
-                raise NodeError(problem, remedy, setting="encoding") from None
-            yield file
-        except UnicodeError as error:
-            raise wrong_encoding(path, encoding) from error
-        except OSError as error:
-            raise cannot_open(path, error) from error
-        except Exception as error:
-            if isinstance(error, EOFError) or type(error).__module__ in ("zipfile", "zlib"):
-                problem = f'"{path.name}" is a damaged archive: {error}.'
-                raise NodeError(problem, "Get a new copy of it.", setting="path") from error
-            raise
+            file = TextFile(path, encoding, resources)
+        except LookupError:
+            remedy = "Use a name such as utf-8, cp1252 or shift_jis."
+            problem = f'"{encoding}" is not an encoding.'
+            raise NodeError(problem, remedy, setting="encoding") from None
+        yield file
+
+
+@contextmanager
+def reading_text(path: Path, encoding: str) -> Iterator[None]:
+    """Explains what goes wrong while a file's text is read or decoded."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise wrong_encoding(path, encoding) from error
+    except OSError as error:
+        raise cannot_open(path, error) from error
+    except Exception as error:
+        if isinstance(error, EOFError) or type(error).__module__ in ("zipfile", "zlib"):
+            problem = f'"{path.name}" is a damaged archive: {error}.'
+            raise NodeError(problem, "Get a new copy of it.", setting="path") from error
+        raise
 
 
 def wrong_encoding(path: Path, encoding: str) -> NodeError:
