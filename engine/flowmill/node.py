@@ -97,8 +97,6 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
-    # Not streamable only because it holds its rows, so its input need not be put on disk first.
-    reads_once: ClassVar[bool] = False
     # True if `build` looks at no rows, and each row's result depends on that row alone.
     row_wise: ClassVar[bool] = False
     # True if the node only hands its input on, so that it never queues for memory.
@@ -137,6 +135,11 @@ class Node(Generic[SettingsT]):
     @classmethod
     def is_row_wise(cls, settings: SettingsT) -> bool:
         return cls.row_wise
+
+    @classmethod
+    def reads_once(cls, settings: SettingsT) -> bool:
+        """True if a stream's rows need not be put on disk first, though the node may hold them."""
+        return cls.streamable
 
     def row_keys(self, settings: SettingsT, *tables: Any) -> Sequence[pl.LazyFrame]:
         """For each input, a query for its rows' keys, if only rows with equal keys affect each

@@ -46,20 +46,26 @@ def ascending_keys(table: Table, order_by: Sequence[SortKey]) -> list[pl.Expr]:
     ]
 
 
+def packed_key(table: Table, order_by: Sequence[SortKey]) -> pl.Expr | None:
+    return table.packed_key([(key.column, key.descending) for key in order_by])
+
+
 def within(
-    value: pl.Expr, table: Table, group_by: Sequence[str], order_by: Sequence[SortKey] = ()
+    value: pl.Expr,
+    table: Table,
+    group_by: Sequence[str],
+    order_by: Sequence[SortKey] = (),
+    more_keys: Sequence[pl.Expr] = (),
 ) -> pl.Expr:
     """Compute a value for each group. Ties keep their order, and missing keys come last."""
+    groups = [*(key_of(table, name) for name in group_by), *more_keys]
+    if (packed := packed_key(table, order_by)) is not None:
+        return over(value, groups, [packed])
     # Polars takes one direction for all keys, and ranking a key to turn it round is slow.
     descending = all(key.descending for key in order_by)
     if descending:
         order_by = [SortKey(column=key.column) for key in order_by]
-    return over(
-        value,
-        [key_of(table, name) for name in group_by],
-        ascending_keys(table, order_by),
-        descending,
-    )
+    return over(value, groups, ascending_keys(table, order_by), descending)
 
 
 def over(

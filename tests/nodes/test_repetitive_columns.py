@@ -56,20 +56,39 @@ AWKWARD = {
 }
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_a_long_table_sorts_like_a_short_one(run_node, seed):
+def awkward_table_and_order(seed):
     choose = random.Random(seed)
     columns = {name: pl.Series(values) for name, values in AWKWARD.items()}
-    few = pl.DataFrame(
+    table = pl.DataFrame(
         {
             name: values[choose.choices(range(len(values)), k=300)]
             for name, values in columns.items()
         }
-    ).with_row_index("row")
+    )
     names = choose.sample(list(AWKWARD), choose.randint(1, 3))
-    settings = {"by": [{"column": name, "descending": choose.random() < 0.5} for name in names]}
-    copies = pl.int_range(60_000, eager=True) // 200
+    order = [{"column": name, "descending": choose.random() < 0.5} for name in names]
+    return table.with_row_index("row"), order
 
-    short, long = (run_node("sort", settings, table=table) for table in (few, few[copies]))
 
-    assert long["row"].to_list() == short["row"][copies].to_list()
+COPIES = pl.int_range(60_000, eager=True) // 200
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_long_table_sorts_like_a_short_one(run_node, seed):
+    few, order = awkward_table_and_order(seed)
+
+    short, long = (run_node("sort", {"by": order}, table=table) for table in (few, few[COPIES]))
+
+    assert long["row"].to_list() == short["row"][COPIES].to_list()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_long_table_is_ranked_and_gone_through_like_a_short_one(run_node, seed):
+    few, order = awkward_table_and_order(seed)
+    rank = {"by": order, "method": "dense", "group_by": ["flag"]}
+    first = {"columns": ["small"], "order_by": order}
+
+    short, long = (run_node("rank", rank, table=table) for table in (few, few[COPIES]))
+    assert long["Rank"].to_list() == short["Rank"][COPIES].to_list()
+    short, long = (run_node("distinct", first, table=table) for table in (few, few[COPIES]))
+    assert long["row"].to_list() == short["row"].to_list()

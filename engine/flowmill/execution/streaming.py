@@ -94,7 +94,7 @@ class StreamedPlan:
         taker = takers[0] if len(takers) == 1 else None
         return bool(
             taker
-            and (taker.node_type.streamable or taker.node_type.reads_once)
+            and (taker.node_type.streamable or self._reads_once(taker))
             and not taker.disabled
             and not step.inner
             and not has_run_method(found)
@@ -102,6 +102,10 @@ class StreamedPlan:
             and not step.node_type.variables(found.configured.settings)
             and all(port.kind == "table" for port in step.node_type.outputs)
         )
+
+    def _reads_once(self, step: Step) -> bool:
+        settings = self._resolver.resolve(step, self.resolved).configured.settings
+        return bool(settings and step.node_type.reads_once(settings))
 
     def _run_chain(self, last: Resolved) -> bool:
         chain, waiting = set(), [last.step.id]

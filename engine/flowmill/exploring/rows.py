@@ -83,7 +83,7 @@ class Rows:
                 yield self.read(range(start, start + size), columns)
 
         table = Table.from_batches(context, self.table.schema, read)
-        return replace(table, rows=RowCount(self.count))
+        return replace(table, rows=RowCount(self.count), is_stored=True)
 
 
 def shown_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:

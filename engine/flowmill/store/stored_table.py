@@ -136,7 +136,7 @@ class StoredTable:
             ).frame
 
         table = Table.from_batches(context, self.schema, read)
-        table = replace(table, rows=RowCount(self.rows), in_codes=in_codes)
+        table = replace(table, rows=RowCount(self.rows), in_codes=in_codes, is_stored=True)
         if not self.stored:
             table = replace(table, frame=pl.LazyFrame(height=self.rows))
         if input_index is None:

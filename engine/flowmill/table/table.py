@@ -85,6 +85,8 @@ class Table:
     stacked: Sequence[Table] = ()
     # The same rows with some text columns as stored, in codes, which group twice as fast.
     in_codes: Callable[[Sequence[str]], pl.LazyFrame] | None = None
+    # True while its columns are a stored table's: cheap to read again, and sure to be the same.
+    is_stored: bool = False
     # Text columns that travel with such codes, each in its `codes_field`.
     coded: frozenset[str] = frozenset()
     rows: RowCount = dataclass_field(default_factory=RowCount)
@@ -183,7 +185,7 @@ class Table:
 
     def prepared(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> Table:
         """Apply a query that only adds working columns."""
-        return self._derive(frame=query(self.frame))
+        return self._derive(frame=query(self.frame), is_stored=self.is_stored)
 
     def select(self, columns: Iterable[str]) -> Table:
         return self._relabel({name: name for name in columns})
@@ -277,8 +279,7 @@ class Table:
 
     def packed_key(self, order: Sequence[tuple[str, bool]]) -> pl.Expr | None:
         """One quick key for columns, each with whether it descends, if that is worth a look."""
-        # Only a stored table, which has codes, is cheap to read again and sure to be the same.
-        if not order or not self.in_codes or (self.rows.known or 0) < _ROWS_WORTH_PACKING:
+        if not order or not self.is_stored or (self.rows.known or 0) < _ROWS_WORTH_PACKING:
             return None
         return packed_key(self.context, self.frame, self.schema, order)
 
@@ -395,7 +396,8 @@ class Table:
         return whole[0] if whole else None
 
     def _derive(self, **changes: Any) -> Table:
-        return replace(self, **{"rest": None, "stacked": (), "in_codes": None, **changes})
+        ended = {"rest": None, "stacked": (), "in_codes": None, "is_stored": False}
+        return replace(self, **{**ended, **changes})
 
     def _with_canonical_types(self, dtypes: Mapping[str, pl.DataType]) -> Table:
         wide = {name: canonical(dtype, name) for name, dtype in dtypes.items()}

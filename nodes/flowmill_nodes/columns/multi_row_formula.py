@@ -7,7 +7,7 @@ from pydantic import Field
 from flowmill import FormulaText, Node, Table, TablePort, pl
 from flowmill.formula import Options
 from flowmill.formula.recurrence import with_recurring_formula
-from flowmill_nodes._windows import GroupBy, OrderBy, ascending_keys, key_of, over
+from flowmill_nodes._windows import GroupBy, OrderBy, within
 from flowmill_nodes.columns.formula import ColumnFormula
 
 
@@ -43,8 +43,7 @@ class MultiRowFormula(Node[MultiRowFormulaSettings]):
 
     def build(self, settings: MultiRowFormulaSettings, table: Table) -> Table:
         def window(value: pl.Expr, keys: Sequence[pl.Expr]) -> pl.Expr:
-            groups = [*(key_of(table, name) for name in settings.group_by), *keys]
-            return over(value, groups, ascending_keys(table, settings.order_by))
+            return within(value, table, settings.group_by, settings.order_by, keys)
 
         return with_recurring_formula(
             table, settings.column, settings.formula, "formula", Options(window=window)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, pl
 from flowmill.table.names import unused_name
-from flowmill_nodes._windows import GroupBy, ascending_keys, key_of, within
+from flowmill_nodes._windows import GroupBy, ascending_keys, key_of, packed_key, within
 from flowmill_nodes.rows.sort import Sort, SortKey, SortSettings
 
 
@@ -56,6 +56,8 @@ class Rank(Node[RankSettings]):
         ties = _TIES[settings.method]
         if len(settings.by) == 1 and table.dtype(first.column) != pl.String:
             rank = value.rank(ties, descending=first.descending)
+        elif (packed := packed_key(table, settings.by)) is not None:
+            rank = pl.when(value.is_not_null()).then(packed.rank(ties))
         else:
             parts = [p for key in ascending_keys(table, settings.by) for p in (key.is_null(), key)]
             together = pl.struct(part.alias(str(n)) for n, part in enumerate(parts))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from flowmill import Node, NodeSettings, ShownWhen, Table, TablePort, counted, pl
+from flowmill.table.names import hidden_field
 from flowmill_nodes._windows import (
     GroupBy,
     OrderBy,
@@ -60,8 +61,17 @@ class Sample(Node[SampleSettings]):
         amount = counted(settings.rows, "row") if in_rows else f"{settings.percent:g}%"
         return f"{settings.method.replace('_', ' ')}: {amount}"
 
+    @classmethod
+    def reads_once(cls, settings: SampleSettings) -> bool:
+        is_plain = settings.measure == "rows" and not (settings.group_by or settings.order_by)
+        return is_plain and settings.method in ("first", "skip_first", "every_nth")
+
     def build(self, settings: SampleSettings, table: Table) -> tuple[Table, Table]:
         place, size = position(), pl.len().cast(pl.Int64)
+        if self.reads_once(settings):
+            # Polars would read a stream twice to number its rows in an expression.
+            number = hidden_field()
+            table, place = table.prepared(lambda rows: rows.with_row_index(number)), pl.col(number)
         in_rows = settings.measure == "rows"
         amount = pl.lit(settings.rows) if in_rows else share_of(size, settings.percent)
         if settings.method == "random":

@@ -30,11 +30,14 @@ class Sort(Node[SortSettings]):
     keywords = ("order", "arrange")
     inputs = (TablePort("table"),)
     outputs = (TablePort("sorted"),)
-    reads_once = True
 
     @classmethod
     def summary(cls, settings: SortSettings) -> str:
         return ", ".join(f"{key.column} {'↓' if key.descending else '↑'}" for key in settings.by)
+
+    @classmethod
+    def reads_once(cls, settings: SortSettings) -> bool:
+        return True
 
     def build(self, settings: SortSettings, table: Table) -> Table:
         return table.sort(
