@@ -166,3 +166,13 @@ def test_numerals_are_read_back_as_they_are_written(formula, numbers):
 
 def test_proper_gives_names_their_second_capital():
     assert values("PROPER([t])", t=["O'BRIEN", "it's", "I'LL"]) == ["O'Brien", "It's", "I'll"]
+
+
+@pytest.mark.parametrize("part", ["MÜLL", "m?ll", "~*", "ΟΔΟΣ", "er", "", "(", "absent"])
+def test_search_finds_a_column_s_part_where_it_finds_a_typed_one(part):
+    texts = ["Ä Müller*", "İİ müller (", "η οδος", "οδοστρωτήρας", "", None]
+
+    by_column = values("IFERROR(SEARCH([p], [t]), 0)", p=[part] * len(texts), t=texts)
+
+    assert by_column == values(f'IFERROR(SEARCH("{part}", [t]), 0)', t=texts)
+    assert values('SEARCH([p], "Ä Müller")', p=["MÜ"]) == [3]

@@ -137,10 +137,14 @@ def _integers(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     values = texts.cast(pl.Int64, strict=False)
     if values.null_count() == texts.null_count():
         return values
-    return values.fill_null(_decimals(texts, mark, 0).cast(pl.Int64, strict=False))
+    failed = (values.is_null() & texts.is_not_null()).arg_true()
+    return values.scatter(failed, _decimals(texts[failed], mark, 0).cast(pl.Int64, strict=False))
 
 
 def _decimals(texts: pl.Series, mark: DecimalMark, places: int) -> pl.Series:
+    fraction = rf"(?:\.[0-9]{{1,{places}}})?" if places and mark == "." else ""
+    if texts.str.contains(rf"^-?[0-9]+{fraction}$").all():
+        return texts.cast(pl.Decimal(38, places), strict=False)
     plain = _plain(texts, mark)
     exponent = plain.str.extract(r"[eE]([-+]?[0-9]+)").cast(pl.Int64, strict=False).fill_null(0)
     digits = plain.str.extract(r"^[-+]?([0-9.]+)")

@@ -43,7 +43,14 @@ def _find(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
     'SEARCH("M?L", "Flowmill") → 5',
 )
 def _search(work: Work, part: pl.Expr, text: pl.Expr, start: pl.Expr) -> pl.Expr:
-    offset = text.str.slice(start - 1).str.find("(?is)" + _from_wildcards(part), strict=False)
+    rest, pattern = work.column(text.str.slice(start - 1)), "(?is)" + _from_wildcards(part)
+    if not part.meta.root_names():
+        return _position(work, rest.str.find(pattern, strict=False), part, text, start)
+    # A pattern for each row takes a thousand times as long. In lower case, İ is two characters.
+    needs_pattern = work.column(part.str.contains("[*?~İ]") | rest.str.contains("İ", literal=True))
+    by_pattern = rest.str.find(work.column(pl.when(needs_pattern).then(pattern)), strict=False)
+    lower, wanted = (side.str.to_lowercase().str.replace_all("ς", "σ") for side in (rest, part))
+    offset = pl.when(needs_pattern).then(by_pattern).otherwise(lower.str.find(wanted, literal=True))
     return _position(work, offset, part, text, start)
 
 
