@@ -1,5 +1,6 @@
 """Join, Lookup and Cross Join give the rows that an analyst expects, and account for the rest."""
 
+import random
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -99,6 +100,25 @@ def test_one_of_several_matches_can_be_chosen(execute_node, choice, kept, compar
 
     assert outcome["joined"]["v"].to_list() == [kept]
     assert outcome["right_unmatched"].height == 2
+
+
+@pytest.mark.parametrize("choice", ["first", "last"])
+@pytest.mark.parametrize("comparison", ["<", "<=", ">", ">=", "nearest", "nearest_below"])
+def test_the_first_or_last_match_in_a_range_is_that_of_all_matches(run_node, choice, comparison):
+    chance = random.Random(1)
+    left, right = (
+        pl.DataFrame({key: chance.choices([None, *range(top)], k=80) for key, top in tops.items()})
+        for tops in ({"g": 5, "x": 14}, {"g": 4, "y": 12})
+    )
+    tables = {"left": left.with_row_index("a"), "right": right.with_row_index("b")}
+    on = [{"left": "g", "right": "g"}, {"left": "x", "comparison": comparison, "right": "y"}]
+
+    every, one = (
+        run_node("join", {"on": on, "how": "left", "several_matches": f"keep_{kept}"}, **tables)
+        for kept in ("all", choice)
+    )
+
+    assert one.rows() == every.unique("a", keep=choice, maintain_order=True).rows()
 
 
 def test_keys_that_only_look_equal_match_when_asked(execute_node):

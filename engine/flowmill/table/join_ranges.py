@@ -86,6 +86,8 @@ class RangeSearch:
             windows = [_windows(conditions, (left_groups + n, right_groups)) for n in range(layers)]
         on_windows(sum(np.maximum(end - start, 0).mean() for start, end in windows))
         left_rows, right_rows = left["row"].to_numpy(), right["row"].to_numpy()
+        if self.keep != "all" and len(comparisons) == 1 and comparisons[lead] != "<>":
+            windows = [_kept_in(windows[0], right, comparisons[lead], self.keep)]
         for at_left, at_right in pairs_in_windows(windows):
             self.context.check_stop()
             for ranks in conditions:
@@ -121,6 +123,22 @@ def pairs_in_windows(windows: Sequence[Windows]) -> Iterator[tuple[np.ndarray, n
             rights.append(np.arange(len(owners)) + shifts[owners])
         yield np.concatenate(lefts), np.concatenate(rights)
         first = last
+
+
+def _kept_in(windows: Windows, right: pl.DataFrame, comparison: Comparison, keep: Keep) -> Windows:
+    """Narrows windows in which every row matches to their first or last row in the table."""
+    start, end = windows
+    if comparison.startswith("nearest"):
+        # Equal values are still in the table's order.
+        kept = start if keep == "first" else end - 1
+    else:
+        # Such a window reaches one end of its group, so the best row since that end is its own.
+        row, from_below = pl.col("row"), comparison in (">", ">=")
+        best = (row.cum_min if keep == "first" else row.cum_max)(reverse=not from_below)
+        place = pl.when(row == best.over("group")).then(pl.int_range(pl.len()))
+        places = right.select(place.forward_fill() if from_below else place.backward_fill())
+        kept = places.to_series().to_numpy().take(end - 1 if from_below else start, mode="clip")
+    return kept, kept + (end > start)
 
 
 def _in_layers(right: pl.DataFrame, far_ends: Sequence[str]) -> tuple[pl.DataFrame, int]:

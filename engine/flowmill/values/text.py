@@ -52,7 +52,7 @@ def title_case(text: pl.Expr) -> pl.Expr:
     return (
         text.str.replace_all(r"(\d|\b['’]|\p{M})(\p{L})", f"${{1}}{_MID_WORD}${{2}}")
         # Names such as O'Brien and D'Angelo have a second capital.
-        .str.replace_all(rf"(?i)\b([odl]['’]){_MID_WORD}(\p{{L}}{{3}})", "${1}${2}")
+        .str.replace_all(rf"(?i)((?:^|\W)[odl]['’]){_MID_WORD}(\p{{L}}{{3}})", "${1}${2}")
         .str.to_titlecase()
         .str.replace_all(_MID_WORD, "", literal=True)
     )

@@ -42,8 +42,8 @@ class CleanText(Node[CleanTextSettings]):
     """Trim text, change its letter case and remove unwanted characters.
 
     Characters are removed first, then spaces are tidied, then the case is changed. Non-breaking
-    spaces count as spaces. Title case gives "It's 3rd", with no capital after an apostrophe or
-    a digit.
+    spaces count as spaces. Title case gives "It's 3rd", with no capital after a digit or an
+    apostrophe, except in names such as O'Brien.
     """
 
     type = "clean_text"
