@@ -56,3 +56,15 @@ def test_usual_spellings_are_read(text, type, options, value):
 )
 def test_text_that_does_not_fit_is_missing_and_never_rounded(text, type):
     assert parsed(text, type) is None
+
+
+@pytest.mark.parametrize("order", ["day_first", "month_first"])
+@pytest.mark.parametrize(
+    "day", ["1/2/2024", "31.01.2024", "2-30-2024", "29-FEB-2024", "5 Mai 2024", "1/2/0024"]
+)
+def test_a_datetime_is_read_the_same_among_its_like_as_among_others(order, day):
+    for clock in ("9:05", "24:00", "12:00 AM", "12:30:01 PM", "0:30 PM", "13:00 PM", "1:02:60"):
+        texts = [f"{day} {clock}", "January 5th, 2024"]
+        mixed = pl.select(parse(pl.lit(pl.Series(texts)), "datetime", date_order=order))
+
+        assert parsed(texts[0], "datetime", date_order=order) == mixed.item(0, 0)

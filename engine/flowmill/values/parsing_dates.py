@@ -41,6 +41,10 @@ _MOMENT = (
     rf"(?:(?:t|,? +)({CLOCK})({ZONE})?)?$"
 )
 _PADDED_DATE = r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{4}$"
+_LOCAL_DATETIME = re.compile(
+    r"\d\d?(?P<between>[-/. ])(?:(?P<name>[A-Za-z]{3})|\d\d?)(?P=between)\d{4}"
+    r" \d\d?:\d\d(?P<seconds>:\d\d)?(?P<half> [AP]M)?"
+)
 _CLOCK_PARTS = r"^([0-9]{1,2})(?::([0-9]{2})(?::([0-9]{2}(?:[.,][0-9]+)?))?)? ?(?:([ap])\.?m\.?)?$"
 _SPAN = r"^(-)?(?:([0-9]{1,6}) ?d(?:ays?)?,? *)?(?:([0-9]{1,8}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?)?$"  # noqa: E501
 _AMOUNT = r"([0-9]{1,9}(?:[.,][0-9]+)?) ?"
@@ -60,14 +64,14 @@ def local_date_order() -> DateOrder:
 
 def iso_dates(texts: pl.Series) -> pl.Series | None:
     """The dates, if every text is one like 2024-01-31."""
-    return all_like(texts, "%Y-%m-%d", 10, pl.Date())
+    return _all_like(texts, "%Y-%m-%d", 10, pl.Date())
 
 
 def iso_datetimes(texts: pl.Series, zoned: bool = False) -> pl.Series | None:
     """The moments, if every text is one like 2024-01-31 09:30:00.5 (and an offset, if `zoned`)."""
     between = "T" if "T" in str(texts.first(ignore_nulls=True)) else " "
     format = f"%Y-%m-%d{between}%H:%M:%S"
-    if not zoned and (values := all_like(texts, format, 19, pl.Datetime("us"))) is not None:
+    if not zoned and (values := _all_like(texts, format, 19, pl.Datetime("us"))) is not None:
         return values
     shape = rf"^[1-9][0-9]{{3}}-[0-9-]{{5}}{between}[0-9:]{{6}}[0-5][0-9](?:\.[0-9]{{1,6}}0*)?"
     shape += "(?:Z|[-+][0-9]{2}(?::?[0-9]{2})?)$" if zoned else "$"
@@ -78,7 +82,31 @@ def iso_datetimes(texts: pl.Series, zoned: bool = False) -> pl.Series | None:
     return values if values.null_count() == texts.null_count() else None
 
 
-def all_like(texts: pl.Series, format: str, size: int, dtype: pl.DataType) -> pl.Series | None:
+def local_datetimes(texts: pl.Series, order: DateOrder | None) -> pl.Series | None:
+    """The moments, if all are spelled like the first: 1/31/2024 9:30 PM or 31-Jan-2024 21:30:00.
+
+    Without an order, only named months are read.
+    """
+    match = _LOCAL_DATETIME.fullmatch(str(texts.first(ignore_nulls=True)))
+    if not match or order == "year_first" or not (order or match["name"]):
+        return None
+    between, two = match["between"], "[0-9]{1,2}"
+    codes = (
+        ["%d", "%b"] if match["name"] else ["%d", "%m"] if order == "day_first" else ["%m", "%d"]
+    )
+    format = between.join([*codes, "%Y"]) + (" %I:%M" if match["half"] else " %H:%M")
+    shape = f"[{between}]".join([two, "[A-Za-z]{3}" if match["name"] else two, "[1-9][0-9]{3}"])
+    shape += f" {two}:[0-9]{{2}}"
+    for part, code, pattern in (("seconds", ":%S", ":[0-5][0-9]"), ("half", " %p", " [AP]M")):
+        if match[part]:
+            format, shape = format + code, shape + pattern
+    if not texts.str.contains(f"^{shape}$").all():
+        return None
+    values = texts.str.to_datetime(format, time_unit="us", strict=False, cache=False)
+    return values if values.null_count() == texts.null_count() else None
+
+
+def _all_like(texts: pl.Series, format: str, size: int, dtype: pl.DataType) -> pl.Series | None:
     """The values, if every text has this size and format."""
     sizes = texts.str.len_bytes()
     if sizes.min() != size or sizes.max() != size:
@@ -112,9 +140,10 @@ def datetimes(texts: pl.Series, order: DateOrder, format: str = "") -> pl.Series
     def read(distinct: pl.Series) -> pl.Series:
         if order != "year_first" and distinct.str.contains(_PADDED_DATE).all():
             parts = ("%d", "%m", "%Y") if order == "day_first" else ("%m", "%d", "%Y")
-            if (days := all_like(distinct, first[2:3].join(parts), 10, pl.Date())) is not None:
+            if (days := _all_like(distinct, first[2:3].join(parts), 10, pl.Date())) is not None:
                 return days.cast(pl.Datetime("us"))
-        return _moments(distinct, order)
+        values = local_datetimes(distinct, order)
+        return _moments(distinct, order) if values is None else values
 
     return _each_once(texts, read)
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
 
 from flowmill import np, pl
-from flowmill.values.parsing_dates import all_like, iso_dates, iso_datetimes
+from flowmill.values.parsing_dates import iso_dates, iso_datetimes, local_datetimes
 from flowmill.values.parsing_guess import TOO_PRECISE, Reading
 
 _FIRST_WITH_16_DIGITS = 10**15
 _TRUE = ("true", "True", "TRUE")
-_LOCAL_DATETIME = re.compile(r"\d\d([-/.])\d\d\1\d{4} \d\d:\d\d(:\d\d)?")
 
 
 def is_modest(numbers: pl.Series) -> bool:
@@ -42,7 +40,9 @@ def read_plain(texts: pl.Series, reading: Reading, is_order_known: bool) -> pl.S
         return iso_dates(texts)
     if reading.type == "datetime":
         values = iso_datetimes(texts, reading.zoned)
-        return _local_datetimes(texts, reading) if values is None and is_order_known else values
+        if values is None and not reading.zoned:
+            return local_datetimes(texts, reading.order if is_order_known else None)
+        return values
     if reading.type == "boolean":
         is_plain = texts.is_in([*_TRUE, "false", "False", "FALSE"]).all()
         return texts.is_in(_TRUE) if is_plain else None
@@ -59,12 +59,3 @@ def read_plain(texts: pl.Series, reading: Reading, is_order_known: bool) -> pl.S
     low = texts.filter(texts < "1")
     low = low.filter(~low.str.starts_with("0."))
     return None if low.str.contains(r"^(?:\+|-?0[0-9])").any() else numbers
-
-
-def _local_datetimes(texts: pl.Series, reading: Reading) -> pl.Series | None:
-    match = _LOCAL_DATETIME.fullmatch(str(texts.first(ignore_nulls=True)))
-    if not match or reading.zoned or reading.order == "year_first":
-        return None
-    parts = ("%d", "%m", "%Y") if reading.order == "day_first" else ("%m", "%d", "%Y")
-    format = match[1].join(parts) + (" %H:%M:%S" if match[2] else " %H:%M")
-    return all_like(texts, format, len(match[0]), pl.Datetime("us"))
