@@ -97,6 +97,8 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
+    # True if it gives a row for each group of rows.
+    sums_up: ClassVar[bool] = False
     # True if `build` looks at no rows, and each row's result depends on that row alone.
     row_wise: ClassVar[bool] = False
     # True if the node only hands its input on, so that it never queues for memory.
@@ -137,8 +139,8 @@ class Node(Generic[SettingsT]):
         return cls.row_wise
 
     @classmethod
-    def reads_once(cls, settings: SettingsT) -> bool:
-        """True if a stream's rows need not be put on disk first, though the node may hold them."""
+    def takes_stream(cls, settings: SettingsT, is_summed_up: bool) -> bool:
+        """Whether a stream's rows need not be put on disk first. Summed-up rows are mostly few."""
         return cls.streamable
 
     def row_keys(self, settings: SettingsT, *tables: Any) -> Sequence[pl.LazyFrame]:

@@ -94,7 +94,7 @@ class StreamedPlan:
         taker = takers[0] if len(takers) == 1 else None
         return bool(
             taker
-            and (taker.node_type.streamable or self._reads_once(taker))
+            and (taker.node_type.streamable or self._takes_stream(taker))
             and not taker.disabled
             and not step.inner
             and not has_run_method(found)
@@ -103,9 +103,12 @@ class StreamedPlan:
             and all(port.kind == "table" for port in step.node_type.outputs)
         )
 
-    def _reads_once(self, step: Step) -> bool:
+    def _takes_stream(self, step: Step) -> bool:
         settings = self._resolver.resolve(step, self.resolved).configured.settings
-        return bool(settings and step.node_type.reads_once(settings))
+        earlier: Step | None = step
+        while earlier and not earlier.node_type.sums_up:
+            earlier = self._plan.steps.get(earlier.refs[0].node) if earlier.refs else None
+        return bool(settings and step.node_type.takes_stream(settings, earlier is not None))
 
     def _run_chain(self, last: Resolved) -> bool:
         chain, waiting = set(), [last.step.id]

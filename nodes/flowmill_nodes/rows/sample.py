@@ -38,6 +38,11 @@ class SampleSettings(NodeSettings):
     order_by: Annotated[OrderBy, ShownWhen("method", _IN_ORDER)] = Field([])
     seed: Annotated[Seed, ShownWhen("method", ("random",))] = 1
 
+    @property
+    def goes_by_row_number(self) -> bool:
+        is_plain = self.measure == "rows" and not (self.group_by or self.order_by)
+        return is_plain and self.method in ("first", "skip_first", "every_nth")
+
 
 class Sample(Node[SampleSettings]):
     """Take the first, last or random rows, of the table or of each group.
@@ -62,13 +67,12 @@ class Sample(Node[SampleSettings]):
         return f"{settings.method.replace('_', ' ')}: {amount}"
 
     @classmethod
-    def reads_once(cls, settings: SampleSettings) -> bool:
-        is_plain = settings.measure == "rows" and not (settings.group_by or settings.order_by)
-        return is_plain and settings.method in ("first", "skip_first", "every_nth")
+    def takes_stream(cls, settings: SampleSettings, is_summed_up: bool) -> bool:
+        return settings.goes_by_row_number
 
     def build(self, settings: SampleSettings, table: Table) -> tuple[Table, Table]:
         place, size = position(), pl.len().cast(pl.Int64)
-        if self.reads_once(settings):
+        if settings.goes_by_row_number:
             # Polars would read a stream twice to number its rows in an expression.
             number = hidden_field()
             table, place = table.prepared(lambda rows: rows.with_row_index(number)), pl.col(number)

@@ -36,8 +36,9 @@ class Sort(Node[SortSettings]):
         return ", ".join(f"{key.column} {'↓' if key.descending else '↑'}" for key in settings.by)
 
     @classmethod
-    def reads_once(cls, settings: SortSettings) -> bool:
-        return True
+    def takes_stream(cls, settings: SortSettings, is_summed_up: bool) -> bool:
+        # Many rows are sorted twice as fast from disk, where only their keys are read.
+        return is_summed_up
 
     def build(self, settings: SortSettings, table: Table) -> Table:
         return table.sort(

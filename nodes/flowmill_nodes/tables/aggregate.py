@@ -44,6 +44,7 @@ class Aggregate(Node[AggregateSettings]):
     inputs = (TablePort("table"),)
     outputs = (TablePort("groups"),)
     streamable = True
+    sums_up = True
 
     @classmethod
     def summary(cls, settings: AggregateSettings) -> str:
