@@ -6,11 +6,13 @@ import time
 import polars as pl
 
 from flowmill import Effect, Node, NodeError, NodeSettings, TablePort, registry
+from flowmill.project import components
 from harness import add_given
 
 FAILING = set()
 GATES = {}
 RECEIVED = {}
+STREAMING = {"job_manager": "simple_streaming"}
 
 
 class ProbeSettings(NodeSettings):
@@ -85,6 +87,21 @@ def probes(session, *links):
 
 def formula(session, id, after, column, text):
     session.add("formula", {"formulas": [{"column": column, "formula": text}]}, id=id)
+    session.link(after, id)
+    return id
+
+
+def fold(session, *ids, kind="component", **values):
+    project, id, moved = components.fold(session.project, ids, kind)
+    session.apply("Fold", project, keep_results=moved)
+    if values:
+        session.configure(id, values)
+    return id
+
+
+def sink(session, after, name="out"):
+    level = after.rpartition("/")[0]
+    id = session.add("sink", {"name": name}, id=f"{level}/{name}".lstrip("/"))
     session.link(after, id)
     return id
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -43,6 +43,8 @@ class Variable:
     origin: str
     # False until the node that sets it has run.
     known: bool = True
+    # The nodes that set it, each hiding the value of the one before.
+    setters: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from flowcharts import FAILING, RECEIVED, Gate, formula, numbers, probes, said, states, until
+from flowcharts import (
+    FAILING,
+    RECEIVED,
+    STREAMING,
+    Gate,
+    fold,
+    formula,
+    numbers,
+    probes,
+    said,
+    sink,
+    states,
+    until,
+)
 from flowmill import FlowmillError
 from flowmill.execution.commands import Command
 from flowmill.project import components, edits, paths
@@ -13,23 +26,6 @@ from flowmill.project.links import LinkRefused
 from flowmill.project.model import DeclaredVariable
 from flowmill.session import Session
 from harness import add_given
-
-STREAMING = {"job_manager": "simple_streaming"}
-
-
-def fold(session, *ids, kind="component", **values):
-    project, id, moved = components.fold(session.project, ids, kind)
-    session.apply("Fold", project, keep_results=moved)
-    if values:
-        session.configure(id, values)
-    return id
-
-
-def sink(session, after, name="out"):
-    level = after.rpartition("/")[0]
-    id = session.add("sink", {"name": name}, id=f"{level}/{name}".lstrip("/"))
-    session.link(after, id)
-    return id
 
 
 @pytest.mark.parametrize("kind", ["component", "metanode"])

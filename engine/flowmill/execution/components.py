@@ -11,13 +11,14 @@ from typing import Any
 
 from flowmill.context import Context
 from flowmill.execution.building import as_node_error, missing_columns
-from flowmill.execution.configuring import error_message, with_parameters
+from flowmill.execution.configuring import error_message
 from flowmill.execution.job import Workplace
 from flowmill.execution.plan import Ref
-from flowmill.execution.resolving import Resolved, Resolver
+from flowmill.execution.resolving import Resolved
 from flowmill.execution.streaming import StreamedPlan
 from flowmill.lazy import pl
 from flowmill.messages import FlowmillError, Message, NodeError
+from flowmill.node import ORDER_PORT
 from flowmill.project.kinds import ComponentSettings
 from flowmill.store.result import USABLE, InnerOutcome, Output, Result
 from flowmill.store.stored_table import StoredTable
@@ -54,32 +55,38 @@ class _Component:
         self._settings = found.configured.settings
         self._place, self._context = place, context
         self._inputs = {port: stored(refs[0]) for port, refs in found.step.inputs.items()}
-        self._variables = with_parameters(found.step, found.configured)
         self._messages: dict[Message, None] = dict.fromkeys(found.configured.warnings)
         self._inner: dict[str, InnerOutcome] = {}
         self._results: list[Result] = []
 
     def run(self) -> Result:
         rounds: list[dict[str, Output]] = []
-        new_plan = self._job_manager()
+        new_plan, inside = self._job_manager(), self._found.inside
+        assert inside
         for label, inputs, values, place in self._rounds():
             origin = f'{label} of "{self._found.step.title}"'
-            variables = {**self._variables, **{n: Variable(v, origin) for n, v in values.items()}}
-            resolver = Resolver(place.folder, variables, place.disable_outputs)
+            resolver = inside.with_variables({n: Variable(v, origin) for n, v in values.items()})
             streamed = new_plan(self._plan, resolver, _by_port(inputs), place, run_component)
-            streamed.run()
+            streamed.run(self._plan.abort_on_error)
             self._note(streamed, f"In {label}: " if label else "")
             if streamed.faulty:
                 return self._result("failed", {})
             for port, ref in self._plan.outputs.items():
                 if ref is None:
                     raise NodeError(f'Nothing inside is linked to output "{port}".', "Link it.")
-            rounds.append({p: r and streamed.output(r) for p, r in self._plan.outputs.items()})
+            outputs = {p: r and streamed.output(r) for p, r in self._plan.outputs.items()}
+            for port, gates in self._plan.gates.items():
+                if resolver.held_by(gates, streamed.resolved):
+                    outputs[port] = None
+            rounds.append(outputs)
         if self._settings.repeat == "once":
             return self._result("done", rounds[0])
-        stacked = {
-            port: self._stack(port, [r[port] for r in rounds]) for port in self._plan.outputs
-        }
+        stacked: dict[str, Output] = {}
+        for port in (*self._plan.outputs, ORDER_PORT):
+            if rounds and all(each.get(port, True) is None for each in rounds):
+                stacked[port] = None
+            elif port != ORDER_PORT:
+                stacked[port] = self._stack(port, [each[port] for each in rounds])
         return self._result("done", stacked)
 
     def _job_manager(self) -> Callable[..., StreamedPlan]:

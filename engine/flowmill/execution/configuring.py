@@ -18,6 +18,7 @@ from flowmill.formula import variables_in
 from flowmill.messages import Location, Message, NodeError, closest
 from flowmill.node import Effect
 from flowmill.project.kinds import UnknownNode
+from flowmill.project.model import Project
 from flowmill.registry import NodeType
 from flowmill.schema import (
     EditedText,
@@ -51,37 +52,26 @@ class Configured:
 
 
 def configure(step: Step, variables: Mapping[str, Variable], folder: Path) -> Configured:
-    for scope in step.scopes:
-        outer = configure(scope, variables, folder)
-        if outer.errors:
-            problem = f'Component "{scope.title}" is not configured: {outer.errors[0]}'
-            return Configured(errors=(NodeError(problem),), variables=variables)
-        variables = with_parameters(scope, outer)
     visible = tuple((name, repr(variable), variable) for name, variable in variables.items())
     stored = json.dumps(step.spec.settings)
     return _configure(step.node_type, step.spec.version, stored, visible, folder)  # type: ignore[arg-type]
 
 
-def with_parameters(component: Step, configured: Configured) -> dict[str, Variable]:
-    """The variables inside a component."""
+def parameters_of(component: Step, configured: Configured) -> dict[str, Variable]:
     values = configured.settings.model_dump(by_alias=True) if configured.settings else {}
     origin = f'parameter of "{component.title}"'
-    parameters = {
+    return {
         name: Variable(values.get(name), origin, known=bool(values))
         for name in component.spec.parameters
     }
-    return {**configured.variables, **parameters}
 
 
-def variables_inside(component: Step, configured: Configured) -> dict[str, Variable]:
-    """As `with_parameters`, and before a run: any name may turn out to be a round's column."""
-    variables = with_parameters(component, configured)
-    if component.spec.settings.get("repeat", "once") == "once" or not component.inner:
-        return variables
-    stored = json.dumps([step.spec.settings for step in component.inner.steps.values()])
+def variables_of_rounds(component: Step) -> dict[str, Variable]:
+    """Before a run, any name inside a repeating component may turn out to be a round's column."""
+    inside = Project().changed(nodes=component.spec.nodes).walk()
+    stored = json.dumps([spec.settings for _, spec in inside])
     named = (json.loads(name) for name in re.findall(r'{"variable": ("(?:[^"\\]|\\.)*")}', stored))
-    each_round = Variable(None, f'each round of "{component.title}"', known=False)
-    return {**dict.fromkeys(named, each_round), **variables}
+    return dict.fromkeys(named, Variable(None, f'each round of "{component.title}"', known=False))
 
 
 def error_message(step: Step, error: NodeError) -> Message:

@@ -319,9 +319,7 @@ def current_results(states: Mapping[str, Resolved]) -> dict[str, str]:
 
 
 def _meaning(step: Step) -> list[Any]:
-    scopes = [
-        [scope.spec.settings, {name: p.value for name, p in scope.spec.parameters.items()}]
-        for scope in (*step.scopes, step)
-    ]
-    inside = step.inner and [[_meaning(s) for s in step.inner.steps.values()], step.inner.outputs]
-    return [step.id, step.spec.type, step.disabled, scopes, step.inputs, step.after, inside]
+    plan = step.inner
+    inside = plan and [[_meaning(s) for s in plan.steps.values()], plan.outputs, plan.gates]
+    links = [step.inputs, step.after, step.gates]
+    return [step.id, step.spec.type, step.disabled, step.stored_settings, links, inside]

@@ -4,11 +4,11 @@ a single step with a plan of its own."""
 from __future__ import annotations
 
 import graphlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flowmill.node import ORDER_PORT
 from flowmill.project.kinds import title_of, type_of_node
@@ -16,6 +16,7 @@ from flowmill.project.links import reachable
 from flowmill.project.model import (
     COMPONENT,
     INPUTS,
+    METANODE,
     OUTPUTS,
     Link,
     NodeSpec,
@@ -24,6 +25,7 @@ from flowmill.project.model import (
     split_id,
 )
 from flowmill.registry import NodeType
+from flowmill.schema import variable_in
 
 
 class Ref(NamedTuple):
@@ -31,6 +33,16 @@ class Ref(NamedTuple):
 
     node: str
     port: str
+
+
+# An order link, as the ports of which one must be taken. The port "" is taken if its node runs.
+Gate = tuple[Ref, ...]
+
+
+class _Wait(NamedTuple):
+    ports: Gate
+    # False if the steps need only have finished, whether they ran or were skipped.
+    is_gate: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +54,33 @@ class Step:
     inputs: Mapping[str, tuple[Ref, ...]] = field(default_factory=dict)
     # Steps that must finish first, though no data comes from them.
     after: tuple[str, ...] = ()
+    gates: tuple[Gate, ...] = ()
+    # Inputs with a link from a component's port that nothing feeds.
+    loose: tuple[str, ...] = ()
     # The components around it within its plan, outermost first. Their parameters are variables.
     scopes: tuple[Step, ...] = ()
     # False inside a component whose outputs do not depend on it.
     needed: bool = True
     disabled: bool = False
     inner: Plan | None = None
+
+    @property
+    def repeats(self) -> bool:
+        return self.inner is not None and self.spec.settings.get("repeat", "once") != "once"
+
+    @property
+    def may_fork(self) -> bool:
+        """Whether it may take one output and leave another out."""
+        runs = hasattr(self.node_type, "run") and len(self.node_type.outputs) > 1
+        return runs or self.inner is not None
+
+    @property
+    def stored_settings(self) -> list[Any]:
+        """Its own and those of the components around it, with no variable filled in."""
+        return [
+            [each.spec.settings, {name: p.value for name, p in each.spec.parameters.items()}]
+            for each in (*self.scopes, self)
+        ]
 
     @cached_property
     def refs(self) -> tuple[Ref, ...]:
@@ -66,6 +99,9 @@ class Plan:
     outputs: Mapping[str, Ref | None]
     # For each port of a component that vanished, and each disabled node: the port behind it.
     behind: Mapping[Ref, Ref | None]
+    # For a component's plan: the order links that reach each output, the order output too.
+    gates: Mapping[str, tuple[Gate, ...]]
+    abort_on_error: bool
 
     @cached_property
     def following(self) -> Mapping[str, list[str]]:
@@ -101,6 +137,10 @@ def runs_as_one(spec: NodeSpec, already_streaming: bool) -> bool:
     return spec.settings.get("repeat", "once") != "once" or not vanishes
 
 
+def _gates(waits: Iterable[_Wait]) -> tuple[Gate, ...]:
+    return tuple(wait.ports for wait in waits if wait.is_gate)
+
+
 def make_plan(project: Project, level: str = "", *, streaming: bool = False) -> Plan:
     return _Flattener(project, level, streaming or bool(level)).plan()
 
@@ -121,11 +161,14 @@ class _Flattener:
         waits = {id: [b for b in s.before if b in self._steps] for id, s in self._steps.items()}
         order = graphlib.TopologicalSorter(waits).static_order()
         outputs = self._project.node(self._root).outputs if self._root else {}
-        fed = {port: self._feeding(join_id(self._root, OUTPUTS), port) for port in outputs}
+        edge = join_id(self._root, OUTPUTS)
+        fed = {port: self._feeding(edge, port) for port in outputs}
         return Plan(
             {id: self._steps[id] for id in order},
             {port: refs[0] if refs else None for port, refs in fed.items()},
             self._behind,
+            {port: _gates(self._awaited_at(edge, port)) for port in (*outputs, ORDER_PORT)},
+            self._project.settings.abort_on_first_error,
         )
 
     def _index(self, level: str) -> None:
@@ -155,22 +198,31 @@ class _Flattener:
             if self._vanishes(spec) or self._is_bypassed(id):
                 for port in node_type.outputs:
                     self._behind[Ref(id, port.name)] = self._origin(Ref(id, port.name))
-            if self._vanishes(spec):
-                scope = (Step(id, spec, node_type, title),) if spec.type == COMPONENT else ()
-                self._add_level(id, scopes + scope, is_needed, is_off)
+            if spec.type == METANODE:
+                self._add_level(id, scopes, is_needed, is_off)
                 continue
-            self._steps[id] = Step(
+            inputs = {port.name: self._feeding(id, port.name) for port in node_type.inputs}
+            linked = Counter(link.target_port for link in self._incoming.get(id, ()))
+            waits = self._waits_for(id)
+            awaited = (ref.node for wait in waits for ref in wait.ports)
+            step = Step(
                 id,
                 spec,
                 node_type,
                 title,
-                inputs={port.name: self._feeding(id, port.name) for port in node_type.inputs},
-                after=tuple(dict.fromkeys(self._waits_for(id))),
+                inputs,
+                after=tuple(dict.fromkeys(n for n in awaited if split_id(n)[1] != INPUTS)),
+                gates=_gates(waits),
+                loose=tuple(port for port, refs in inputs.items() if len(refs) < linked[port]),
                 scopes=scopes,
                 needed=is_needed,
                 disabled=is_off,
-                inner=make_plan(project, id) if spec.has_inside else None,
+                inner=make_plan(project, id) if runs_as_one(spec, self._streaming) else None,
             )
+            if self._vanishes(spec):
+                self._add_level(id, (*scopes, step), is_needed, is_off)
+            else:
+                self._steps[id] = step
 
     def _is_bypassed(self, id: str) -> bool:
         """A disabled node hands its first table on unchanged."""
@@ -210,41 +262,51 @@ class _Flattener:
             return self._feeding(join_id(ref.node, OUTPUTS), ref.port)
         return (ref,)
 
-    def _waits_for(self, id: str) -> list[str]:
-        level = split_id(id)[0]
-        found = [s for link in self._incoming.get(id, ()) for s in self._awaited(level, link)]
+    def _waits_for(self, id: str) -> list[_Wait]:
+        level, found = split_id(id)[0], self._awaited_at(id)
         while level != self._root:
+            spec = self._project.node(level)
             # An order link to a component holds back all of its nodes.
-            if self._project.node(level).type == COMPONENT or not self._orders_inward(level):
+            if spec.type == COMPONENT or not any(k[:2] == (INPUTS, ORDER_PORT) for k in spec.links):
                 found += self._awaited_at(level, ORDER_PORT)
+            if any(variable_in(value) for value in spec.settings.values()):
+                # A parameter's variable may come along any of the component's links.
+                waits = (ref for wait in self._awaited_at(level) for ref in wait.ports)
+                found.append(_Wait((*self._data_sources(level), *waits), is_gate=False))
             level = split_id(level)[0]
         return found
 
-    def _orders_inward(self, level: str) -> bool:
-        return any(k[:2] == (INPUTS, ORDER_PORT) for k in self._project.graph(level).links)
+    def _awaited_at(self, id: str, port: str | None = None) -> list[_Wait]:
+        links = (link for link in self._incoming.get(id, ()) if port in (None, link.target_port))
+        return [wait for link in links for wait in self._awaited(split_id(id)[0], link)]
 
-    def _awaited_at(self, id: str, port: str) -> list[str]:
-        links = (link for link in self._incoming.get(id, ()) if link.target_port == port)
-        return [step for link in links for step in self._awaited(split_id(id)[0], link)]
-
-    def _awaited(self, level: str, link: Link) -> list[str]:
-        """The steps that a link's target waits for, other than the one that gives its data."""
+    def _awaited(self, level: str, link: Link) -> list[_Wait]:
+        """What a link's target waits for, other than the step that gives its data."""
         if link.source == INPUTS:
-            return [] if level == self._root else self._awaited_at(level, link.source_port)
+            if level == self._root:
+                return []
+            whole = [ORDER_PORT] if self._project.node(level).type == COMPONENT else []
+            ports = dict.fromkeys([link.source_port, *whole])
+            return [wait for port in ports for wait in self._awaited_at(level, port)]
         source = join_id(level, link.source)
         spec = self._project.node(source)
         if spec.disabled:
-            return self._waits_for(source) + self._data_sources(source) * link.is_order
+            if not link.is_order:
+                return self._awaited_at(source) if self._is_bypassed(source) else []
+            return self._awaited_at(source) + [_Wait((r,)) for r in self._data_sources(source)]
         if not self._vanishes(spec):
-            return [source] if link.is_order else []
-        if spec.type == COMPONENT or link.is_order:
+            return [_Wait((Ref(source, ORDER_PORT),))] if link.is_order else []
+        found = self._awaited_at(join_id(source, OUTPUTS), link.source_port)
+        from_whole = link.is_order and all(k[2:] != (OUTPUTS, ORDER_PORT) for k in spec.links)
+        if spec.type == COMPONENT or from_whole:
             # A component is one step to its surroundings: all of it runs before what follows.
-            return self._needed_inside(source)
-        return self._awaited_at(join_id(source, OUTPUTS), link.source_port)
+            inside = tuple(Ref(id, "") for id in self._needed_inside(source))
+            found.append(_Wait(inside, is_gate=from_whole))
+        return found
 
-    def _data_sources(self, id: str) -> list[str]:
+    def _data_sources(self, id: str) -> list[Ref]:
         ports = type_of_node(self._project, id).inputs
-        return [ref.node for port in ports for ref in self._feeding(id, port.name)]
+        return [ref for port in ports for ref in self._feeding(id, port.name)]
 
     def _needed_inside(self, level: str) -> list[str]:
         found = []

@@ -8,15 +8,25 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from flowmill.execution.configuring import Configured, configure, error_message, variables_inside
-from flowmill.execution.plan import Plan, Step
-from flowmill.messages import Message
-from flowmill.node import Effect
+from flowmill.execution.arrivals import Arrival, holding_back, inherited_from, none_taken
+from flowmill.execution.configuring import (
+    Configured,
+    configure,
+    error_message,
+    parameters_of,
+    variables_of_rounds,
+)
+from flowmill.execution.plan import Gate, Plan, Ref, Step
+from flowmill.messages import Message, NodeError
+from flowmill.node import ORDER_PORT, Effect
+from flowmill.project.model import INPUTS, join_id
 from flowmill.store.result import FAULTY, USABLE, Output, Result, State
 from flowmill.variables import Variable
 
@@ -42,6 +52,10 @@ class Resolved:
     result: Result | None = None
     # The title and the fault of the node that blocks this one.
     cause: str = ""
+    # The steps before it that left an output out.
+    forks: frozenset[str] = frozenset()
+    # For a component that streams or repeats: resolves the steps of its plan.
+    inside: Resolver | None = None
 
     @property
     def is_usable(self) -> bool:
@@ -50,26 +64,57 @@ class Resolved:
     def output(self, port: str) -> Output:
         return self.result.outputs.get(port) if self.result and self.is_usable else None
 
-    def skips(self, port: str | None = None) -> bool:
-        """Whether what is linked to a port, or by an order link, is not to run."""
-        if self.state in ("skipped", "disabled"):
-            return True
-        outputs = self.result.outputs if self.result and self.is_usable else {}
-        first = next(iter(outputs), None)
-        return outputs.get(port or first or "", True) is None
+    @cached_property
+    def inner(self) -> Mapping[str, Resolved]:
+        """The steps of its own plan, as they stand before a run."""
+        if not (self.inside and self.step.inner):
+            return {}
+        rounds = variables_of_rounds(self.step) if self.step.repeats else {}
+        resolver = replace(self.inside, variables={**rounds, **self.inside.variables})
+        return resolver.resolve_all(self.step.inner)
 
-    @property
-    def variables_onward(self) -> Mapping[str, Variable]:
+    def arrival(self, port: str) -> Arrival:
+        outputs = self.result.outputs if self.result and self.is_usable else {}
+        if port == ORDER_PORT and not self.step.inner:
+            port = next((output.name for output in self.step.node_type.outputs), "")
+        is_fork = any(output is None for output in outputs.values())
+        return Arrival(
+            self.step.title,
+            self.state not in ("skipped", "disabled") and outputs.get(port, True) is not None,
+            self.state == "disabled",
+            self.forks | self._own_forks(port) if is_fork else self.forks,
+            self._variables_onward,
+        )
+
+    def _own_forks(self, port: str) -> set[str]:
+        plan = self.step.inner
+        if not (plan and self.result):
+            return {self.step.id}
+        ends = filter(None, chain([plan.outputs.get(port)], *plan.gates.get(port, ())))
+        ran = {join_id(self.step.id, n) for n, o in self.result.inner.items() if o.state in USABLE}
+        return {id for id in plan.upstream(r.node for r in ends) & ran if plan.steps[id].may_fork}
+
+    @cached_property
+    def _variables_onward(self) -> Mapping[str, Variable]:
         """Variables that nodes have set, here or earlier."""
-        step, settings = self.step, self.configured.settings
-        origin = f'node "{step.title}"'
-        if self.result and self.is_usable:
-            own = {n: Variable(value, origin) for n, value in self.result.variables_set.items()}
-        else:
-            names = step.node_type.variables(settings) if settings and not step.disabled else ()
-            own = {name: Variable(None, origin, known=False) for name in names}
-        earlier = self.configured.inherited
+        step, earlier = self.step, self.configured.inherited
+        values = self.result.variables_set if self.result and self.is_usable else None
+        own = {}
+        for name in self._sets() if values is None else values:
+            hidden = earlier[name].setters if name in earlier else ()
+            # A skipped node's variable has no setter, so that it hides no other.
+            setters = () if self.state == "skipped" else (*hidden, step.id)
+            if setters or name not in earlier:
+                value = values[name] if values else None
+                own[name] = Variable(value, f'node "{step.title}"', bool(values), setters)
         return {**earlier, **own} if own else earlier
+
+    def _sets(self) -> list[str]:
+        if self.step.disabled:
+            return []
+        settings = self.configured.settings
+        inside = [n for other in self.inner.values() if other.step.needed for n in other._sets()]
+        return [*inside, *(self.step.node_type.variables(settings) if settings else ())]
 
 
 @dataclass(frozen=True)
@@ -82,6 +127,16 @@ class Resolver:
     is_intact: Callable[[Result], bool] = lambda result: True
     # Whether some process is writing results right now.
     is_live: Callable[[], bool] = lambda: False
+    # For a component's plan: what arrives at its inputs.
+    edges: Mapping[Ref, Arrival] = field(default_factory=dict)
+
+    def with_variables(self, variables: Mapping[str, Variable]) -> Resolver:
+        """These hide any of the same name that come from outside."""
+        edges = {
+            ref: replace(a, variables={n: v for n, v in a.variables.items() if n not in variables})
+            for ref, a in self.edges.items()
+        }
+        return replace(self, variables={**self.variables, **variables}, edges=edges)
 
     def resolve_all(self, plan: Plan) -> dict[str, Resolved]:
         resolved: dict[str, Resolved] = {}
@@ -92,17 +147,21 @@ class Resolver:
     def resolve(self, step: Step, known: Mapping[str, Resolved]) -> Resolved:
         """`known` holds the steps before it. Any that it lacks are a component's inputs."""
         earlier = [known[id] for id in step.before if id in known]
-        inherited = {n: v for other in earlier for n, v in other.variables_onward.items()}
-        configured = configure(step, {**self.variables, **inherited}, self.folder)
-        if inherited:
-            configured = replace(configured, inherited=inherited)
-        found = Resolved(step, configured, "ready")
+        linked = self._arrivals(chain(step.refs, *step.gates), known)
+        configured = self._configure(step, known)
+        found = Resolved(
+            step, configured, "ready", forks=frozenset().union(*(a.forks for a in linked))
+        )
+        if step.inner:
+            found = replace(found, inside=self._resolver_inside(found, known))
 
-        if step.disabled or (self.disable_outputs and configured.effect.is_output):
+        skipper = self._skipped_by(found, known)
+        is_off = self.disable_outputs and configured.effect.is_output
+        if step.disabled or (is_off and not (skipper and skipper.forks)):
             why = "This node is disabled." if step.disabled else "All outputs are disabled."
             return replace(found, state="disabled", messages=(Message("info", why),))
-        if skipper := self._skipped_by(step, known):
-            text = f'Skipped, because "{skipper.step.title}" does not lead here in this run.'
+        if skipper:
+            text = f'Skipped, because "{skipper.title}" does not lead here in this run.'
             return replace(found, state="skipped", messages=(Message("info", text),))
         if configured.errors:
             messages = tuple(error_message(step, error) for error in configured.errors)
@@ -112,6 +171,11 @@ class Resolver:
             if not port.optional and not step.inputs[port.name]:
                 cause = f'input "{port.name}" of "{step.title}" is not linked'
                 return blocked(found, cause, "Link a node to it.")
+            if port.name in step.loose:
+                cause = (
+                    f'input "{port.name}" of "{step.title}" comes from a port that nothing feeds'
+                )
+                return blocked(found, cause, "Link that port of the component, or unlink it here.")
         for other in earlier:
             if other.state in FAULTY:
                 return blocked(found, other.cause, "Mend that first.")
@@ -119,15 +183,78 @@ class Resolver:
             return found
         return self._with_record(replace(found, key=self._key(found, known)))
 
-    def _skipped_by(self, step: Step, known: Mapping[str, Resolved]) -> Resolved | None:
+    def held_by(self, gates: Iterable[Gate], known: Mapping[str, Resolved]) -> Arrival | None:
+        return holding_back(self._arrivals(gate, known) for gate in gates)
+
+    def _arrivals(self, refs: Iterable[Ref], known: Mapping[str, Resolved]) -> list[Arrival]:
+        found = (
+            known[r.node].arrival(r.port) if r.node in known else self.edges.get(r) for r in refs
+        )
+        return [arrival for arrival in found if arrival]
+
+    def _inherited(self, step: Step, known: Mapping[str, Resolved]) -> dict[str, Variable]:
+        # Steps that it merely waits for come first, since they yield to its own links.
+        refs = chain((Ref(id, "") for id in step.after), step.refs, *step.gates)
+        return inherited_from(self._arrivals(refs, known))
+
+    def _configure(self, step: Step, known: Mapping[str, Resolved]) -> Configured:
+        parameters: dict[str, tuple[str, Variable]] = {}
+        for each in (*step.scopes, step):
+            inherited = self._inherited(each, known)
+            variables = {**inherited, **self.variables}
+            variables.update((name, v) for name, v in inherited.items() if v.setters)
+            for name, (scope, parameter) in parameters.items():
+                setters = inherited[name].setters if name in inherited else ()
+                if not any(setter.startswith(f"{scope}/") for setter in setters):
+                    variables[name] = parameter
+            configured = configure(each, variables, self.folder)
+            if configured.errors and each is not step:
+                problem = f'Component "{each.title}" is not configured: {configured.errors[0]}'
+                return Configured(errors=(NodeError(problem),), variables=variables)
+            if each.spec.parameters:
+                parameters.update(
+                    (n, (each.id, v)) for n, v in parameters_of(each, configured).items()
+                )
+        return replace(configured, inherited=inherited) if inherited else configured
+
+    def _resolver_inside(self, found: Resolved, known: Mapping[str, Resolved]) -> Resolver:
+        step, configured = found.step, found.configured
+        gates = self._arrivals(chain(*step.gates), known)
+        reaching = {n: v for n, v in configured.inherited.items() if configured.variables[n] == v}
+        # Where no link brings them, they hide no variable of the project.
+        unhidden = () if step.repeats else reaching.keys() - inherited_from(gates).keys()
+        variables = {
+            **configured.variables,
+            **{n: v for n, v in self.variables.items() if n in unhidden},
+        }
+        edges = {}
+        for port, refs in step.inputs.items():
+            for arrival in self._arrivals(refs, known):
+                along = {
+                    n: v for n, v in inherited_from([arrival, *gates]).items() if n in reaching
+                }
+                edges[Ref(join_id(step.id, INPUTS), port)] = replace(arrival, variables=along)
+        inside = Resolver(self.folder, variables, self.disable_outputs, edges=edges)
+        return inside.with_variables(parameters_of(step, configured))
+
+    def _skipped_by(self, found: Resolved, known: Mapping[str, Resolved]) -> Arrival | None:
+        step = found.step
+        if held := self.held_by(step.gates, known):
+            return held
+        if step.inner and found.inside:
+            arrivals = self._arrivals(step.refs, known)
+            if step.repeats:
+                return none_taken(arrivals[:1])
+            # As when it runs node by node, only what an untaken input leads to is skipped.
+            untaken = next((arrival for arrival in arrivals if not arrival.is_taken), None)
+            inside = [Ref(id, "") for id, other in step.inner.steps.items() if other.needed]
+            ends = filter(None, (*inside, *step.inner.outputs.values()))
+            goes_on = untaken and any(a.is_taken for a in found.inside._arrivals(ends, found.inner))
+            return None if goes_on else untaken
         # Branches meet again at inputs that take many links, if any of them is taken.
         needed = (step.inputs[p.name] for p in step.node_type.inputs if not (p.optional and p.many))
-        for refs in (*needed, step.refs):
-            if refs and all(r.node in known and known[r.node].skips(r.port) for r in refs):
-                return known[refs[0].node]
-        # An output that was only switched off holds nothing back.
-        waits = [known[id] for id in step.after if id in known and known[id].state != "disabled"]
-        return waits[0] if waits and all(other.skips() for other in waits) else None
+        skippers = (none_taken(self._arrivals(refs, known)) for refs in (*needed, step.refs))
+        return next(filter(None, skippers), None)
 
     def _key(self, found: Resolved, known: Mapping[str, Resolved]) -> str:
         def identity(id: str) -> str | None:
@@ -139,29 +266,9 @@ class Resolver:
         step = found.step
         inputs = [[[identity(r.node), r.port] for r in refs] for refs in step.inputs.values()]
         after = sorted(str(identity(id)) for id in step.after)
-        inside = self._inside(found) if step.inner else None
+        inside = _meaning_inside(found) if step.inner else None
         text = json.dumps([step.id, found.configured.signature, inputs, after, inside])
         return hashlib.sha256(text.encode()).hexdigest()
-
-    def _inside(self, found: Resolved) -> list[Any]:
-        """What the steps of a streamed or repeated component mean."""
-        assert found.step.inner
-        inner = Resolver(
-            self.folder, variables_inside(found.step, found.configured), self.disable_outputs
-        )
-        start = len(found.step.id)
-        return [
-            [
-                [other.step.id[start:], other.state == "disabled", other.step.spec.type],
-                other.configured.signature or other.step.spec.settings,
-                {name: repr(variable.value) for name, variable in other.configured.used.items()},
-                [[ref.node[start:], ref.port] for ref in other.step.refs],
-                [id[start:] for id in other.step.after],
-                inner._inside(other) if other.step.inner else None,
-            ]
-            for other in inner.resolve_all(found.step.inner).values()
-            if other.step.needed
-        ] + [[ref and [ref.node[start:], ref.port] for ref in found.step.inner.outputs.values()]]
 
     def _with_record(self, found: Resolved) -> Resolved:
         result = self.find(found.step, found.key)
@@ -177,6 +284,45 @@ class Resolver:
         return replace(found, state=state, messages=messages, result=result, cause=cause)
 
 
+def _meaning_inside(found: Resolved) -> list[Any]:
+    """What the steps of a streamed or repeated component mean."""
+    assert found.step.inner
+    plan, start = found.step.inner, len(found.step.id)
+
+    def named(refs: Iterable[Ref | None]) -> list[Any]:
+        return [ref and [ref.node[start:], ref.port] for ref in refs]
+
+    def settings(other: Resolved) -> list[Any]:
+        configured = other.configured
+        if configured.signature and all(variable.known for variable in configured.used.values()):
+            return [configured.signature, {n: repr(v.value) for n, v in configured.used.items()}]
+        # Its settings wait for the run, so any variable that they mention may matter.
+        stored = json.dumps(other.step.stored_settings)
+        seen = {**found.configured.variables, **configured.variables}
+        return [
+            stored,
+            {n: repr(v.value) for n, v in seen.items() if json.dumps(n)[1:-1] in stored},
+        ]
+
+    return [
+        *(
+            [
+                [other.step.id[start:], other.state == "disabled", other.step.spec.type],
+                *settings(other),
+                named(other.step.refs),
+                [id[start:] for id in other.step.after],
+                _meaning_inside(other) if other.step.inner else None,
+                *map(named, other.step.gates),
+                *other.step.loose,
+            ]
+            for other in found.inner.values()
+            if other.step.needed
+        ),
+        named(plan.outputs.values()),
+        *([port, named(gate)] for port, gates in plan.gates.items() for gate in gates),
+    ]
+
+
 def blocked(found: Resolved, cause: str, remedy: str) -> Resolved:
     message = Message("error", f"This node cannot run, because {cause}. {remedy}")
     return replace(found, state="blocked", messages=(message,), cause=cause)
@@ -184,16 +330,12 @@ def blocked(found: Resolved, cause: str, remedy: str) -> Resolved:
 
 def effects(found: Resolved) -> set[Effect]:
     """What executing a step does; for a component, what the nodes inside it do."""
-    inside = found.step.inner
-    if inside is None:
+    if found.step.inner is None:
         return {found.configured.effect}
-    inner = Resolver(Path(), found.configured.variables).resolve_all(inside).values()
-    return {
-        e
-        for other in inner
-        if other.step.needed and not other.step.disabled
-        for e in effects(other)
-    }
+    running = (
+        other for other in found.inner.values() if other.step.needed and not other.step.disabled
+    )
+    return {effect for other in running for effect in effects(other)}
 
 
 def has_outputs(found: Resolved) -> bool:

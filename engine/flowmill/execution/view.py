@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from flowmill.execution.configuring import configure, variables_inside
+from flowmill.execution.configuring import configure
 from flowmill.execution.plan import Plan, Ref, Step
 from flowmill.execution.resolving import Resolved, Resolver, has_outputs
 from flowmill.messages import FlowmillError, Message
@@ -71,11 +71,7 @@ class View:
         everything = dict(self.states)
         waiting = [found for found in everything.values() if found.step.inner]
         while waiting:
-            outer = waiting.pop()
-            assert outer.step.inner
-            variables = variables_inside(outer.step, outer.configured)
-            resolver = Resolver(self.resolver.folder, variables, self.resolver.disable_outputs)
-            inner = resolver.resolve_all(outer.step.inner)
+            inner = waiting.pop().inner
             everything.update(inner)
             waiting += [found for found in inner.values() if found.step.inner]
         return everything

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from flowmill.atomic import write_atomically
+from flowmill.execution.plan import make_plan
 from flowmill.messages import FlowmillError
-from flowmill.node import ORDER_PORT, PortKind
+from flowmill.node import ORDER_PORT, Effect, PortKind
 from flowmill.preferences import user_data_folder
 from flowmill.project import edits, links
 from flowmill.project.file import check_interface, check_nesting, project_to_json, read_project
-from flowmill.project.kinds import type_of_node
+from flowmill.project.kinds import title_of, type_of_node
 from flowmill.project.layout import laid_out
 from flowmill.project.model import (
     COMPONENT,
@@ -99,7 +100,17 @@ def fold(
         if spec.has_inside:
             check_nesting(after, node_id)
     moved = {join_id(level, key): join_id(new_id, key) for key in inside}
-    return after, new_id, _with_insides(project, moved)
+    moved = _with_insides(project, moved)
+    conditions = _conditions(after)
+    for node_id, before in _conditions(project).items():
+        same = {(moved.get(fork, fork), port) for fork, port in before}
+        if conditions.get(moved.get(node_id, node_id), same) != same:
+            raise FlowmillError(
+                f'A {kind} has one order port on each side, so "{title_of(project, node_id)}" '
+                "would depend on another branch than it does now. Select the nodes of each branch "
+                "on their own, or both ends of their order links."
+            )
+    return after, new_id, moved
 
 
 def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
@@ -131,18 +142,21 @@ def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
         return [k[:2] for k in graph.links if k[2:] == (name, link.source_port)]
 
     def feeding(port: str) -> list[tuple[str, str]]:
-        if port == ORDER_PORT:
+        linked = [end for k in spec.links if k[2:] == (OUTPUTS, port) for end in sources(k)]
+        if port == ORDER_PORT and not linked:
             ends = [k for k in spec.nodes if all(i.source != k for i in spec.links)]
             ends += [k.source for k in spec.links if k.target == OUTPUTS and k.source != INPUTS]
             return [(names[end], ORDER_PORT) for end in dict.fromkeys(ends)]
-        return [end for k in spec.links if k[2:] == (OUTPUTS, port) for end in sources(k)]
+        return linked
 
     # An order link to the component held back all of its nodes.
-    waits = [Link(INPUTS, ORDER_PORT, key, ORDER_PORT) for key in spec.nodes]
-    explicit = any(link[:2] == (INPUTS, ORDER_PORT) for link in spec.links)
+    ordered = [k.target for k in spec.links if k[:2] == (INPUTS, ORDER_PORT)]
+    held = links.reachable(ordered, lambda key: [k.target for k in spec.links if k.source == key])
+    others = [] if ordered and spec.type != COMPONENT else [k for k in spec.nodes if k not in held]
+    waits = [Link(INPUTS, ORDER_PORT, key, ORDER_PORT) for key in others]
     result = [
         Link(*end, names[link.target], link.target_port)
-        for link in (*spec.links, *([] if explicit else waits))
+        for link in (*spec.links, *waits)
         if link.target != OUTPUTS
         for end in sources(link)
     ]
@@ -221,6 +235,28 @@ def read_component(path: Path) -> str:
     if [spec.has_inside for spec in held.nodes.values()] != [True]:
         raise FlowmillError(f'"{path}" is not a component file: it must hold one component.')
     return project_to_json(held)
+
+
+def _conditions(project: Project) -> dict[str, set[tuple[str, str]]]:
+    """For each step that acts or ends a path: the outputs on its way that may be left out."""
+    for id in [id for id, spec in project.walk() if spec.has_inside]:
+        # Lays bare the steps of components that stream or repeat.
+        project = project.with_changes(id, settings={})
+    steps = make_plan(project).steps
+    found: dict[str, set[tuple[str, str]]] = {}
+    for id, step in steps.items():
+        found[id] = set()
+        for node, port in (ref for refs in (step.refs, *step.gates) for ref in refs):
+            found[id] |= found[node]
+            if port and steps[node].may_fork:
+                first = steps[node].node_type.outputs[0].name
+                found[id].add((node, first if port == ORDER_PORT else port))
+    feeding = {ref.node for step in steps.values() for ref in step.refs}
+    return {
+        id: found[id]
+        for id, step in steps.items()
+        if step.node_type.effect is not Effect.NONE or id not in feeding
+    }
 
 
 def _with_insides(before: Project, moved: Moved) -> Moved:

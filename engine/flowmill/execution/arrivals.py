@@ -1,0 +1,43 @@
+"""What links bring to a step besides rows: whether their branch was taken, and variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from flowmill.variables import Variable
+
+
+@dataclass(frozen=True)
+class Arrival:
+    # Of the node that it comes from.
+    title: str
+    is_taken: bool
+    is_disabled: bool
+    # The steps on its way that left an output out, as an If does.
+    forks: frozenset[str]
+    variables: Mapping[str, Variable]
+
+
+def none_taken(arrivals: Sequence[Arrival]) -> Arrival | None:
+    return arrivals[0] if arrivals and not any(each.is_taken for each in arrivals) else None
+
+
+def holding_back(order_links: Iterable[Sequence[Arrival]]) -> Arrival | None:
+    """A link on a branch not taken, unless another link comes from the branch that was."""
+    # An output that was only switched off holds nothing back.
+    links = [on for link in order_links if (on := [a for a in link if not a.is_disabled])]
+    taken = [each for link in links for each in link if each.is_taken]
+    met = frozenset().union(*(each.forks for each in taken))
+    untaken = filter(None, map(none_taken, links))
+    return next((each for each in untaken if not taken or not each.forks <= met), None)
+
+
+def inherited_from(arrivals: Iterable[Arrival]) -> dict[str, Variable]:
+    """Of two values, the one that was set after the other counts; else that of the later link."""
+    found: dict[str, Variable] = {}
+    for arrival in arrivals:
+        for name, variable in arrival.variables.items():
+            if name not in found or not set(variable.setters) < set(found[name].setters):
+                found[name] = variable
+    return found
