@@ -106,6 +106,11 @@ def sink(session, after, name="out"):
     return id
 
 
+def order(session, *links):
+    for link in links:
+        session.link(*(f"{end}.order" for end in link.split(">")))
+
+
 def states(session):
     return {id: session.status(id).state for id, _ in session.project.walk()}
 

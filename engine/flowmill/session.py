@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,6 +45,8 @@ class _UndoStep:
     # The results that were current then, which are kept on disk for it.
     results: frozenset[str]
     merge_key: str = ""
+    # The ids that nodes have in its project, where they differ.
+    moved: Mapping[str, str] = field(default_factory=dict)
 
 
 def only_moved(before: Graph, after: Graph) -> bool:
@@ -202,7 +204,7 @@ class Session:
         if keep_results is None:
             project = with_numbers_kept(self.project, project)
         project = laid_out(project)
-        step = self._undo_step(label, merge_key)
+        step = self._undo_step(label, keep_results or {}, merge_key)
         self._set_project(project, keep_results)
         if not (
             merge_key and self._undo and not self._redo and self._undo[-1].merge_key == merge_key
@@ -275,7 +277,8 @@ class Session:
     def _travel(self, source: list[_UndoStep], target: list[_UndoStep]) -> None:
         if source:
             step = source.pop()
-            target.append(self._undo_step(step.label))
+            target.append(self._undo_step(step.label, step.moved))
+            self._executor.move_notes(step.moved)
             self._set_project(step.project)
             self._announce(Event("project"))
 
@@ -285,9 +288,10 @@ class Session:
         else:
             self._executor.set_project(project, keep_results)
 
-    def _undo_step(self, label: str, merge_key: str = "") -> _UndoStep:
+    def _undo_step(self, label: str, moving: Mapping[str, str], merge_key: str = "") -> _UndoStep:
         results = frozenset(current_results(self.view.states).values())
-        return _UndoStep(label, self.project, results, merge_key)
+        back = {new: was for was, new in moving.items()}
+        return _UndoStep(label, self.project, results, merge_key, back)
 
     def _results_for_undo(self) -> set[str]:
         kept = {result for step in (*self._undo, *self._redo) for result in step.results}

@@ -13,14 +13,17 @@ from flowmill.context import Context, Stopped
 from flowmill.execution.building import as_node_error
 from flowmill.execution.commands import Command
 from flowmill.execution.configuring import error_message
-from flowmill.execution.executor import Event, Executor
+from flowmill.execution.executor import TRIGGER_NOTES, Event, Executor
 from flowmill.execution.resolving import Resolved
+from flowmill.execution.view import View
 from flowmill.messages import FlowmillError
 from flowmill.node import Trigger
+from flowmill.project.links import reachable
 from flowmill.project.paths import FlowPath, paths_of
 from flowmill.store.history import History
 
 _RETRY_SECONDS = 5
+_LEFT_OUT = ("skipped", "disabled")
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +52,7 @@ class Triggers:
 
     def nodes(self) -> dict[str, Resolved]:
         """The project's triggers, but for disabled ones."""
-        states = self._executor.view.states.items()
+        states = self._executor.view.everything.items()
         return {
             id: found
             for id, found in states
@@ -115,8 +118,7 @@ class Triggers:
 
     def _watch(self, found: Resolved, stop: threading.Event) -> None:
         id, store = found.step.id, self._executor.store
-        # No node's id holds a point, so these notes are apart from those of its executions.
-        key = f"{id}.trigger"
+        key = id + TRIGGER_NOTES
         while not stop.is_set():
             # An earlier watcher of this node may still be noting its last occasion.
             with self._turn:
@@ -173,7 +175,19 @@ class Triggers:
             awaited = {other for id in own for other in view.plan.steps[id].after} - own
             if not awaited or path.anchor in fired or triggered & path.nodes:
                 continue
+            if all(view.states[id].state in _LEFT_OUT for id in own):
+                continue
             last = max(history.last_completed(id) for id in own)
-            if all(view.states[o].is_usable and history.last_completed(o) > last for o in awaited):
+            if all(_last_success(id, view, history) > last for id in awaited):
                 return path
         return None
+
+
+def _last_success(id: str, view: View, history: History) -> int:
+    """The iteration of a step's result, or of the latest result that led to leaving it out."""
+
+    def behind(id: str) -> tuple[str, ...]:
+        return view.plan.steps[id].before if view.states[id].state in _LEFT_OUT else ()
+
+    usable = (other for other in reachable([id], behind) if view.states[other].is_usable)
+    return max(map(history.last_completed, usable), default=0)

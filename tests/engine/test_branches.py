@@ -3,7 +3,18 @@
 import polars as pl
 import pytest
 
-from flowcharts import FAILING, RECEIVED, STREAMING, fold, formula, numbers, probes, said, sink
+from flowcharts import (
+    FAILING,
+    RECEIVED,
+    STREAMING,
+    fold,
+    formula,
+    numbers,
+    order,
+    probes,
+    said,
+    sink,
+)
 from flowmill import FlowmillError
 from flowmill.execution.commands import Command
 from flowmill.project import components
@@ -29,11 +40,6 @@ def shaped(session, shape, *ids):
 def branch(session, holds):
     session.add("if_branch", {"condition": "[n] > 0" if holds else "[n] < 0"}, id="if")
     session.link(numbers(session), "if")
-
-
-def order(session, *links):
-    for link in links:
-        session.link(*(f"{end}.order" for end in link.split(">")))
 
 
 def set_x(session, id, after, value):

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from flowcharts import FAILING, probes, until
+from flowcharts import FAILING, RECEIVED, STREAMING, fold, numbers, order, probes, sink, until
 from flowmill import FlowmillError
 from flowmill.activity import all_activity
 from flowmill.session import Session
@@ -124,6 +124,62 @@ def test_a_copy_that_stalls_is_not_read_before_it_is_closed(session, inbox):
     until(lambda: len(files_run(session)) == 2)
     assert files_run(session) == ["whole.csv", "stalled.csv"]
     assert session.result("read").rows == 2
+
+
+def handle(session, inbox, name):
+    """Start the workflow for one new file, and stop it once all that follows has run."""
+    (inbox / name).write_text("n\n1\n")
+    session.triggers.arm()
+    until(lambda: name in files_run(session))
+    # Its note is the last thing that an occasion writes.
+    [listener] = session.triggers.nodes()
+    until(lambda: name in session.store.notes(f"{listener}.trigger")["handled"])
+    session.triggers.disarm()
+    session.triggers.wait()
+
+
+@pytest.mark.parametrize("values", [{"kind": "metanode"}, {}, STREAMING])
+def test_a_listener_that_is_folded_or_unfolded_handles_no_file_again(session, inbox, values):
+    listen_and_read(session)
+    handle(session, inbox, "1.csv")
+
+    fold(session, "listener", **values)
+    handle(session, inbox, "2.csv")
+    assert "read" in session.iterations.executed(session.iterations.list()[0])
+    while not session.project.has_node("listener"):
+        session.undo()
+    handle(session, inbox, "3.csv")
+
+    assert files_run(session) == ["1.csv", "2.csv", "3.csv"]
+    assert len(session.iterations.list()) == 3
+
+
+def test_folding_does_not_put_another_path_under_a_trigger(session):
+    listen_and_read(session)
+    sink(session, numbers(session), "by_hand")
+
+    with pytest.raises(FlowmillError, match='"listener" would also start'):
+        fold(session, "read", "by_hand", kind="metanode")
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_a_path_that_waits_for_both_branches_runs_after_the_one_taken(session, inbox, folded):
+    listen_and_read(session)
+    session.link("read", session.add("if_branch", {"condition": "[n] > 0"}, id="if"))
+    sink(session, "if.then", "a")
+    sink(session, "if.else", "b")
+    sink(session, numbers(session, "first"), "after_both")
+    sink(session, numbers(session, "second"), "after_else")
+    order(session, "a>first", "b>first")
+    if folded:
+        fold(session, "if", "a", "b")
+    else:
+        order(session, "b>second")
+
+    handle(session, inbox, "1.csv")
+
+    assert set(RECEIVED) == {"a", "after_both"}
+    assert len(session.iterations.list()) == 2
 
 
 def test_starting_a_workflow_without_a_sound_trigger_says_why(session):

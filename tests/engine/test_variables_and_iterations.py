@@ -1,9 +1,11 @@
 import datetime as dt
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
-from flowcharts import FAILING, formula, numbers, probes, said, states
+from flowcharts import FAILING, STREAMING, fold, formula, numbers, order, probes, said, states
+from flowmill import FlowmillError
 from flowmill.execution.commands import Command
 from flowmill.execution.view import NoResult
 from flowmill.project.model import DeclaredVariable
@@ -200,3 +202,45 @@ def test_a_mistake_in_an_if_condition_shows_before_anything_runs(session):
     [error] = session.inspector.problems(session.view)["if"]
 
     assert "no column [m]" in error.text
+
+
+def ask_and_use(session):
+    session.add("input_form", {"fields": [{"name": "who", "default": "nobody"}]}, id="form")
+    formula(session, "use", numbers(session, count=1), "who", "$who")
+    order(session, "form>source")
+
+
+@pytest.mark.parametrize("values", [None, {}, STREAMING])
+@pytest.mark.parametrize(
+    "command", [Command("continue"), Command("to_here", ("use",)), Command("all", path="use")]
+)
+def test_a_new_answer_reaches_the_nodes_that_a_command_runs(session, values, command):
+    ask_and_use(session)
+    form = "form" if values is None else f"{fold(session, 'form', **values)}/form"
+    session.execute_all().wait()
+
+    assert session.submit(replace(command, given={form: {"who": "Ada"}})).wait().ok
+
+    assert session.result("use").to_polars()["who"].to_list() == ["Ada"]
+
+
+@pytest.mark.parametrize("kind", ["from_here", "re_execute"])
+def test_a_new_answer_is_refused_by_a_command_that_leaves_its_form_alone(session, kind):
+    ask_and_use(session)
+    session.submit(Command("all", given={"form": {"who": "Ada"}})).wait()
+
+    assert session.submit(Command(kind, ("use",), given={"form": {"who": "Ada"}})).wait().ok
+    with pytest.raises(FlowmillError, match="other answers"):
+        session.submit(Command(kind, ("use",), given={"form": {"who": "Bo"}}))
+
+
+def test_an_answer_does_not_stand_for_a_project_variable_in_a_past_iteration(session):
+    ask_and_use(session)
+    declared = {"who": DeclaredVariable(type="integer", value=1)}
+    session.apply("Declare", session.project.changed(variables=declared))
+    numbers(session, "apart")
+    session.submit(Command("all", given={"form": {"who": "Ada"}})).wait()
+
+    past = session.iterations.view(session.iterations.list()[0])
+
+    assert [past.status(id).variables["who"].value for id in ("use", "apart")] == ["Ada", 1]

@@ -55,9 +55,8 @@ class Command:
         if self.kind in ("all", "continue"):
             members = find_path(project, self.path).nodes if self.path else project.nodes
             scope = {id for id, s in plan.steps.items() if s.needed and id.split("/")[0] in members}
-            again = scope if self.kind == "all" else self._given_anew(states)
+            again = scope if self.kind == "all" else set()
             lacking = plan.upstream(scope) if self.pulls_in else scope
-            again |= plan.downstream(again) & lacking
         else:
             for id in self.nodes:
                 project.node(id)
@@ -70,21 +69,30 @@ class Command:
             else:
                 lacking = set()
                 self._require_inputs(plan, chosen, again, states)
+        again |= plan.downstream(self._given_anew(plan, states) & lacking) & lacking
         return [
             id for id in plan.steps if id in again or (id in lacking and not states[id].is_usable)
         ]
 
-    def _given_anew(self, states: Mapping[str, Resolved]) -> set[str]:
-        results = {id: states[id].result for id in self.given if id in states}
-        return {
-            id
-            for id, result in results.items()
-            if result and as_json(result.given) != as_json(self.given[id])
-        }
+    def _given_anew(self, plan: Plan, states: Mapping[str, Resolved]) -> set[str]:
+        """The steps whose results were made with other answers."""
+        found = set()
+        for id, given in self.given.items():
+            for step in plan.steps_of(id):
+                if result := states[step.id].result:
+                    earlier = result.given if step.id == id else result.given.get(id)
+                    if as_json(earlier) != as_json(given):
+                        found.add(step.id)
+        return found
 
     def _require_inputs(
         self, plan: Plan, chosen: set[str], again: set[str], states: Mapping[str, Resolved]
     ) -> None:
+        for id in self._given_anew(plan, states) & plan.upstream(again) - again:
+            raise CommandRefused(
+                f'"{plan.steps[id].title}" was executed with other answers, and this command '
+                "leaves it untouched. Use Execute to here or Continue execution."
+            )
         for step in (step for step in plan.steps.values() if step.id in chosen):
             for other in (states[id] for id in step.before if id not in again):
                 if not other.is_usable and other.state not in ("skipped", "disabled"):

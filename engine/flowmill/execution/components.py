@@ -188,6 +188,7 @@ class _Component:
     def _result(self, state: Any, outputs: Mapping[str, Output]) -> Result:
         messages = sorted(self._messages, key=lambda message: message.level != "error")
         warned = state == "done" and any(message.level == "warning" for message in messages)
+        inside = f"{self._found.step.id}/"
         # Trails would point at inner results, which are not kept.
         kept = {
             port: replace(o, trails=(), group_keys=None) if isinstance(o, StoredTable) else o
@@ -200,6 +201,7 @@ class _Component:
             log=[line for result in self._results for line in result.log],
             variables_set={n: v for r in self._results for n, v in r.variables_set.items()},
             watched=list(dict.fromkeys(w for result in self._results for w in result.watched)),
+            given={id: g for id, g in self._place.given.items() if id.startswith(inside)},
             inner=self._inner,
         )
 

@@ -30,6 +30,8 @@ from flowmill.store.result import Result
 from flowmill.store.store import Store
 from flowmill.variables import Variable, typed_value
 
+# No node's id holds a point, so a trigger's notes are apart from those of its executions.
+TRIGGER_NOTES = ".trigger"
 _log = logging.getLogger(__name__)
 
 
@@ -139,6 +141,7 @@ class Executor:
             before = self.view
             plan = make_plan(project)
             if same_meaning:
+                self.move_notes(same_meaning)
                 self._carry_over(before, project, plan, same_meaning)
             view = self.view_of(project, plan)
             self._project, self._plan = project, plan
@@ -182,8 +185,18 @@ class Executor:
                     self.store.alias(found.key, id, earlier.result)
                     found = resolver.resolve(step, states)
                 states[id] = found
-            renamed = {new: self.store.notes(was) for was, new in moved.items() if was != new}
-            self.store.save_notes(renamed)
+
+    def move_notes(self, moved: Mapping[str, str]) -> None:
+        """What nodes remember, such as the files that they wrote or handled, follows their ids."""
+        notes = {
+            new + ending: self.store.notes(was + ending)
+            for was, new in moved.items()
+            for ending in ("", TRIGGER_NOTES)
+            if was != new
+        }
+        if any(notes.values()):
+            with contextlib.suppress(FlowmillError), self.store.writing():
+                self.store.save_notes(notes)
 
     def _fingerprints(self, view: View) -> dict[str, str]:
         """Like keys, but without results, which change as a run goes on."""
@@ -289,7 +302,11 @@ class Executor:
                 scheduler.stop()
             self._view = None
         variables = {name: variable.value for name, variable in view.resolver.variables.items()}
-        variables.update(item for given in command.given.values() for item in given.items())
+        for id, given in command.given.items():
+            for name, value in given.items():
+                # Looking back needs the project's own value too.
+                if variables.setdefault(name, value) != value:
+                    variables[f"{name} ({id})"] = value
         reset = view.plan.downstream(steps)
         reused = {id: r for id, r in current_results(view.states).items() if id not in reset}
         serial, run.number = history.begin(

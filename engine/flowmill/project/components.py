@@ -9,7 +9,7 @@ from pathlib import Path
 from flowmill.atomic import write_atomically
 from flowmill.execution.plan import make_plan
 from flowmill.messages import FlowmillError
-from flowmill.node import ORDER_PORT, Effect, PortKind
+from flowmill.node import ORDER_PORT, Effect, PortKind, Trigger
 from flowmill.preferences import user_data_folder
 from flowmill.project import edits, links
 from flowmill.project.file import check_interface, check_nesting, project_to_json, read_project
@@ -26,6 +26,7 @@ from flowmill.project.model import (
     join_id,
     split_id,
 )
+from flowmill.project.paths import paths_of
 from flowmill.table.names import unused_name
 
 SUFFIX = ".flowmill-component"
@@ -101,15 +102,8 @@ def fold(
             check_nesting(after, node_id)
     moved = {join_id(level, key): join_id(new_id, key) for key in inside}
     moved = _with_insides(project, moved)
-    conditions = _conditions(after)
-    for node_id, before in _conditions(project).items():
-        same = {(moved.get(fork, fork), port) for fork, port in before}
-        if conditions.get(moved.get(node_id, node_id), same) != same:
-            raise FlowmillError(
-                f'A {kind} has one order port on each side, so "{title_of(project, node_id)}" '
-                "would depend on another branch than it does now. Select the nodes of each branch "
-                "on their own, or both ends of their order links."
-            )
+    _check_branches(project, after, moved, kind)
+    _check_triggers(project, after, moved)
     return after, new_id, moved
 
 
@@ -235,6 +229,36 @@ def read_component(path: Path) -> str:
     if [spec.has_inside for spec in held.nodes.values()] != [True]:
         raise FlowmillError(f'"{path}" is not a component file: it must hold one component.')
     return project_to_json(held)
+
+
+def _check_triggers(before: Project, after: Project, moved: Moved) -> None:
+    for id, spec in before.walk():
+        if spec.disabled or not issubclass(type_of_node(before, id), Trigger):
+            continue
+        had = _path_of(before, id)
+        has = _path_of(after, moved.get(id, id))
+        for other in before.nodes:
+            if other not in had and moved.get(other, other).split("/")[0] in has:
+                raise FlowmillError(
+                    f'This would join two paths, so that "{title_of(before, id)}" would also start '
+                    f'"{title_of(before, other)}". Select the nodes of each path on their own.'
+                )
+
+
+def _path_of(project: Project, node_id: str) -> frozenset[str]:
+    return next(path.nodes for path in paths_of(project) if node_id.split("/")[0] in path.nodes)
+
+
+def _check_branches(before: Project, after: Project, moved: Moved, kind: str) -> None:
+    conditions = _conditions(after)
+    for id, had in _conditions(before).items():
+        same = {(moved.get(fork, fork), port) for fork, port in had}
+        if conditions.get(moved.get(id, id), same) != same:
+            raise FlowmillError(
+                f'A {kind} has one order port on each side, so "{title_of(before, id)}" '
+                "would depend on another branch than it does now. Select the nodes of each branch "
+                "on their own, or both ends of their order links."
+            )
 
 
 def _conditions(project: Project) -> dict[str, set[tuple[str, str]]]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
+from flowmill.node import ORDER_PORT
 from flowmill.project.kinds import title_of, type_of_node
 from flowmill.project.links import reachable
-from flowmill.project.model import NoSuchNode, Project
+from flowmill.project.model import INPUTS, OUTPUTS, NoSuchNode, Project, join_id
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class FlowPath:
 def paths_of(project: Project) -> list[FlowPath]:
     joined = defaultdict(list)
     for link in project.links:
-        if not link.is_order or type_of_node(project, link.source).leads_path:
+        if not link.is_order or _leads_path(project, link.source):
             joined[link.source].append(link.target)
             joined[link.target].append(link.source)
     place = {name: index for index, name in enumerate(project.nodes)}
@@ -37,6 +38,14 @@ def paths_of(project: Project) -> list[FlowPath]:
             name = project.nodes[anchor].path_name or title_of(project, anchor)
             paths.append(FlowPath(name, anchor, frozenset(members), bool(named)))
     return paths
+
+
+def _leads_path(project: Project, node_id: str) -> bool:
+    inside = project.node(node_id).links
+    ordering = (k.source for k in inside if k[2:] == (OUTPUTS, ORDER_PORT) and k.source != INPUTS)
+    return type_of_node(project, node_id).leads_path or any(
+        _leads_path(project, join_id(node_id, name)) for name in ordering
+    )
 
 
 def find_path(project: Project, name: str) -> FlowPath:
