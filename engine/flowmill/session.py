@@ -346,10 +346,14 @@ class Session:
             raise FlowmillError("Wait for the run to finish, or stop it, then save again.")
         old_store = self.store
 
+        def from_target(path: str) -> str:
+            return edits.relative(edits.absolute(path, self.folder), target.parent)
+
         def rebased(project: Project) -> Project:
-            return edits.rewrite_paths(
-                project,
-                lambda path: edits.relative(edits.absolute(path, self.folder), target.parent),
+            project = edits.rewrite_paths(project, from_target)
+            # A variable that holds a whole path names the same file from anywhere.
+            return edits.rewrite_path_variables(
+                project, lambda path: path if os.path.isabs(path) else from_target(path)
             )
 
         project = rebased(self.project)

@@ -168,6 +168,9 @@ def test_a_repeating_component_skips_an_output_that_no_round_takes(session):
     fold(session, "if", repeat="per_row")
 
     assert exported(session) == {"b": {"n": [0, 1, 2, 3, 4, 5]}}
+    session.unlink("source", "component")
+    session.link(add_given(session, pl.DataFrame(schema={"n": pl.Int64})), "component")
+    assert exported(session) == {}
 
 
 @pytest.mark.parametrize("kind", ["component", "metanode"])

@@ -57,9 +57,11 @@ def test_a_component_runs_an_export_only_through_its_order_output(session, value
     id = fold(session, "a", **values)
     sink(session, f"{id}/a")
 
-    session.execute_all().wait()
+    run = session.execute_all().wait()
 
     assert not RECEIVED
+    assert run.state == run.outcomes[id] == "warning"
+    assert "order output" in run.messages[id][-1].text
     assert not session.status(f"{id}/out").needed
     assert session.status(id).state == "warning"
     assert "order output" in said(session, id)
@@ -76,6 +78,16 @@ def test_a_metanode_only_folds_nodes_away(session):
 
     assert session.execute_to("b").wait().executed == ["source", f"{id}/a", "b"]
     assert session.continue_execution().wait().executed == [f"{id}/out"]
+
+
+def test_a_metanode_that_becomes_a_component_still_runs_its_exports(session):
+    probes(session, "source>a", "a>b")
+    id = fold(session, "a", sink(session, "a"), kind="metanode")
+
+    session.apply("Convert", components.convert_to_component(session.project, id))
+
+    assert session.execute_all().wait().state == "done"
+    assert RECEIVED["out"].height == 6
 
 
 def test_parameters_are_variables_inside_and_reset_only_their_users(session):
@@ -108,6 +120,25 @@ def test_a_component_repeats_and_stacks_its_outputs(session, values, expected):
     assert session.execute_all().wait().ok, said(session, id)
     assert session.result(id).to_polars()["label"].to_list() == expected
     assert session.status(f"{id}/label").rows == {"table": 3}
+
+
+@pytest.mark.parametrize(
+    "values", [{"repeat": "per_row"}, {"repeat": "per_group", "group_by": ["n"]}]
+)
+def test_a_component_that_repeats_over_no_rows_still_gives_its_columns(session, values):
+    formula(session, "double", numbers(session), "d", "[n] * 2")
+    formula(session, "label", "double", "label", '"No. " & $n')
+    sink(session, "label", "outside")
+    id = fold(session, "double", "label", sink(session, "label", "inside"), **values)
+    session.unlink("source", id)
+    session.link("source", session.add("filter_rows", {"condition": "[n] < 0"}, id="none"))
+    session.link("none", id)
+
+    assert session.execute_all().wait().ok
+
+    assert list(RECEIVED) == ["outside"]
+    columns = {"n": pl.Int64, "d": pl.Int64, "label": pl.String}
+    assert_frame_equal(RECEIVED["outside"], pl.DataFrame(schema=columns))
 
 
 def test_a_component_reads_each_file_that_its_input_names(session, tmp_path):

@@ -244,3 +244,18 @@ def test_an_answer_does_not_stand_for_a_project_variable_in_a_past_iteration(ses
     past = session.iterations.view(session.iterations.list()[0])
 
     assert [past.status(id).variables["who"].value for id in ("use", "apart")] == ["Ada", 1]
+
+
+def test_a_variable_that_names_a_file_names_the_same_one_after_save_as(session, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "in.csv").write_text("n\n1\n")
+    (tmp_path / "other" / "in.csv").write_text("n\n2\n")
+    declared = {name: DeclaredVariable(type="text", value="in.csv") for name in ("file", "label")}
+    session.apply("Declare", session.project.changed(variables=declared))
+    session.add("csv_source", {"path": {"variable": "file"}}, id="read")
+    formula(session, "use", "read", "label", "$label")
+
+    session.save(tmp_path / "other" / "copy.flowmill")
+
+    assert session.execute_all().wait().ok
+    assert session.result("use").to_polars().rows() == [(1, "in.csv")]

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from flowmill.context import Context
-from flowmill.execution.building import as_node_error, missing_columns
+from flowmill.execution.building import as_node_error, call_node, missing_columns
 from flowmill.execution.configuring import error_message
+from flowmill.execution.inspecting import PREVIEW_ROWS
 from flowmill.execution.job import Workplace
 from flowmill.execution.plan import Ref
-from flowmill.execution.resolving import Resolved
+from flowmill.execution.resolving import Resolved, Resolver
 from flowmill.execution.streaming import StreamedPlan
 from flowmill.lazy import pl
 from flowmill.messages import FlowmillError, Message, NodeError
 from flowmill.node import ORDER_PORT
 from flowmill.project.kinds import ComponentSettings
+from flowmill.project.model import INPUTS, join_id
 from flowmill.store.result import USABLE, InnerOutcome, Output, Result
 from flowmill.store.stored_table import StoredTable
 from flowmill.table.names import col, column_name, hidden_field
@@ -81,13 +85,44 @@ class _Component:
             rounds.append(outputs)
         if self._settings.repeat == "once":
             return self._result("done", rounds[0])
+        if not rounds:
+            return self._result("done", self._without_rows(inside))
         stacked: dict[str, Output] = {}
         for port in (*self._plan.outputs, ORDER_PORT):
-            if rounds and all(each.get(port, True) is None for each in rounds):
+            if all(each.get(port, True) is None for each in rounds):
                 stacked[port] = None
             elif port != ORDER_PORT:
                 stacked[port] = self._stack(port, [each[port] for each in rounds])
         return self._result("done", stacked)
+
+    def _without_rows(self, inside: Resolver) -> dict[str, Output]:
+        """Empty outputs, with the columns that can be known without executing."""
+        edge, place = join_id(self._found.step.id, INPUTS), self._place
+        tables = ((p, t) for p, t in self._inputs.items() if isinstance(t, StoredTable))
+        schemas = {Ref(edge, port): dict(table.schema) for port, table in tables}
+        missing = dict.fromkeys(next(iter(schemas.values())), Variable(None, "no round"))
+        for id, found in inside.with_variables(missing).resolve_all(self._plan).items():
+            values = {name: variable.value for name, variable in found.configured.variables.items()}
+            context = Context(id, place.folder, values, sample_rows=PREVIEW_ROWS, columns_only=True)
+            # Whatever a node cannot tell leaves its columns unknown, and those after it.
+            with contextlib.suppress(Exception), context.cleanup:
+                inputs = {
+                    port: [Table.from_frame(context, pl.DataFrame(schema=schemas[r])) for r in refs]
+                    for port, refs in found.step.inputs.items()
+                }
+                for port, value in call_node(found, context, inputs, executing=False).items():
+                    schemas[Ref(id, port)] = dict(value.schema)
+        plan, outputs = self._plan, dict[str, Output]()
+        for port, gates in plan.gates.items():
+            ref = plan.outputs.get(port)
+            behind = plan.upstream(end.node for end in chain([ref], *gates) if end)
+            if any(plan.steps[id].may_fork for id in behind):
+                # No round has taken this branch.
+                outputs[port] = None
+            elif port != ORDER_PORT:
+                empty = pl.DataFrame(schema=ref and schemas.get(ref))
+                outputs[port] = place.keeper().keep(Table.from_frame(self._context, empty))
+        return outputs
 
     def _job_manager(self) -> Callable[..., StreamedPlan]:
         if self._settings.job_manager != "dask_cluster":

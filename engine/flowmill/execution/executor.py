@@ -26,7 +26,7 @@ from flowmill.project.model import Project
 from flowmill.store import retention
 from flowmill.store.database import DamagedDatabase
 from flowmill.store.history import History
-from flowmill.store.result import Result
+from flowmill.store.result import USABLE, Result
 from flowmill.store.store import Store
 from flowmill.variables import Variable, typed_value
 
@@ -318,6 +318,9 @@ class Executor:
         )
         self._announce(Event("run_started", run))
         scheduler.work(serial)
+        _warn_of_unrun_outputs(
+            run, replace(view, states={**view.states, **scheduler.states}), steps
+        )
         recorded = {id: found.result.id for id, found in scheduler.states.items() if found.result}
         history.end(serial, run.state, recorded)
         with self.lock:
@@ -329,6 +332,17 @@ class Executor:
     def _on_task(self, task: Task) -> None:
         self.invalidate()
         self._announce(Event("task", task=task))
+
+
+def _warn_of_unrun_outputs(run: Run, view: View, steps: Iterable[str]) -> None:
+    """Without a window, the run's messages are all that its user sees."""
+    is_whole = run.command.kind == "all" and not run.command.path
+    concerned = {id.split("/")[0] for id in steps}
+    for id, spec in view.project.nodes.items():
+        if spec.has_inside and (is_whole or id in concerned):
+            unrun = view.unrun_outputs(id)
+            if unrun and run.outcomes.get(id, "done") in USABLE:
+                run.outcomes[id], run.messages[id] = "warning", (*run.messages.get(id, ()), *unrun)
 
 
 def current_results(states: Mapping[str, Resolved]) -> dict[str, str]:

@@ -85,7 +85,7 @@ class View:
         else:
             status = self._folded_status(node_id)
         if self.project.node(node_id).has_inside and status.has_result:
-            unrun = self._unrun_outputs(node_id)
+            unrun = self.unrun_outputs(node_id)
             if unrun:
                 status = replace(status, state="warning", messages=(*status.messages, *unrun))
         return status
@@ -193,7 +193,7 @@ class View:
         ]
         if not inside and spec.nodes and spec.type == "component":
             messages.append(Message("info", "No node inside is linked to an output, so none runs."))
-            messages += self._unrun_outputs(node_id)
+            messages += self.unrun_outputs(node_id)
         outputs = {port.name: self.stored(Ref(node_id, port.name)) for port in node_type.outputs}
         rows = {port: o.rows for port, o in outputs.items() if isinstance(o, StoredTable)}
         own = configure(
@@ -212,7 +212,7 @@ class View:
     def _inside(self, node_id: str) -> list[Resolved]:
         return [found for id, found in self.everything.items() if id.startswith(f"{node_id}/")]
 
-    def _unrun_outputs(self, node_id: str) -> list[Message]:
+    def unrun_outputs(self, node_id: str) -> list[Message]:
         return [
             Message(
                 "warning",

@@ -75,13 +75,6 @@ def fold(
             outer.append(link._replace(source=name, source_port=port))
         else:
             outer.append(link)
-    if kind == COMPONENT:
-        # The ends of the selection ran before it was folded, so they must still be needed.
-        for end in [key for key in inside if all(link.source != key for link in inner)]:
-            first = type_of_node(project, join_id(level, end)).outputs[:1]
-            gives_data = first and first[0].kind != "file"
-            end_port = first[0].name if gives_data else ORDER_PORT
-            inner.append(Link(end, end_port, OUTPUTS, port_for(end, end_port, outputs)))
 
     places = [spec.position for spec in inside.values() if spec.position]
     middle = tuple(round(sum(axis) / len(places)) for axis in zip(*places, strict=True)) or None
@@ -89,6 +82,9 @@ def fold(
     nodes = {key: spec for key, spec in graph.nodes.items() if key not in chosen}
     nodes[name] = folded.changed(nodes=inside, links=tuple(inner))
     after = project.with_changes(level, nodes=nodes, links=tuple(outer))
+    new_id = join_id(level, name)
+    if kind == COMPONENT:
+        after = convert_to_component(after, new_id)
     try:
         links.accepted_all(after, level)
     except links.LinkRefused:
@@ -96,7 +92,6 @@ def fold(
             "A node that is not selected lies between selected ones, so the links would form "
             "a cycle. Select that node too."
         ) from None
-    new_id = join_id(level, name)
     for node_id, spec in [(new_id, nodes[name]), *after.walk(new_id)]:
         if spec.has_inside:
             check_nesting(after, node_id)
@@ -169,7 +164,18 @@ def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
 
 
 def convert_to_component(project: Project, node_id: str) -> Project:
-    return project.with_changes(node_id, type=COMPONENT)
+    spec = project.node(node_id)
+    inner, outputs = list(spec.links), dict(spec.outputs)
+    # The ends ran before, so they must still be needed.
+    for end in [key for key in spec.nodes if all(link.source != key for link in spec.links)]:
+        first = type_of_node(project, join_id(node_id, end)).outputs[:1]
+        if first and first[0].kind != "file":
+            port = unused_name(first[0].name, outputs)
+            outputs[port] = first[0].kind
+            inner.append(Link(end, first[0].name, OUTPUTS, port))
+        else:
+            inner.append(Link(end, ORDER_PORT, OUTPUTS, ORDER_PORT))
+    return project.with_changes(node_id, type=COMPONENT, links=tuple(inner), outputs=outputs)
 
 
 def set_interface(

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -28,9 +30,18 @@ from flowmill.project.model import (
     split_port,
 )
 from flowmill.project.vacancies import with_numbers_kept
-from flowmill.schema import PATH_EDITORS, EditedText, rewrite_texts, schema_of
+from flowmill.schema import (
+    PATH_EDITORS,
+    EditedText,
+    edited_texts,
+    rewrite_texts,
+    schema_of,
+    variable_in,
+)
 from flowmill.table.names import unused_name
 from flowmill.variables import as_json
+
+_CODE = ("formula", "template", "sql", "python")
 
 
 def add_node(
@@ -181,6 +192,32 @@ def rewrite_paths(
             if settings != spec.settings:
                 project = project.with_changes(node_id, settings=settings)
     return project
+
+
+def rewrite_path_variables(project: Project, rewrite: Callable[[str], str]) -> Project:
+    """Rewrite the project variables that serve as file names, and as nothing else."""
+    as_paths: set[str] = set()
+    other_uses: list[str] = []
+    for _, spec in project.walk() if project.variables else ():
+        node_type = type_of_spec(spec)
+        schema = schema_of(node_type.settings_model) if node_type else {"properties": {}}
+        for setting, value in spec.settings.items():
+            if (
+                schema["properties"].get(setting, {}).get("x-editor", {}).get("kind")
+                in PATH_EDITORS
+            ):
+                as_paths.add(variable_in(value) or "")
+            else:
+                other_uses += re.findall(
+                    r'{"variable": .*?"}', json.dumps(value, ensure_ascii=False)
+                )
+        other_uses += (t.text for t in edited_texts(schema, spec.settings) if t.kind in _CODE)
+    variables = dict(project.variables)
+    for name in as_paths & variables.keys():
+        value, mention = variables[name].value, re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+        if value and isinstance(value, str) and not any(map(mention.search, other_uses)):
+            variables[name] = variables[name].changed(value=rewrite(value))
+    return project.changed(variables=variables)
 
 
 def absolute(path: str, folder: Path) -> str:
