@@ -26,10 +26,12 @@ from flowmill.project.model import Project
 from flowmill.store import retention
 from flowmill.store.database import DamagedDatabase
 from flowmill.store.history import History
-from flowmill.store.result import Result
+from flowmill.store.result import USABLE, Result
 from flowmill.store.store import Store
 from flowmill.variables import Variable, typed_value
 
+# No node's id holds a point, so a trigger's notes are apart from those of its executions.
+TRIGGER_NOTES = ".trigger"
 _log = logging.getLogger(__name__)
 
 
@@ -139,6 +141,7 @@ class Executor:
             before = self.view
             plan = make_plan(project)
             if same_meaning:
+                self.move_notes(same_meaning)
                 self._carry_over(before, project, plan, same_meaning)
             view = self.view_of(project, plan)
             self._project, self._plan = project, plan
@@ -182,8 +185,18 @@ class Executor:
                     self.store.alias(found.key, id, earlier.result)
                     found = resolver.resolve(step, states)
                 states[id] = found
-            renamed = {new: self.store.notes(was) for was, new in moved.items() if was != new}
-            self.store.save_notes(renamed)
+
+    def move_notes(self, moved: Mapping[str, str]) -> None:
+        """What nodes remember, such as the files that they wrote or handled, follows their ids."""
+        notes = {
+            new + ending: self.store.notes(was + ending)
+            for was, new in moved.items()
+            for ending in ("", TRIGGER_NOTES)
+            if was != new
+        }
+        if any(notes.values()):
+            with contextlib.suppress(FlowmillError), self.store.writing():
+                self.store.save_notes(notes)
 
     def _fingerprints(self, view: View) -> dict[str, str]:
         """Like keys, but without results, which change as a run goes on."""
@@ -289,7 +302,11 @@ class Executor:
                 scheduler.stop()
             self._view = None
         variables = {name: variable.value for name, variable in view.resolver.variables.items()}
-        variables.update(item for given in command.given.values() for item in given.items())
+        for id, given in command.given.items():
+            for name, value in given.items():
+                # Looking back needs the project's own value too.
+                if variables.setdefault(name, value) != value:
+                    variables[f"{name} ({id})"] = value
         reset = view.plan.downstream(steps)
         reused = {id: r for id, r in current_results(view.states).items() if id not in reset}
         serial, run.number = history.begin(
@@ -301,6 +318,9 @@ class Executor:
         )
         self._announce(Event("run_started", run))
         scheduler.work(serial)
+        _warn_of_unrun_outputs(
+            run, replace(view, states={**view.states, **scheduler.states}), steps
+        )
         recorded = {id: found.result.id for id, found in scheduler.states.items() if found.result}
         history.end(serial, run.state, recorded)
         with self.lock:
@@ -314,14 +334,23 @@ class Executor:
         self._announce(Event("task", task=task))
 
 
+def _warn_of_unrun_outputs(run: Run, view: View, steps: Iterable[str]) -> None:
+    """Without a window, the run's messages are all that its user sees."""
+    is_whole = run.command.kind == "all" and not run.command.path
+    concerned = {id.split("/")[0] for id in steps}
+    for id, spec in view.project.nodes.items():
+        if spec.has_inside and (is_whole or id in concerned):
+            unrun = view.unrun_outputs(id)
+            if unrun and run.outcomes.get(id, "done") in USABLE:
+                run.outcomes[id], run.messages[id] = "warning", (*run.messages.get(id, ()), *unrun)
+
+
 def current_results(states: Mapping[str, Resolved]) -> dict[str, str]:
     return {id: found.result.id for id, found in states.items() if found.result and found.is_usable}
 
 
 def _meaning(step: Step) -> list[Any]:
-    scopes = [
-        [scope.spec.settings, {name: p.value for name, p in scope.spec.parameters.items()}]
-        for scope in (*step.scopes, step)
-    ]
-    inside = step.inner and [[_meaning(s) for s in step.inner.steps.values()], step.inner.outputs]
-    return [step.id, step.spec.type, step.disabled, scopes, step.inputs, step.after, inside]
+    plan = step.inner
+    inside = plan and [[_meaning(s) for s in plan.steps.values()], plan.outputs, plan.gates]
+    links = [step.inputs, step.after, step.gates]
+    return [step.id, step.spec.type, step.disabled, step.stored_settings, links, inside]

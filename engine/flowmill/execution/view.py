@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from flowmill.execution.configuring import configure, variables_inside
+from flowmill.execution.configuring import configure
 from flowmill.execution.plan import Plan, Ref, Step
 from flowmill.execution.resolving import Resolved, Resolver, has_outputs
 from flowmill.messages import FlowmillError, Message
@@ -71,11 +71,7 @@ class View:
         everything = dict(self.states)
         waiting = [found for found in everything.values() if found.step.inner]
         while waiting:
-            outer = waiting.pop()
-            assert outer.step.inner
-            variables = variables_inside(outer.step, outer.configured)
-            resolver = Resolver(self.resolver.folder, variables, self.resolver.disable_outputs)
-            inner = resolver.resolve_all(outer.step.inner)
+            inner = waiting.pop().inner
             everything.update(inner)
             waiting += [found for found in inner.values() if found.step.inner]
         return everything
@@ -89,7 +85,7 @@ class View:
         else:
             status = self._folded_status(node_id)
         if self.project.node(node_id).has_inside and status.has_result:
-            unrun = self._unrun_outputs(node_id)
+            unrun = self.unrun_outputs(node_id)
             if unrun:
                 status = replace(status, state="warning", messages=(*status.messages, *unrun))
         return status
@@ -197,7 +193,7 @@ class View:
         ]
         if not inside and spec.nodes and spec.type == "component":
             messages.append(Message("info", "No node inside is linked to an output, so none runs."))
-            messages += self._unrun_outputs(node_id)
+            messages += self.unrun_outputs(node_id)
         outputs = {port.name: self.stored(Ref(node_id, port.name)) for port in node_type.outputs}
         rows = {port: o.rows for port, o in outputs.items() if isinstance(o, StoredTable)}
         own = configure(
@@ -216,7 +212,7 @@ class View:
     def _inside(self, node_id: str) -> list[Resolved]:
         return [found for id, found in self.everything.items() if id.startswith(f"{node_id}/")]
 
-    def _unrun_outputs(self, node_id: str) -> list[Message]:
+    def unrun_outputs(self, node_id: str) -> list[Message]:
         return [
             Message(
                 "warning",

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from flowmill.atomic import write_atomically
+from flowmill.execution.plan import make_plan
 from flowmill.messages import FlowmillError
-from flowmill.node import ORDER_PORT, PortKind
+from flowmill.node import ORDER_PORT, Effect, PortKind, Trigger
 from flowmill.preferences import user_data_folder
 from flowmill.project import edits, links
 from flowmill.project.file import check_interface, check_nesting, project_to_json, read_project
-from flowmill.project.kinds import type_of_node
+from flowmill.project.kinds import title_of, type_of_node
 from flowmill.project.layout import laid_out
 from flowmill.project.model import (
     COMPONENT,
@@ -25,6 +26,7 @@ from flowmill.project.model import (
     join_id,
     split_id,
 )
+from flowmill.project.paths import paths_of
 from flowmill.table.names import unused_name
 
 SUFFIX = ".flowmill-component"
@@ -73,13 +75,6 @@ def fold(
             outer.append(link._replace(source=name, source_port=port))
         else:
             outer.append(link)
-    if kind == COMPONENT:
-        # The ends of the selection ran before it was folded, so they must still be needed.
-        for end in [key for key in inside if all(link.source != key for link in inner)]:
-            first = type_of_node(project, join_id(level, end)).outputs[:1]
-            gives_data = first and first[0].kind != "file"
-            end_port = first[0].name if gives_data else ORDER_PORT
-            inner.append(Link(end, end_port, OUTPUTS, port_for(end, end_port, outputs)))
 
     places = [spec.position for spec in inside.values() if spec.position]
     middle = tuple(round(sum(axis) / len(places)) for axis in zip(*places, strict=True)) or None
@@ -87,6 +82,9 @@ def fold(
     nodes = {key: spec for key, spec in graph.nodes.items() if key not in chosen}
     nodes[name] = folded.changed(nodes=inside, links=tuple(inner))
     after = project.with_changes(level, nodes=nodes, links=tuple(outer))
+    new_id = join_id(level, name)
+    if kind == COMPONENT:
+        after = convert_to_component(after, new_id)
     try:
         links.accepted_all(after, level)
     except links.LinkRefused:
@@ -94,12 +92,14 @@ def fold(
             "A node that is not selected lies between selected ones, so the links would form "
             "a cycle. Select that node too."
         ) from None
-    new_id = join_id(level, name)
     for node_id, spec in [(new_id, nodes[name]), *after.walk(new_id)]:
         if spec.has_inside:
             check_nesting(after, node_id)
     moved = {join_id(level, key): join_id(new_id, key) for key in inside}
-    return after, new_id, _with_insides(project, moved)
+    moved = _with_insides(project, moved)
+    _check_branches(project, after, moved, kind)
+    _check_triggers(project, after, moved)
+    return after, new_id, moved
 
 
 def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
@@ -131,18 +131,21 @@ def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
         return [k[:2] for k in graph.links if k[2:] == (name, link.source_port)]
 
     def feeding(port: str) -> list[tuple[str, str]]:
-        if port == ORDER_PORT:
+        linked = [end for k in spec.links if k[2:] == (OUTPUTS, port) for end in sources(k)]
+        if port == ORDER_PORT and not linked:
             ends = [k for k in spec.nodes if all(i.source != k for i in spec.links)]
             ends += [k.source for k in spec.links if k.target == OUTPUTS and k.source != INPUTS]
             return [(names[end], ORDER_PORT) for end in dict.fromkeys(ends)]
-        return [end for k in spec.links if k[2:] == (OUTPUTS, port) for end in sources(k)]
+        return linked
 
     # An order link to the component held back all of its nodes.
-    waits = [Link(INPUTS, ORDER_PORT, key, ORDER_PORT) for key in spec.nodes]
-    explicit = any(link[:2] == (INPUTS, ORDER_PORT) for link in spec.links)
+    ordered = [k.target for k in spec.links if k[:2] == (INPUTS, ORDER_PORT)]
+    held = links.reachable(ordered, lambda key: [k.target for k in spec.links if k.source == key])
+    others = [] if ordered and spec.type != COMPONENT else [k for k in spec.nodes if k not in held]
+    waits = [Link(INPUTS, ORDER_PORT, key, ORDER_PORT) for key in others]
     result = [
         Link(*end, names[link.target], link.target_port)
-        for link in (*spec.links, *([] if explicit else waits))
+        for link in (*spec.links, *waits)
         if link.target != OUTPUTS
         for end in sources(link)
     ]
@@ -161,7 +164,18 @@ def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
 
 
 def convert_to_component(project: Project, node_id: str) -> Project:
-    return project.with_changes(node_id, type=COMPONENT)
+    spec = project.node(node_id)
+    inner, outputs = list(spec.links), dict(spec.outputs)
+    # The ends ran before, so they must still be needed.
+    for end in [key for key in spec.nodes if all(link.source != key for link in spec.links)]:
+        first = type_of_node(project, join_id(node_id, end)).outputs[:1]
+        if first and first[0].kind != "file":
+            port = unused_name(first[0].name, outputs)
+            outputs[port] = first[0].kind
+            inner.append(Link(end, first[0].name, OUTPUTS, port))
+        else:
+            inner.append(Link(end, ORDER_PORT, OUTPUTS, ORDER_PORT))
+    return project.with_changes(node_id, type=COMPONENT, links=tuple(inner), outputs=outputs)
 
 
 def set_interface(
@@ -221,6 +235,58 @@ def read_component(path: Path) -> str:
     if [spec.has_inside for spec in held.nodes.values()] != [True]:
         raise FlowmillError(f'"{path}" is not a component file: it must hold one component.')
     return project_to_json(held)
+
+
+def _check_triggers(before: Project, after: Project, moved: Moved) -> None:
+    for id, spec in before.walk():
+        if spec.disabled or not issubclass(type_of_node(before, id), Trigger):
+            continue
+        had = _path_of(before, id)
+        has = _path_of(after, moved.get(id, id))
+        for other in before.nodes:
+            if other not in had and moved.get(other, other).split("/")[0] in has:
+                raise FlowmillError(
+                    f'This would join two paths, so that "{title_of(before, id)}" would also start '
+                    f'"{title_of(before, other)}". Select the nodes of each path on their own.'
+                )
+
+
+def _path_of(project: Project, node_id: str) -> frozenset[str]:
+    return next(path.nodes for path in paths_of(project) if node_id.split("/")[0] in path.nodes)
+
+
+def _check_branches(before: Project, after: Project, moved: Moved, kind: str) -> None:
+    conditions = _conditions(after)
+    for id, had in _conditions(before).items():
+        same = {(moved.get(fork, fork), port) for fork, port in had}
+        if conditions.get(moved.get(id, id), same) != same:
+            raise FlowmillError(
+                f'A {kind} has one order port on each side, so "{title_of(before, id)}" '
+                "would depend on another branch than it does now. Select the nodes of each branch "
+                "on their own, or both ends of their order links."
+            )
+
+
+def _conditions(project: Project) -> dict[str, set[tuple[str, str]]]:
+    """For each step that acts or ends a path: the outputs on its way that may be left out."""
+    for id in [id for id, spec in project.walk() if spec.has_inside]:
+        # Lays bare the steps of components that stream or repeat.
+        project = project.with_changes(id, settings={})
+    steps = make_plan(project).steps
+    found: dict[str, set[tuple[str, str]]] = {}
+    for id, step in steps.items():
+        found[id] = set()
+        for node, port in (ref for refs in (step.refs, *step.gates) for ref in refs):
+            found[id] |= found[node]
+            if port and steps[node].may_fork:
+                first = steps[node].node_type.outputs[0].name
+                found[id].add((node, first if port == ORDER_PORT else port))
+    feeding = {ref.node for step in steps.values() for ref in step.refs}
+    return {
+        id: found[id]
+        for id, step in steps.items()
+        if step.node_type.effect is not Effect.NONE or id not in feeding
+    }
 
 
 def _with_insides(before: Project, moved: Moved) -> Moved:
