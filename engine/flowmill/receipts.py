@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from flowmill.messages import NodeError
@@ -84,6 +85,8 @@ class Receipts:
 
     load: Load = lambda name: {}
     save: Save = lambda notes: None
+    # The files that it has put in place.
+    files: set[Path] = field(default_factory=set)
     _now: int = field(default_factory=time.time_ns)
     _asked: Counter[str] = field(default_factory=Counter)
     _destinations: dict[str, Destination] = field(default_factory=dict)

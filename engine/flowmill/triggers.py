@@ -13,7 +13,7 @@ from flowmill.context import Context, Stopped
 from flowmill.execution.building import as_node_error
 from flowmill.execution.commands import Command
 from flowmill.execution.configuring import error_message
-from flowmill.execution.executor import TRIGGER_NOTES, Event, Executor
+from flowmill.execution.executor import Event, Executor
 from flowmill.execution.resolving import Resolved
 from flowmill.execution.view import View
 from flowmill.messages import FlowmillError
@@ -118,7 +118,8 @@ class Triggers:
 
     def _watch(self, found: Resolved, stop: threading.Event) -> None:
         id, store = found.step.id, self._executor.store
-        key = id + TRIGGER_NOTES
+        # No node's id holds a point, so these notes are apart from those of its executions.
+        key = f"{id}.trigger"
         while not stop.is_set():
             # An earlier watcher of this node may still be noting its last occasion.
             with self._turn:

@@ -306,3 +306,39 @@ def test_a_flowchart_gives_the_same_rows_flat_nested_and_streamed(rows, choices,
         assert_frame_equal(outcome(), flat)
         session.configure(outer, STREAMING)
         assert_frame_equal(outcome(), flat)
+
+
+@pytest.mark.parametrize("file_per", [[], ["n"]])
+def test_no_round_overwrites_the_file_of_another(session, tmp_path, file_per):
+    session.add("csv_export", {"path": "out.csv", "file_per": file_per}, id="export")
+    session.link(numbers(session, count=2), "export")
+    id = fold(session, "export", repeat="per_row")
+
+    assert [session.execute_all().wait().ok for _ in range(2)] == [bool(file_per)] * 2
+    assert file_per or "an earlier round" in said(session, id)
+    assert len(list(tmp_path.glob("out*.csv"))) == 1 + len(file_per)
+
+
+def test_merge_keeps_its_table_numbers_beside_a_branch_not_taken(session):
+    session.link(numbers(session), session.add("if_branch", {"condition": "1 = 0"}, id="if"))
+    session.link("if.then", session.add("merge", {"source_column": "from"}, id="merge"))
+    session.link("if.else", "merge")
+
+    assert session.execute_all().wait().ok
+    assert session.result("merge").to_polars()["from"].to_list() == [2] * 6
+
+
+def test_rows_that_went_in_before_a_failure_are_not_appended_again_after_folding(session):
+    probes(session, "source>check")
+    session.link("source", session.add("database_export", {"path": "x.db", "table": "t"}, id="db"))
+    inner = fold(session, "check", "db", **STREAMING)
+    FAILING.add("check")
+    session.execute_all().wait()
+    FAILING.clear()
+
+    fold(session, inner, kind="metanode")
+
+    assert session.continue_execution().wait().ok
+    session.add("database_source", {"path": "x.db", "table": "t"}, id="read")
+    session.execute("read").wait()
+    assert session.result("read").rows == 6

@@ -30,8 +30,6 @@ from flowmill.store.result import USABLE, Result
 from flowmill.store.store import Store
 from flowmill.variables import Variable, typed_value
 
-# No node's id holds a point, so a trigger's notes are apart from those of its executions.
-TRIGGER_NOTES = ".trigger"
 _log = logging.getLogger(__name__)
 
 
@@ -188,15 +186,9 @@ class Executor:
 
     def move_notes(self, moved: Mapping[str, str]) -> None:
         """What nodes remember, such as the files that they wrote or handled, follows their ids."""
-        notes = {
-            new + ending: self.store.notes(was + ending)
-            for was, new in moved.items()
-            for ending in ("", TRIGGER_NOTES)
-            if was != new
-        }
-        if any(notes.values()):
-            with contextlib.suppress(FlowmillError), self.store.writing():
-                self.store.save_notes(notes)
+        if moved:
+            with contextlib.suppress(FlowmillError):
+                self.store.move_notes(moved)
 
     def _fingerprints(self, view: View) -> dict[str, str]:
         """Like keys, but without results, which change as a run goes on."""

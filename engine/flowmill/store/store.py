@@ -246,6 +246,20 @@ class Store:
             with self.database.writing() as db:
                 db.executemany("REPLACE INTO notes VALUES (?, ?)", rows)
 
+    def move_notes(self, moved: Mapping[str, str]) -> None:
+        """What nodes, their triggers and their receipts remember follows them to new ids."""
+        query = "SELECT node, notes FROM notes"
+        found = ((*name.partition("."), notes) for name, notes in self.database.read(query))
+        rows = [
+            (id + dot + rest, moved[id] + dot + rest, notes)
+            for id, dot, rest, notes in found
+            if moved.get(id, id) != id
+        ]
+        if rows:
+            with self.writing(), self.database.writing() as db:
+                db.executemany("DELETE FROM notes WHERE node = ?", [row[:1] for row in rows])
+                db.executemany("REPLACE INTO notes VALUES (?, ?)", [row[1:] for row in rows])
+
     def forget_receipts(self, node: str) -> None:
         with self.database.writing() as db:
             db.execute(f"DELETE {_RECEIPTS}", (node,))

@@ -127,6 +127,7 @@ class SafeFiles:
             for target, draft in self._drafts.items():
                 with writing(target):
                     draft.replace(_behind_links(target))
+                self._context.receipts.files.add(target)
             self._context.notes["written"] = written | own
             self._context.notes.pop("placing", None)
         finally:
@@ -158,6 +159,12 @@ class SafeFiles:
         if placed and placed == self._fingerprint(target):
             self._context.notes["written"] = {**self._written(), key: placed}
         own = self._written().get(key)
+        if own and target in self._context.receipts.files:
+            raise NodeError(
+                f"{name} was written by an earlier round, whose rows would be lost.",
+                "Give each round a file of its own, or export after the component.",
+                setting="path",
+            )
         if self._if_exists == "fail":
             problem = f"{name} already exists."
         elif own is None:

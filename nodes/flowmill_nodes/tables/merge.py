@@ -35,7 +35,7 @@ class Merge(Node[MergeSettings]):
     section = "Tables"
     icon = "call-merge"
     keywords = ("concatenate", "union", "append", "stack", "vstack", "combine")
-    inputs = (TablePort("tables", many=True),)
+    inputs = (TablePort("tables", many=True, keeps_places=True),)
     outputs = (TablePort("merged"),)
     streamable = True
 
@@ -43,7 +43,9 @@ class Merge(Node[MergeSettings]):
     def summary(cls, settings: MergeSettings) -> str:
         return settings.match_columns.replace("_", " ")
 
-    def build(self, settings: MergeSettings, tables: list[Table]) -> Table:
+    def build(self, settings: MergeSettings, linked: list[Table | None]) -> Table:
+        numbers = [number for number, table in enumerate(linked, start=1) if table]
+        tables = [table for table in linked if table]
         if settings.match_columns != "by_name":
             tables = _renamed(tables, settings.match_columns == "by_position")
         names = list(dict.fromkeys(name for table in tables for name in table.schema))
@@ -53,7 +55,9 @@ class Merge(Node[MergeSettings]):
             if settings.columns == "shared":
                 tables, names = [table.select(shared) for table in tables], shared
         dtypes = {name: self._type_of(name, tables) for name in names}
-        tables = [converted(t, dtypes, f" of table {n}") for n, t in enumerate(tables, start=1)]
+        tables = [
+            converted(t, dtypes, f" of table {n}") for n, t in zip(numbers, tables, strict=True)
+        ]
         if source := settings.source_column:
             if source in names:
                 raise NodeError(
@@ -65,7 +69,7 @@ class Merge(Node[MergeSettings]):
                 table.with_columns({source: pl.lit(number, pl.Int64)}).select(
                     [source, *table.schema]
                 )
-                for number, table in enumerate(tables, start=1)
+                for number, table in zip(numbers, tables, strict=True)
             ]
         return Table.stack(tables)
 
