@@ -33,19 +33,16 @@ def test_equal_totals_tie(run_node):
 
 
 @pytest.mark.parametrize(
-    ("function", "given", "expected"),
+    ("given", "expected"),
     [
-        ("sum", amounts(ledger()), 0),
-        ("sum", [1e-20, 2e-20], 1e-20 + 2e-20),
-        ("sum", [1e15, 1.0, -1e15], 1),
-        ("sum", [1 / 3], 1 / 3),
-        ("mean", [0.1, 0.1, 0.1], 0.1),
-        ("median", [0.1, 0.2], 0.15),
-        ("percentile", [0.1, 0.2], 0.15),
+        (amounts(ledger()), 0),
+        ([1e-20, 2e-20], 1e-20 + 2e-20),
+        ([1e15, 1.0, -1e15], 1),
+        ([1 / 3], 1 / 3),
     ],
 )
-def test_a_group_s_figure_has_no_noise_and_loses_no_digit(run_node, function, given, expected):
-    settings = {"aggregations": [{"function": function, "column": "amount"}]}
+def test_a_sum_has_no_noise_and_loses_no_digit(run_node, given, expected):
+    settings = {"aggregations": [{"function": "sum", "column": "amount"}]}
 
     assert run_node("aggregate", settings, table=pl.DataFrame({"amount": given})).item() == expected
 

@@ -69,7 +69,7 @@ def _sum(values: Values) -> pl.Expr:
     if values.dtype == pl.Boolean:
         return values.if_any(values.column.sum().cast(pl.Int64))
     if values.dtype.is_float():
-        return values.if_any(_steady_sum(values.column))
+        return values.if_any(without_noise(_steady_sum(values.column), values.column.abs().sum()))
     if not values.dtype.is_integer():
         return values.if_any(values.column.sum())
     wide = values.if_any(values.column.cast(pl.Int128).sum())
@@ -84,26 +84,14 @@ def _steady_sum(numbers: pl.Expr) -> pl.Expr:
     """
     coarse = (numbers + _COARSENER) - _COARSENER
     # What is left of an infinite number is NaN.
-    total = coarse.sum() + (numbers - coarse).sum().fill_nan(0)
-    return without_noise(total, numbers.abs().sum())
-
-
-def _tidied(result: pl.Expr) -> pl.Expr:
-    """`without_noise`, in such a way that Polars computes the result once."""
-
-    def tidy(given: pl.Series) -> pl.Series:
-        return pl.select(without_noise(pl.lit(given), pl.lit(given).abs())).to_series()
-
-    return result.map_batches(tidy, pl.Float64, is_elementwise=True)
-
-
-def _between(values: Values, result: pl.Expr) -> pl.Expr:
-    return _tidied(result) if values.dtype.is_numeric() else result
+    return coarse.sum() + (numbers - coarse).sum().fill_nan(0)
 
 
 def _mean(values: Values) -> pl.Expr:
-    if values.dtype.is_float() or values.dtype.is_decimal():
-        return _tidied(_sum(values).cast(pl.Float64) / values.column.count())
+    if values.dtype.is_float():
+        return values.if_any(_steady_sum(values.column)) / values.column.count()
+    if values.dtype.is_decimal():
+        return _sum(values).cast(pl.Float64) / values.column.count()
     return values.column.mean()
 
 
@@ -138,7 +126,7 @@ _ON_A_SCALE: tuple[TypeName, ...] = (*_AMOUNTS, "date", "datetime", "time")
 AGGREGATES: dict[AggregateName, AggregateFunction] = {
     "sum": AggregateFunction("Sum", _sum, (*_AMOUNTS, "boolean")),
     "mean": AggregateFunction("Mean", _mean, (*_ON_A_SCALE, "boolean")),
-    "median": AggregateFunction("Median", lambda v: _between(v, v.column.median()), _ON_A_SCALE),
+    "median": AggregateFunction("Median", lambda v: v.column.median(), _ON_A_SCALE),
     "min": AggregateFunction("Minimum", lambda v: _extreme(v, largest=False)),
     "max": AggregateFunction("Maximum", lambda v: _extreme(v, largest=True)),
     "count": AggregateFunction("Count", lambda v: v.column.count().cast(pl.Int64)),
@@ -154,9 +142,7 @@ AGGREGATES: dict[AggregateName, AggregateFunction] = {
         "Mode", lambda v: v.column.drop_nulls().mode(maintain_order=True).first()
     ),
     "percentile": AggregateFunction(
-        "Percentile",
-        lambda v: _between(v, v.column.quantile(v.percent / 100, "linear")),
-        _ON_A_SCALE,
+        "Percentile", lambda v: v.column.quantile(v.percent / 100, "linear"), _ON_A_SCALE
     ),
     "deviation": AggregateFunction("Deviation", lambda v: v.column.std(), NUMERIC),
     "population_deviation": AggregateFunction(
