@@ -143,3 +143,17 @@ def test_running_imports_no_qt_and_listing_nodes_nothing_heavy(project):
     heavy = {"polars", "numpy", "pyarrow", "pandas", "matplotlib", "sklearn", "PySide6"}
     assert not imported_by(call.format(["nodes", "--json"])) & heavy
     assert {"type", "title", "section", "settings"} <= as_json("nodes", "--json")[0].keys()
+
+
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_a_new_process_reads_a_long_file_to_its_last_row(project, options):
+    rows = SALES + "Rice,2,0.5,2024-02-01 00:00:00,true\n" * 60_000
+    sales = project.with_name("sales.csv")
+
+    sales.write_text(rows + "Late,many,1.5,,\n", encoding="utf-8")
+    flowmill("run", project, *options)
+    written = project.with_name("out.csv").read_text(encoding="utf-8").splitlines()
+    assert (len(written), written[-1]) == (60_004, "Late,many,1.5,,")
+
+    sales.write_bytes(rows.encode() + b"Caf\xe9,1,1,,\n")
+    assert "not UTF-8" in flowmill("run", project, *options, status=1).stderr

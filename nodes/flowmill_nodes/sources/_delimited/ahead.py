@@ -24,7 +24,9 @@ class Ahead(Iterator[ItemT]):
         )
 
     def __next__(self) -> ItemT:
-        if not self._pool or (item := self._coming.popleft().result()) is None:
+        if not self._pool:
+            raise ValueError("closed before its end")
+        if (item := self._coming.popleft().result()) is None:
             raise StopIteration
         if len(self._coming) < self._ready:
             self._coming.append(self._pool.submit(next, self._items, None))

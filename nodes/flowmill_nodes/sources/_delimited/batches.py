@@ -157,14 +157,14 @@ def file_batches(
     def surveyed() -> Generator[tuple[bytes, Survey | None], None, None]:
         nonlocal progress
         with closing(begun or file_blocks(path, encoding, splitter.layout, size)) as blocks:
-            for block, progress in blocks:  # noqa: B007
+            for block, share in blocks:
+                progress = share
                 yield block, splitter.survey(block)
 
+    # Reading and surveying take one core, so they go on while Polars parses the block before.
+    coming = ahead(surveyed()) if size > HEAD_BYTES else surveyed()
     with reading_text(path, encoding):
-        # Reading and surveying take one core, so they go on while Polars parses the block before.
-        for batch in splitter.surveyed_batches(
-            ahead(surveyed()) if size > HEAD_BYTES else surveyed()
-        ):
+        for batch in splitter.surveyed_batches(coming):
             batch.progress = progress
             yield batch
 
