@@ -9,10 +9,9 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from flowmill.messages import NodeError
@@ -85,11 +84,20 @@ class Receipts:
 
     load: Load = lambda name: {}
     save: Save = lambda notes: None
-    # The files that it has put in place.
-    files: set[Path] = field(default_factory=set)
+    # By node: the files, sheets and tables that it has replaced as a whole.
+    replaced: defaultdict[str, set[object]] = field(default_factory=lambda: defaultdict(set))
     _now: int = field(default_factory=time.time_ns)
     _asked: Counter[str] = field(default_factory=Counter)
     _destinations: dict[str, Destination] = field(default_factory=dict)
+
+    def replace_once(self, node_id: str, place: object, name: str, kind: str) -> None:
+        """Call before replacing a file, sheet or table. Refuses if an earlier round has."""
+        if place in self.replaced[node_id]:
+            raise NodeError(
+                f'The {kind} "{name}" was written by an earlier round, whose rows would be lost.',
+                f"Give each round a {kind} of its own, or export after the component.",
+            )
+        self.replaced[node_id].add(place)
 
     def destination(self, name: str) -> Destination:
         if name not in self._destinations:

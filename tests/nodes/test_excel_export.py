@@ -196,3 +196,12 @@ def test_sheets_are_not_replaced_in_a_file_that_is_no_workbook(export, book):
 
     assert "not a workbook" in outcome.errors[0]
     assert book.read_text() == "a,b"
+
+
+def test_a_sheet_for_each_of_no_groups_replaces_no_sheet(export, book):
+    export(SALES)
+
+    outcome = export(SALES.clear(), sheet_per=["region"], if_exists="replace_sheets")
+
+    assert outcome.state == "done"
+    assert values(book)[1:] == [["North", 1], ["South", 2], ["North", 3]]

@@ -109,7 +109,8 @@ class SafeFiles:
         """Files of this node's earlier executions that this one leaves as they are."""
         now = {self._key(target) for target in self._drafts}
         paths = [self._context.folder / key for key in self._written() if key not in now]
-        return [path for path in paths if os.path.exists(path)]
+        rounds = self._context.receipts.replaced[self._context.node_id]
+        return [p for p in paths if os.path.exists(p) and _behind_links(p) not in rounds]
 
     def _put_in_place(self) -> None:
         while not _placing.acquire(timeout=0.1):
@@ -127,17 +128,22 @@ class SafeFiles:
             for target, draft in self._drafts.items():
                 with writing(target):
                     draft.replace(_behind_links(target))
-                self._context.receipts.files.add(target)
             self._context.notes["written"] = written | own
             self._context.notes.pop("placing", None)
         finally:
             _placing.release()
 
     def _make_ready(self, target: Path) -> str:
+        context, place = self._context, _behind_links(target)
         with writing(target):
             self._check(target)
             if target in self._last_steps:
                 self._last_steps[target]()
+            else:
+                if not place.exists():
+                    # A script may have moved an earlier round's file away.
+                    context.receipts.replaced[context.node_id].discard(place)
+                context.receipts.replace_once(context.node_id, place, target.name, "file")
             with self._drafts[target].open("r+b") as file:
                 os.fsync(file.fileno())
             return self._fingerprint(self._drafts[target])
@@ -159,12 +165,6 @@ class SafeFiles:
         if placed and placed == self._fingerprint(target):
             self._context.notes["written"] = {**self._written(), key: placed}
         own = self._written().get(key)
-        if own and target in self._context.receipts.files:
-            raise NodeError(
-                f"{name} was written by an earlier round, whose rows would be lost.",
-                "Give each round a file of its own, or export after the component.",
-                setting="path",
-            )
         if self._if_exists == "fail":
             problem = f"{name} already exists."
         elif own is None:

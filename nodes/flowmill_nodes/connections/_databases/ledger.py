@@ -18,6 +18,9 @@ class Write:
         self._overwrites = mode not in ("append", "create")
         where = database.connection.path or database.connection.name
         self._to = context.receipts.destination(f'table "{name}" in "{where}"')
+        if mode in ("replace", "recreate"):
+            table = name if database.connection.kind == "postgresql" else name.casefold()
+            context.receipts.replace_once(context.node_id, (where, table), name, "table")
         # Create fails in its second round, and is then changed to Append.
         content = self._to.name, mode if self._overwrites else "append"
         next_for = partial(context.receipts.next_for, to=self._to, overwrites=self._overwrites)

@@ -53,7 +53,8 @@ class Workbooks:
             take = functools.partial(self._take, tables, position)
             row_count += for_each_group(table, keys, take)
         for book in self._books.values():
-            if not book.named:
+            # A new workbook needs a sheet. In an old one, it could replace somebody's Sheet1.
+            if not book.named and not (self._keeps_sheets and book.target.exists()):
                 self._take(tables, min(tables), (), pl.DataFrame())
             if not self._keeps_sheets:
                 with writing(book.target):
@@ -82,9 +83,12 @@ class Workbooks:
 
     def _book(self, group: Group) -> _Workbook:
         if group not in self._books:
-            target = self._paths.path_for(group)
+            context, target = self._context, self._paths.path_for(group)
 
             def add_to_what_is_there() -> None:
+                for name in named:
+                    place = target.resolve(), name.casefold()
+                    context.receipts.replace_once(context.node_id, place, name, "sheet")
                 write_workbook(draft, named, target if target.exists() else None)
 
             named: dict[str, Sheet] = {}
