@@ -1,9 +1,12 @@
 """Executing again after a failure neither doubles nor loses what was written or sent."""
 
+import datetime as dt
+import email
 import json
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import polars as pl
@@ -159,3 +162,36 @@ def test_a_post_that_a_new_delete_may_have_undone_is_refused_once(shop, session)
     assert "may be gone" in errors(session)[0]
     assert not errors(session)
     assert shop.items == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("export", "name"), [("excel_export", "{}.xlsx"), ("report_export", "{}.pdf")]
+)
+def test_a_mail_whose_attachment_is_exported_anew_goes_out_once(session, mails, export, name):
+    def rows(second):
+        return {"cells": f"to\tfile\na@x.org\t{name.format('a')}\n{second}\t{name.format('b')}"}
+
+    inner = [session.add(export, {"path": {"variable": "file"}}, id="export")]
+    if export == "report_export":
+        inner.append(session.add("report", {}))
+        session.link(inner[-1], "export")
+    session.link(session.add("table_input", rows("unknown@x.org"), id="rows"), inner[-1])
+    session.add("send_email", {"connection": "mail", "to": {"variable": "to"}}, id="mail")
+    session.link("export", "mail.files")
+    repeat(session, [*inner, "mail"])
+    assert errors(session)
+    # A zip archive tells the time in steps of two seconds.
+    time.sleep(2)
+    session.configure("rows", rows("b@x.org"))
+
+    assert not errors(session)
+    assert [mail.rcpt_tos for mail in mails] == [["a@x.org"], ["b@x.org"]]
+
+
+def test_an_attached_table_may_have_any_column_names(execute_node, mails):
+    table = pl.DataFrame({"*": ["=1"], "^at$": [dt.time(9, 30)]})
+    outcome = execute_node("send_email", {"connection": "mail", "to": "a@x.org"}, tables=table)
+
+    assert not outcome.errors
+    attached = email.message_from_bytes(mails[0].content).get_payload(1).get_payload(decode=True)
+    assert attached.decode("utf-8-sig").split() == ["*,^at$", "'=1,09:30:00"]

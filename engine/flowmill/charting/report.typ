@@ -2,7 +2,8 @@
 #let report = json("report.json")
 #let (muted, accent, tint, faint) = ("#626b7c", "#0072b2", "#f0f5fa", "#e3e6ec").map(rgb)
 
-#set document(title: report.title)
+// Undated, since a mail is known by its attachments' bytes.
+#set document(title: report.title, date: none)
 #set text(font: "DejaVu Sans", size: 9.5pt, fill: rgb("#1d2330"))
 #set par(leading: 0.7em)
 #set page(

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Literal
 from flowmill import Artifact, Context, NodeError, Table, counted, pl
 from flowmill.charting.files import chart_file, report_file
 from flowmill.charting.fonts import warn_of_boxes
-from flowmill.table.names import unused_name
+from flowmill.table.names import unused_name, with_field_names
 from flowmill_nodes._templates import Ready, Template, spelled
 from flowmill_nodes.exports._csv_writer import CsvStyle, CsvWriter, FormulaGuard
 
@@ -114,7 +114,7 @@ class Letter:
             writer = CsvWriter(file, style)
 
             def write(rows: pl.DataFrame) -> None:
-                writer.write(rows)
+                writer.write(with_field_names(rows))
                 self._make_room(file.stat().st_size)
 
             table.for_each_batch(write)
@@ -139,11 +139,10 @@ class Letter:
         name = f"{report.info.get('title') or 'report'}.{ending}"
         if ending == "pdf":
             warn_of_boxes(self._context, report)
-        # A PDF holds the time at which it was made.
-        self._attach(name, report_file(report, ending), meaning=report.data)
+        self._attach(name, report_file(report, ending))
 
-    def _attach(self, name: str, content: bytes, meaning: bytes = b"") -> None:
-        self._digest.update(meaning or content)
+    def _attach(self, name: str, content: bytes) -> None:
+        self._digest.update(content)
         self._make_room(len(content))
         self._size += len(content)
         file = Path(re.sub(r"[\x00-\x1f\x85\u2028\u2029/\\?]", "_", name))

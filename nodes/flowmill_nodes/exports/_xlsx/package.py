@@ -118,7 +118,9 @@ class _Package:
 
     def _write_edited(self, new: zipfile.ZipFile, name: str) -> None:
         self._edit(name)
-        new.writestr(name, self._edited.pop(name).toxml("UTF-8", standalone=True))
+        # `writestr` would add the time, and a mail is known by its attachments' bytes.
+        with new.open(name, "w") as file:
+            file.write(self._edited.pop(name).toxml("UTF-8", standalone=True))
 
     def _edit(self, name: str) -> Element:
         if name not in self._edited:
