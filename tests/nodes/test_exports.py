@@ -264,3 +264,11 @@ def test_json_keeps_every_digit_and_tells_of_infinity(execute_node, tmp_path):
         {"exact": None, "ratio": Decimal("0.1"), "at": None},
     ]
     assert '1 value of "ratio"' in outcome.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["out.json.gz", "out.jsonl.gz"])
+def test_json_under_a_packed_name_is_packed(run_node, tmp_path, name):
+    run_node("json_export", {"path": name}, table=ORDERS)
+
+    assert gzip.decompress((tmp_path / name).read_bytes())[:1] == (b"{" if "l" in name else b"[")
+    assert run_node("json_source", {"path": name}).equals(ORDERS)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import gzip
 import io
 import secrets
 from collections import Counter
@@ -27,7 +28,7 @@ from flowmill_nodes.exports._settings import DateInName, FilePer, IfExists
 
 class JsonExportSettings(ExportSettings):
     path: Annotated[ProjectPath, Editor("output_file", only=(".jsonl", ".ndjson", ".json"))] = (
-        Field(title="File", description="The file to write.")
+        Field(title="File", description="The file to write. A name ending in .gz compresses it.")
     )
     if_exists: IfExists = "replace_own"
     layout: Literal["automatic", "lines", "array"] = Field(
@@ -54,11 +55,14 @@ class JsonExport(FileExport[JsonExportSettings]):
     streamable = True
 
     def run(self, settings: JsonExportSettings, table: Table) -> Artifact:
-        by_ending = "array" if settings.path.suffix.lower() == ".json" else "lines"
+        ending = settings.path.name.lower()
+        by_ending = "array" if ending.endswith((".json", ".json.gz")) else "lines"
         layout = by_ending if settings.layout == "automatic" else settings.layout
         lost: Counter[str] = Counter()
         output = export_rows(
-            table, settings, lambda draft: _JsonWriter(draft, layout == "array", lost)
+            table,
+            settings,
+            lambda draft: _JsonWriter(draft, layout == "array", ending.endswith(".gz"), lost),
         )
         for name, count in (+lost).items():
             self.context.warn(
@@ -69,9 +73,10 @@ class JsonExport(FileExport[JsonExportSettings]):
 
 
 class _JsonWriter:
-    def __init__(self, draft: Path, as_array: bool, lost: Counter[str]) -> None:
+    def __init__(self, draft: Path, as_array: bool, gzipped: bool, lost: Counter[str]) -> None:
         self._draft = draft
         self._as_array = as_array
+        self._gzipped = gzipped
         self._lost = lost
         self._begun = False
         # Polars quotes decimals. This marks the quotes to take off again.
@@ -90,12 +95,15 @@ class _JsonWriter:
             data = data.replace(b'"<' + mark, b"").replace(mark + b'>"', b"")
         if self._as_array:
             data = (b",\n" if self._begun else b"[\n") + data[:-1].replace(b"\n", b",\n")
-        append(self._draft, data)
+        self._append(data)
         self._begun = True
 
     def close(self) -> None:
         if self._as_array:
-            append(self._draft, b"\n]\n" if self._begun else b"[]\n")
+            self._append(b"\n]\n" if self._begun else b"[]\n")
+
+    def _append(self, data: bytes) -> None:
+        append(self._draft, gzip.compress(data, 3, mtime=0) if self._gzipped else data)
 
     def _spelled(self, value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         if dtype.is_decimal():
