@@ -1,3 +1,4 @@
+import gzip
 from datetime import date
 
 import polars as pl
@@ -100,3 +101,27 @@ def test_files_of_other_kinds_are_stacked_too(execute_node, tmp_path):
 def test_a_folder_without_matching_files_is_refused(execute_node, tmp_path):
     (tmp_path / "in").mkdir()
     assert "No file" in execute_node("folder_source", {"path": "in"}).errors[0]
+
+
+def test_packed_json_in_a_folder_is_not_read_as_csv(run_node, tmp_path):
+    fill(tmp_path / "in", {"a.csv": "k,n\na,1\n"})
+    (tmp_path / "in/b.jsonl.gz").write_bytes(gzip.compress(b'{"k": "b", "n": 2}\n'))
+    table = run_node("folder_source", {"path": "in"})
+    assert table.rows() == [("a.csv", "a", 1), ("b.jsonl.gz", "b", 2)]
+
+
+def test_databases_and_kept_results_in_a_folder_are_passed_over(execute_node, tmp_path):
+    fill(tmp_path, {"a.csv": "n\n1\n", "Thumbs.db": "x"})
+    for _ in range(2):
+        outcome = execute_node("folder_source", {"path": ".", "subfolders": True})
+        assert outcome["table"].rows() == [("a.csv", 1)]
+        assert "Thumbs.db" in outcome.text and "flowmill-data" not in outcome.text
+
+
+def test_fixing_one_type_in_a_folder_leaves_the_other_columns_alone(execute_node, tmp_path):
+    (tmp_path / "in").mkdir()
+    pl.DataFrame({"n": [1], "code": ["01/02/03"]}).write_parquet(tmp_path / "in/a.parquet")
+    types = [{"column": "n", "type": "text"}]
+    outcome = execute_node("folder_source", {"path": "in", "types": types})
+    assert outcome["table"].rows() == [("a.parquet", "1", "01/02/03")]
+    assert not outcome.warnings

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +13,18 @@ from flowmill.values.text import as_text
 from flowmill_nodes.sources._delimited.batches import ENDINGS
 from flowmill_nodes.sources._delimited.many_files import ManyFiles, naming, pass_on
 from flowmill_nodes.sources._reading.columns import listed
-from flowmill_nodes.sources._reading.settings import Encoding, ReadingSettings, Separator
+from flowmill_nodes.sources._reading.settings import (
+    ColumnType,
+    Encoding,
+    ReadingSettings,
+    Separator,
+)
 from flowmill_nodes.sources._reading.table import OUTPUTS, Batch, Reader, locate, problem_schema
 from flowmill_nodes.tables.merge import Merge, MergeSettings
+
+# Hidden files, Excel's lock files and a project's kept results.
+_PASSED_OVER = re.compile(r"(^|/)(\.|~\$)|\.flowmill-data/")
+_PACKED_JSON = (".json.gz", ".jsonl.gz", ".ndjson.gz")
 
 
 class _FolderSettings(NodeSettings):
@@ -67,7 +77,7 @@ class FolderSource(Node[FolderSourceSettings]):
         parts = [texts.tables()] if texts else []
         others = {name: path for name, path in paths.items() if not _is_text(path)}
         sources = {path.suffix: path for path in others.values()}
-        kinds = {suffix: registry.source_for(path) for suffix, path in sources.items()}
+        kinds = {suffix: _source_for(path) for suffix, path in sources.items()}
         if unknown := [name for name, path in others.items() if not kinds[path.suffix]]:
             self.context.warn(f'Skipped files of unknown kinds: {listed(unknown)}. Set "Pattern".')
         for name, path in others.items():
@@ -95,8 +105,7 @@ class FolderSource(Node[FolderSourceSettings]):
         paths = {
             name: found[name]
             for name in sorted(found, key=lambda name: (name.casefold(), name))
-            if not any(part.startswith((".", "~$")) for part in name.split("/"))
-            and found[name].is_file()
+            if not _PASSED_OVER.search(name) and found[name].is_file()
         }
         if not paths:
             problem = f'No file in "{folder}" matches "{settings.pattern}".'
@@ -169,12 +178,20 @@ def _with_types(
     def batches(_: object) -> Generator[Batch, None, None]:
         yield batch
 
-    plain = settings.model_copy(update={"decimal_mark": "point"})
+    texts = (name for name, dtype in frame.schema.items() if dtype == pl.String)
+    types = [*settings.types, *(ColumnType(column=n, type="text") for n in texts if n not in fixed)]
+    plain = settings.model_copy(update={"decimal_mark": "point", "types": types})
     return Reader(context, plain, batch, batches, text_stays_text=True).tables()
 
 
 def _is_text(path: Path) -> bool:
-    return path.suffix.lower() in ENDINGS
+    return path.suffix.lower() in ENDINGS and not path.name.lower().endswith(_PACKED_JSON)
+
+
+def _source_for(path: Path) -> registry.NodeType | None:
+    """A database is no single table, and is read only by executing its own node."""
+    kind = registry.source_for(path)
+    return kind if hasattr(kind, "build") else None
 
 
 def _in_any_case(pattern: str) -> str:
