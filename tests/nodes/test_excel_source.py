@@ -97,6 +97,18 @@ def test_results_that_excel_has_yet_to_recalculate_bring_a_warning(read, book):
     assert "out of date" in read().warnings[0]
 
 
+def test_the_zero_that_a_library_saves_for_every_formula_is_no_result(read, book):
+    with xlsxwriter.Workbook(book) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_column(0, 0, ["total", 0, "=1+1"])
+        sheet.write_formula(3, 0, "=1+2", value=3)
+
+    outcome = read()
+
+    assert outcome["table"]["total"].to_list() == [0, None, 3]
+    assert outcome["problems"]["line"].to_list() == [3]
+
+
 def test_a_negative_time_is_not_read_as_a_time_of_day(save, read):
     def as_times(workbook):
         for cell in workbook.active["A"]:

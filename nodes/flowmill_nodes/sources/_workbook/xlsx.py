@@ -27,6 +27,7 @@ _FORMULA_WITHOUT_RESULT = re.compile(
     rb'<c (r="\w+")(?![^>]*t="str"[^>]*><f[^>]*(?:/>|>[^<]*</f>)<v)[^>]*>'
     rb"<f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>"
 )
+_FORMULA_WITH_ZERO = re.compile(rb'<c (r="\w+")[^>]*><f[^>]*>[^<]*</f><v>0</v></c>')
 _NEGATIVE = re.compile(
     rb'<c r="([A-Z]+)(\d+)"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>(-\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)<'
 )
@@ -77,6 +78,12 @@ class Xlsx:
     def awaits_recalculation(self) -> bool:
         return self._is_set("calcPr", "fullCalcOnLoad")
 
+    @property
+    def _has_placeholders(self) -> bool:
+        """XlsxWriter, which pandas and Polars write with, saves 0 as every formula's result."""
+        mark = self._book.find("{*}calcPr[@calcId='124519']")
+        return mark is not None and self.awaits_recalculation
+
     def _is_set(self, element: str, attribute: str) -> bool:
         return any(
             e.get(attribute) in ("1", "true") for e in self._book.iterfind(f"{{*}}{element}")
@@ -122,6 +129,8 @@ class Xlsx:
                 pieces.append(Piece(sheet, path, str(number), has_formulas, len(xml)))
                 if has_formulas and re.search(rb"</f>(?:<v ?/>|<v></v>)?</c>", xml):
                     xml = _FORMULA_WITHOUT_RESULT.sub(_AS_ERROR, xml)
+                if has_formulas and self._has_placeholders:
+                    xml = _FORMULA_WITH_ZERO.sub(_AS_ERROR, xml)
                 new.writestr(f"xl/worksheets/{number}.xml", xml)
             if pieces:
                 self._add_other_parts(new, range(1, len(pieces) + 1))
