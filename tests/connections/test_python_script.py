@@ -101,3 +101,8 @@ def test_checking_and_previewing_run_no_code(session, tmp_path):
     session.inspector.preview(session.view, "script")
     assert list(session.inspector.problems(session.view)) == ["broken"]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("rows", [TABLE.clear(), TABLE.tail(1)])
+def test_columns_without_a_value_keep_their_types_through_pandas(run_node, rows):
+    assert_frame_equal(run_node("python_script", {}, tables=rows), rows)

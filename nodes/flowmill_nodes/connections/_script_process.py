@@ -70,6 +70,8 @@ def _limit_memory(megabytes: int | None) -> None:
 
 def _run(folder: Path, task: dict[str, Any]) -> dict[str, Any]:
     tables = [_input(folder / f"input{n}", task["library"]) for n in range(task["inputs"])]
+    files = sorted(folder.glob("input*"), reverse=True)
+    given = {f.name: f.type for file in files for f in pa.ipc.open_file(str(file)).schema}
     variables = {name: typed_value(name, *given) for name, given in task["variables"].items()}
     # As a module of its own, so that dataclasses and pickle find what the script defines.
     script = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -86,7 +88,7 @@ def _run(folder: Path, task: dict[str, Any]) -> dict[str, Any]:
             raise
     for name in ("output", "output2"):
         if names.get(name) is not None:
-            rows = _output(name, names[name])
+            rows = _output(name, names[name], given)
             with pa.ipc.new_file(str(folder / name), rows.schema) as file:
                 file.write_table(rows)
     outcome: dict[str, Any] = {"warnings": []}
@@ -116,7 +118,8 @@ def _input(path: Path, library: str) -> Any:
     return pd.DataFrame(columns).copy()
 
 
-def _output(name: str, value: Any) -> Any:
+def _output(name: str, value: Any, given: dict[str, Any]) -> Any:
+    """`given` has the types of the inputs' columns."""
     library = type(value).__module__.partition(".")[0]
     if isinstance(value, pa.Table):
         return value
@@ -137,6 +140,9 @@ def _output(name: str, value: Any) -> Any:
         if title in columns:
             raise Unusable(f'{name} has several columns named "{title}".')
         columns[title] = _column(title, values)
+        if title in given and columns[title].type == pa.null():
+            # pandas knows dates, times and decimals only by their values.
+            columns[title] = pa.nulls(len(values), given[title])
     return pa.table(columns)
 
 
