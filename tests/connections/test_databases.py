@@ -3,6 +3,7 @@ import socket
 import sqlite3
 import sys
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
@@ -15,6 +16,8 @@ from flowmill.variables import type_of
 from flowmill_nodes.connections import try_out
 from flowmill_nodes.connections.database_source import DatabaseSource, DatabaseSourceSettings
 from harness import add_given
+
+BERLIN = ZoneInfo("Europe/Berlin")
 
 
 def on(*kinds):
@@ -243,6 +246,15 @@ def test_a_failed_recreation_keeps_the_old_table_and_leaves_no_other(database, e
         ("INTEGER", "7", "007"),
         ("DOUBLE PRECISION", 2**40, 2**53 + 1),
         ("DATE", dt.datetime(2024, 1, 1), dt.datetime(2024, 1, 1, 12)),
+        ("DATE", "2024-01-01 00:00:00", "2024-01-01 10:30:00"),
+        ("TIME", "10:30:00", "2024-01-01 10:30:00"),
+        ("TIME", dt.time(1), dt.datetime(2024, 1, 1, 1)),
+        ("TIME", "10:30:00", "10:30:00+02:00"),
+        ("TIMESTAMP", "2024-01-01 10:30:00.000", "2024-01-01 10:30:00.0000001"),
+        ("BIGINT", "-7", "+4930123"),
+        ("BIGINT", "0", "0x1F"),
+        ("BIGINT", "12", "1_2"),
+        ("DOUBLE PRECISION", "1.5e3", "12E3"),
     ],
 )
 def test_a_value_that_the_column_would_change_is_refused(
@@ -258,6 +270,32 @@ def test_a_value_that_the_column_would_change_is_refused(
     assert first.state == "done", first.text
     assert "would change the value" in second.text
     assert len(database.rows()) == 1
+
+
+@pytest.mark.parametrize(
+    ("database", "declared", "value", "stored"),
+    [
+        ("sqlite", "TEXT", 0.1 + 0.2, "0.30000000000000004"),
+        ("sqlite", "STRING", "+44 20", "+44 20"),
+        ("sqlite", "STRING", "007", None),
+        ("sqlite", "UUID", "1" * 32, None),
+        ("sqlite", "MONEY", Decimal("12345678901234567890.25"), None),
+        ("duckdb", "TIMESTAMP", "2024-01-01 10:30:00+02:00", None),
+        ("duckdb", "BOOLEAN", 1, True),
+        ("duckdb", "BOOLEAN", 5, None),
+        ("duckdb", "DATE", dt.datetime(2024, 1, 1, tzinfo=BERLIN), dt.date(2024, 1, 1)),
+    ],
+    indirect=["database"],
+)
+def test_a_column_of_another_type_gets_the_value_or_nothing(
+    database, execute_node, declared, value, stored
+):
+    database.sql(f"CREATE TABLE {database.table} (v {declared})")
+    outcome = execute_node(
+        "database_export", database.settings(), table=pl.DataFrame({"v": [value]})
+    )
+    assert database.rows() == ([] if stored is None else [(stored,)])
+    assert ("would change the value" in outcome.text) == (stored is None)
 
 
 @on("postgresql")
@@ -425,8 +463,7 @@ def test_sql_joins_its_inputs_and_keeps_their_types(run_node):
     tables = [orders((1, "pen"), (2, "ink")), pl.DataFrame({"id": [1, 1, 2], "n": [2, 3, 4]})]
     result = run_node("sql_query", {"query": query, "names": ["orders", "sold"]}, tables=tables)
     assert_frame_equal(result, pl.DataFrame({"item": ["ink", "pen"], "total": [4, 5]}))
-    expected = AWKWARD.with_columns(pl.col("zoned").dt.convert_time_zone("UTC"))
-    assert_frame_equal(run_node("sql_query", {}, tables=[AWKWARD]), expected)
+    assert_frame_equal(run_node("sql_query", {}, tables=[AWKWARD]), AWKWARD)
 
 
 @pytest.mark.parametrize(
@@ -464,3 +501,19 @@ def test_sql_tells_its_columns_before_it_runs(session):
         "twice",
     ]
     assert session.inspector.preview(session.view, "sql").outputs["result"].rows() == [("pen", 2)]
+
+
+def test_sql_counts_a_moment_on_the_day_of_its_own_zone(run_node):
+    table = pl.DataFrame({"paid": [dt.datetime(2024, 1, 1, 0, 30, tzinfo=BERLIN)]})
+    query = "SELECT paid, paid::DATE AS day FROM input1 WHERE paid >= '2024-01-01'"
+    result = run_node("sql_query", {"query": query}, tables=table)
+    assert_frame_equal(result, table.with_columns(day=dt.date(2024, 1, 1)))
+
+
+def test_names_that_sql_would_mix_up_are_refused(execute_node):
+    twins = pl.DataFrame({"id": [1], "ID": [2]})
+    outcome = execute_node("sql_query", {"query": 'SELECT "ID" FROM input1'}, tables=twins)
+    assert '"id" and "ID"' in outcome.errors[0]
+    tables = [orders((1, "pen")), orders((2, "ink"))]
+    for names in (["sold", "Sold"], ["sold", "input1"]):
+        assert "more than one" in execute_node("sql_query", {"names": names}, tables=tables).text

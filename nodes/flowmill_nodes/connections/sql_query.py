@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import string
 from typing import Annotated
 
 from pydantic import Field
@@ -22,6 +23,7 @@ from flowmill_nodes.connections._databases.spool import spooled
 from flowmill_nodes.connections._waiting import TookTooLong, interrupting
 
 _SECONDS_FOR_A_PREVIEW = 3
+_AS_SQL_COMPARES = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 Inputs = list[Table | None]
 
 
@@ -75,15 +77,20 @@ class SqlQuery(Node[SqlQuerySettings]):
         context = self.context
         in_memory = Connection(name=self.title, kind="duckdb", path=":memory:")
         database = Driver(context, Login(in_memory), writing=False)
-        database.open_sealed()
+        database.open_sealed(zone=self._zone(tables))
         linked = inputs_by_number(context, "tables", tables, settings.vacant_inputs)
+        taken: dict[str, int] = {}
         for number, table in linked.items():
             if table is None:
                 context.info(f"There is no input{number}, since its branch was not taken.")
                 continue
+            _check_names(table, number)
             rows = pl.DataFrame(schema=dict(table.schema)) if limit == 0 else table.collect()
             shared = rows.to_arrow()
             for name in (f"input{number}", *settings.names[number - 1 : number]):
+                if taken.setdefault(name.translate(_AS_SQL_COMPARES), number) != number:
+                    problem = f'"{name}" is the name of more than one input.'
+                    raise NodeError(problem, "Give each a name of its own.", setting="names")
                 database.link.register(name, shared)
         with interrupting(context, database.interrupt, wait):
             try:
@@ -92,3 +99,19 @@ class SqlQuery(Node[SqlQuerySettings]):
                 detail = " ".join(database.detail(error).split()).rstrip(".")
                 remedy = "Correct it. It can read only input1, input2 and so on."
                 raise NodeError(f"The query failed: {detail}.", remedy, setting="query") from None
+
+    def _zone(self, tables: Inputs) -> str:
+        """DuckDB reads days and hours off one clock, whatever a column's own zone is."""
+        dtypes = (dtype for table in tables if table for dtype in table.schema.values())
+        zones = {zone for dtype in dtypes if (zone := getattr(dtype, "time_zone", None))}
+        if len(zones) > 1:
+            self.context.info("The inputs have several time zones, so the query sees UTC.")
+        return zones.pop() if len(zones) == 1 else "UTC"
+
+
+def _check_names(table: Table, number: int) -> None:
+    seen: dict[str, str] = {}
+    for name in table.columns:
+        if (twin := seen.setdefault(name.translate(_AS_SQL_COMPARES), name)) != name:
+            problem = f'SQL cannot tell the columns "{twin}" and "{name}" of input{number} apart.'
+            raise NodeError(problem, "Rename one of them first.")

@@ -24,7 +24,9 @@ class Driver(Database):
         self.open_sealed(str(self.own_file()), read_only=not self.writing)
         self.link.begin()
 
-    def open_sealed(self, path: str = ":memory:", read_only: bool = False) -> None:
+    def open_sealed(
+        self, path: str = ":memory:", read_only: bool = False, zone: str = "UTC"
+    ) -> None:
         """No statement can then reach another file, the network or Python's variables."""
         spill = self.context.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="flowmill-"))
         config: dict[str, Any] = {
@@ -34,8 +36,9 @@ class Driver(Database):
         }
         self.link = duckdb.connect(path, read_only=read_only, config=config)
         self.on_end(self.link.close)
+        self.link.execute("SET TimeZone = '{}'".format(zone.replace("'", "''")))
         self.link.execute(
-            "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
+            "SET enable_progress_bar = false; "
             "SET python_enable_replacements = false; SET enable_external_access = false; "
             "SET lock_configuration = true"
         )

@@ -11,6 +11,11 @@ from flowmill_nodes.connections._databases.values import texts_of
 _WHOLE = r"u?(tiny|small|medium|big|huge)?int(eger|\d)?\b"
 _EXACT = r"(decimal|numeric|number)\b"
 _BINARY = r"(double|real|float)"
+# Texts that a database would read as numbers: 007, 0x1F, +4930123, 1_2 and 12E3.
+_CODE = r"^\s*([+-]?0[\dxob]|\+\d+\s*$|-?\d+[_e]\d)"
+_SQLITE_TEXT = "(?!.*int).*(char|clob|text)"
+# Under any other type's name, even STRING, SQLite makes a number of what looks like one.
+_SQLITE_AS_GIVEN = f"{_SQLITE_TEXT}|.*blob|any$|$"
 
 
 def fitted(values: pl.Series, declared: str, kind: str) -> pl.Series:
@@ -23,6 +28,12 @@ def fitted(values: pl.Series, declared: str, kind: str) -> pl.Series:
                 f'change the value "{texts_of(values.filter(changed))[0]}". Nothing was written.',
                 "Round or convert the column first, or give the table another type for it.",
             )
+    if kind == "sqlite" and values.dtype.is_float() and re.match(_SQLITE_TEXT, declared.lower()):
+        # SQLite would spell it with 15 digits.
+        return values.cast(pl.String)
+    if kind != "sqlite" and values.dtype == pl.Datetime and declared.lower() == "date":
+        # DuckDB would take the day in UTC.
+        return values.dt.date()
     if values.dtype.is_numeric() and re.match(_WHOLE, declared.lower()):
         # PostgreSQL does not read 2.0 as a whole number.
         whole = values.cast(pl.Int64, strict=False)
@@ -37,23 +48,45 @@ def _changes(values: pl.Series, declared: str, kind: str) -> Iterator[pl.Series]
         yield values.is_nan() if kind == "sqlite" else ~values.is_finite()
     if re.match(f"{_WHOLE}|{_EXACT}|{_BINARY}", declared):
         if dtype == pl.String:
-            yield values.str.contains(r"^\s*[+-]?0\d")
+            yield values.str.contains(f"(?i){_CODE}")
         yield from _rounded(values, declared, sizes, kind)
-    elif dtype in (pl.Datetime, pl.Time, pl.Duration) and kind != "sqlite":
-        ticks = values.to_physical()
+    elif kind == "sqlite":
+        if dtype in (pl.String, pl.Decimal) and not re.match(_SQLITE_AS_GIVEN, declared):
+            numbers = texts_of(values).str.strip_chars().cast(pl.Float64, strict=False)
+            for changed in _changes(values, "numeric", kind):
+                yield changed & numbers.is_finite()
+    elif declared.startswith("bool") and dtype.is_numeric():
+        yield (values != 0) & (values != 1)
+    elif re.match("date|time|interval", declared):
+        yield from _cut_moments(values, declared, sizes, kind)
+
+
+def _cut_moments(
+    values: pl.Series, declared: str, sizes: list[int], kind: str
+) -> Iterator[pl.Series]:
+    dtype = values.dtype
+    usual = {"timestamp_s": 0, "timestamp_ms": 3, "timestamp_ns": 9}.get(declared, 6)
+    places = sizes[0] if sizes else 0 if kind == "mysql" else usual
+    lacks_day = re.match(r"time(tz)?\b", declared)
+    lacks_zone = re.match(r"(time|datetime)(?!.*(tz|with |offset))", declared) and not (
+        kind == "mysql" and declared.startswith("timestamp")
+    )
+    if dtype == pl.String:
+        yield values.str.contains(rf":\d\d\.\d{{{places},}}[1-9]")
+        if declared == "date":
+            yield values.str.contains(r"[ T](0?[1-9]\d?:|[0:]+:[0.]*[1-9])")
+        if lacks_day:
+            yield values.str.contains(r"\d[-/]\d+[-/]\d")
+        if lacks_zone:
+            yield values.str.contains(r":[\d.]+ ?[+-][0:]*[1-9]")
+    elif dtype in (pl.Datetime, pl.Time, pl.Duration):
         digits = 6 if getattr(dtype, "time_unit", "ns") == "us" else 9
-        if re.match("time|datetime|interval", declared):
-            usual = {"timestamp_s": 0, "timestamp_ms": 3, "timestamp_ns": 9}.get(declared, 6)
-            kept = sizes[0] if sizes else 0 if kind == "mysql" else usual
-            yield ticks % 10 ** max(digits - kept, 0) != 0
+        yield values.to_physical() % 10 ** max(digits - places, 0) != 0
         if dtype == pl.Datetime and declared == "date":
             yield values != values.dt.truncate("1d")
-        zone = getattr(dtype, "time_zone", None)
-        if zone not in (None, "UTC") and re.match(
-            r"(timestamp|datetime)(?!.*(tz|with ))", declared
-        ):
-            has_zone = kind == "mysql" and declared.startswith("timestamp")
-            yield values.is_not_null() & (not has_zone)
+        is_zoned = getattr(dtype, "time_zone", None) not in (None, "UTC")
+        if dtype == pl.Datetime and (lacks_day or (is_zoned and lacks_zone)):
+            yield values.is_not_null()
 
 
 def _rounded(values: pl.Series, declared: str, sizes: list[int], kind: str) -> Iterator[pl.Series]:
