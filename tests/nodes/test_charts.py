@@ -150,6 +150,8 @@ def test_data_stays_text_in_every_kind_of_chart(chart, kind):
     [
         (SALES.clear(), "The input has no rows"),
         (SALES.with_columns(amount=pl.lit(None, pl.Float64)), "No row has a value"),
+        (SALES.with_columns(amount=pl.lit(None, pl.String)), "No row has a value"),
+        (SALES.clear().cast(pl.String), "The input has no rows"),
         (SALES.with_columns(amount=float("inf")), "No row has a value"),
     ],
 )
@@ -157,6 +159,11 @@ def test_nothing_to_draw_gives_a_warning_and_an_empty_chart(execute_node, kind, 
     outcome = execute_node(kind, KINDS[kind], table=table)
     assert why in outcome.warnings[0]
     assert "Nothing to draw" in texts_in(Chart.of(outcome["chart"]))
+
+
+def test_the_last_moment_that_databases_use_for_no_end_has_a_label(chart):
+    table = pl.DataFrame({"until": [dt.datetime(2024, 1, 1), dt.datetime.max]})
+    assert chart("bar_chart", table, category="until").x.labels[1].startswith("31 Dec 9999")
 
 
 @pytest.mark.parametrize("kind", KINDS)

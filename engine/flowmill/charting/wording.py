@@ -60,7 +60,9 @@ def compact(value: float) -> str:
 
 
 def moment(days: float, period: Period | None) -> str:
-    when = _EPOCH + dt.timedelta(milliseconds=round(days * 86_400_000))
+    # Rounding may carry the last moment of 9999, which stands for "no end", past the calendar.
+    since = dt.timedelta(milliseconds=round(days * 86_400_000))
+    when = _EPOCH + min(since, dt.datetime.max - _EPOCH)
     month = f"{_MONTHS[when.month - 1]} {when.year}"
     if period == "year":
         return str(when.year)

@@ -10,6 +10,7 @@ from flowmill.charting import places
 from flowmill.charting.chart import Axis, Chart, Kind, Period, Series
 from flowmill.charting.fonts import warn_of_boxes
 from flowmill.values.aggregates import AGGREGATES, aggregate
+from flowmill.values.empty import empty_columns
 from flowmill.values.types import type_name
 from flowmill_nodes._templates import Template
 from flowmill_nodes.charts import _axes
@@ -45,6 +46,9 @@ class Plot:
         return self._table.dtype(name)
 
     def need_numbers(self, name: str, setting: str, or_dates: bool = False) -> None:
+        if empty_columns(self._table, [name]):
+            self._table = self._table.with_columns({name: col(name).cast(pl.Float64)})
+            self._rows = None
         dtype = self.dtype(name)
         if not (dtype.is_numeric() or (or_dates and places.is_moment(dtype))):
             raise NodeError(
