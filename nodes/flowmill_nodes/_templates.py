@@ -5,6 +5,8 @@ from __future__ import annotations
 import datetime as dt
 import json
 import math
+import re
+import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
@@ -17,15 +19,20 @@ if TYPE_CHECKING:
     from jinja2.sandbox import SandboxedEnvironment
 
 LONGEST = 100_000_000
+_QUOTE_MARK = re.compile(r'\\.|"', re.DOTALL)
 
 
 class Ready(str):
     """Text that is in the template's format already, and is not escaped again."""
 
 
+class _Json(str):
+    """What the filter `tojson` gives: ready as JSON, but not for a page or an address."""
+
+
 def spelled(value: Any) -> str:
     """A value as a table shows it."""
-    if value is None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
         return str(value).lower()
@@ -40,6 +47,8 @@ def spelled(value: Any) -> str:
 
 def json_text(value: Any) -> str:
     """A value as JSON. Decimals keep every digit, and dates are ISO text."""
+    if isinstance(value, _Json):
+        return value
     if isinstance(value, Mapping):
         return (
             "{" + ", ".join(f"{json_text(str(k))}: {json_text(v)}" for k, v in value.items()) + "}"
@@ -99,8 +108,38 @@ class Template:
             ) from None
 
 
+class Slots:
+    """A template whose values are kept apart from its own text, to be encoded where they stand."""
+
+    def __init__(self, context: Context, source: str, setting: str) -> None:
+        self._mark, self._values = secrets.token_hex(), list[Any]()
+        self._template = Template(context, source, setting, self._note)
+        self.names = self._template.names
+
+    def _note(self, value: Any) -> str:
+        self._values.append(value)
+        return f"<{self._mark}{len(self._values) - 1}>"
+
+    def fill(self, values: Mapping[str, Any]) -> tuple[list[tuple[str, Any]], str]:
+        """Each value with the text before it, and the text after the last."""
+        self._values.clear()
+        *parts, rest = re.split(rf"<{self._mark}(\d+)>", self._template.fill(values))
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        return [(text, self._values[int(place)]) for text, place in pairs], rest
+
+
+def as_json(slots: list[tuple[str, Any]], rest: str) -> str:
+    """Joins what `Slots.fill` gives. A value between the template's quotes gets none of its own."""
+    parts, in_text = [], False
+    for before, value in slots:
+        in_text ^= _QUOTE_MARK.findall(before).count('"') % 2 == 1
+        parts += [before, json.dumps(spelled(value))[1:-1] if in_text else json_text(value)]
+    return "".join(parts) + rest
+
+
 def _sandbox(context: Context, escape: Callable[[Any], str]) -> SandboxedEnvironment:
     from jinja2 import StrictUndefined, Undefined, pass_eval_context
+    from jinja2.filters import do_tojson
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
     class Sandbox(ImmutableSandboxedEnvironment):
@@ -134,6 +173,7 @@ def _sandbox(context: Context, escape: Callable[[Any], str]) -> SandboxedEnviron
         keep_trailing_newline=True,
     )
     sandbox.filters["safe"] = Ready
+    sandbox.filters["tojson"] = pass_eval_context(lambda *a, **k: _Json(do_tojson(*a, **k)))
     return sandbox
 
 

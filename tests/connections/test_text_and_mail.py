@@ -49,6 +49,22 @@ def test_data_never_becomes_markup(text_of):
         assert page.count("<td") == 1
 
 
+@pytest.mark.parametrize("value", ["12. May", "1986) y", "  - x", "    code", "+ 1", "-1.5"])
+def test_a_value_begins_no_list_or_code_block(text_of, value):
+    text = text_of(pl.DataFrame({"v": [value]}), format="markdown", template="{{ rows[0].v }}")
+    assert MarkdownIt().render(text) == f"<p>{value}</p>\n"
+
+
+@pytest.mark.parametrize("spelling", ['"{{ rows[0].v }}"', "{{ rows[0].v | tojson }}"])
+def test_a_value_in_json_is_encoded_once(text_of, spelling):
+    text = text_of(pl.DataFrame({"v": [SLY]}), format="json", template=f"[{spelling}]")
+    assert json.loads(text) == [SLY]
+
+
+def test_not_a_number_is_as_empty_as_in_a_table(text_of):
+    assert text_of(pl.DataFrame({"v": [float("nan")]}), template="<{{ rows[0].v }}>") == "<>"
+
+
 def test_json_keeps_every_value(text_of):
     row = {"a": SLY, "b": Decimal("12345678901234567.89"), "c": None, "d": dt.date(2024, 1, 31)}
     text = text_of(pl.DataFrame([row]), format="json", template='{"rows": {{ table }}}')

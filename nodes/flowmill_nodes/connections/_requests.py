@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import takewhile
@@ -16,7 +15,7 @@ import httpx
 
 from flowmill import Context, NodeError
 from flowmill.connections import Login
-from flowmill_nodes._templates import Template, json_text, spelled
+from flowmill_nodes._templates import Slots, Template, as_json, spelled
 from flowmill_nodes.connections._answers import Answer, Ledger
 from flowmill_nodes.connections._waiting import GLANCE
 from flowmill_nodes.connections._web import IDEMPOTENT, Call, Caller, Failure, Reply, same_origin
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from flowmill_nodes.connections.rest_request import RestRequestSettings
 
 _IS_ADDRESS = re.compile(r"(?i)https?://")
-_QUOTE_MARK = re.compile(r'\\.|"', re.DOTALL)
 _USUAL_FIELDS = {
     "next_link": ("next", "links.next", "paging.next", "next_page_url", "@odata.nextLink"),
     "cursor": ("next_cursor", "nextCursor", "meta.next_cursor", "nextPageToken", "cursor"),
@@ -35,25 +33,6 @@ _ABSENT = object()
 _GRACE_SECONDS = 0.5
 
 
-class _Slots:
-    """A template whose values are kept apart from its own text, to be encoded where they stand."""
-
-    def __init__(self, context: Context, source: str, setting: str) -> None:
-        self._mark, self._values = secrets.token_hex(), list[Any]()
-        self._template = Template(context, source, setting, self._note)
-
-    def _note(self, value: Any) -> str:
-        self._values.append(value)
-        return f"<{self._mark}{len(self._values) - 1}>"
-
-    def fill(self, values: Mapping[str, Any]) -> tuple[list[tuple[str, Any]], str]:
-        """Each value with the text before it, and the text after the last."""
-        self._values.clear()
-        *parts, rest = re.split(rf"<{self._mark}(\d+)>", self._template.fill(values))
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        return [(text, self._values[int(place)]) for text, place in pairs], rest
-
-
 class Requests:
     def __init__(
         self, context: Context, settings: RestRequestSettings, login: Login | None, per_row: bool
@@ -61,8 +40,8 @@ class Requests:
         self._context, self._settings, self._login = context, settings, login
         self._ledger = Ledger(context, settings.connection, per_row)
         self._caller = Caller(login, settings.timeout, settings.retries, settings.per_second)
-        self._url = _Slots(context, settings.url.strip(), "url")
-        self._body = _Slots(context, settings.body, "body")
+        self._url = Slots(context, settings.url.strip(), "url")
+        self._body = Slots(context, settings.body, "body")
         self._parameters, self._headers = (
             [(p.name, Template(context, p.value, (name, n, "value"))) for n, p in enumerate(pairs)]
             for name, pairs in (("parameters", settings.parameters), ("headers", settings.headers))
@@ -199,16 +178,13 @@ class Requests:
             return "application/x-www-form-urlencoded", fields.strip()
         if self._settings.body_format == "text":
             return "text/plain; charset=utf-8", "".join(t + spelled(v) for t, v in slots) + rest
-        body, in_text = "", False
-        for before, value in slots:
-            in_text ^= _QUOTE_MARK.findall(before).count('"') % 2 == 1
-            body += before + (json.dumps(spelled(value))[1:-1] if in_text else json_text(value))
+        body = as_json(slots, rest)
         try:
-            json.loads(body + rest)
+            json.loads(body)
         except ValueError as error:
             remedy = 'Write it like {"name": {{ name }}}, or choose another format.'
             raise NodeError(f"The body is not JSON: {error}.", remedy, setting="body") from None
-        return "application/json", body + rest
+        return "application/json", body
 
     def _next(self, reply: Reply, pages: int) -> Call | None:
         settings, call = self._settings, reply.call

@@ -19,10 +19,11 @@ from flowmill import (
     TemplateText,
     pl,
 )
-from flowmill_nodes._templates import Ready, Template, json_text, spelled
+from flowmill_nodes._templates import Ready, Slots, Template, as_json, json_text, spelled
 
 MOST_CELLS = 2_000_000
-_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~#]|^[-+=](?![\d.])|(?<=^\d)[.)](?= )")
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~#]|^[-+=](?![\d.])")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 _CELL = "border:1px solid #ccc;padding:4px 10px;text-align:"
 
 
@@ -59,7 +60,8 @@ class TextConverter(Node[TextConverterSettings]):
 
     def build(self, settings: TextConverterSettings, table: Table) -> Artifact:
         escape, lay_out = _FORMATS[settings.format]
-        template = Template(self.context, settings.template, "template", escape)
+        place = self.context, settings.template, "template"
+        template = Slots(*place) if settings.format == "json" else Template(*place, escape)
         if self.context.columns_only:
             raise ColumnsUnknown
         most = MOST_CELLS // max(len(table.columns), 1)
@@ -72,11 +74,17 @@ class TextConverter(Node[TextConverterSettings]):
             values["rows"] = frame.to_dicts()
         if "table" in template.names:
             values["table"] = Ready(lay_out(frame))
-        return Artifact(template.fill(values).encode(), {"format": settings.format})
+        filled = template.fill(values)
+        text = filled if isinstance(filled, str) else as_json(*filled)
+        return Artifact(text.encode(), {"format": settings.format})
 
 
 def _in_markdown(value: Any) -> str:
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(spelled(value).splitlines()))
+    text = _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(spelled(value).splitlines()))
+    # Indented text could begin a list or a block of code.
+    return (
+        f"&#{ord(text[0])};{text[1:]}" if text[:1].isspace() else _LIST_NUMBER.sub(r"\1\\\2", text)
+    )
 
 
 def _in_html(value: Any) -> str:
