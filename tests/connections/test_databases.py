@@ -298,6 +298,18 @@ def test_a_column_of_another_type_gets_the_value_or_nothing(
     assert ("would change the value" in outcome.text) == (stored is None)
 
 
+@on("sqlite", "duckdb")
+@pytest.mark.parametrize(
+    "respelled",
+    [pl.col("zoned").dt.convert_time_zone("UTC"), pl.col("decimal").cast(pl.Decimal(38, 6))],
+)
+def test_an_upsert_knows_a_key_in_another_zone_or_with_more_places(database, run_node, respelled):
+    key = respelled.meta.output_name()
+    for rows in (AWKWARD.head(2), AWKWARD.head(2).with_columns(respelled)):
+        run_node("database_export", database.settings(mode="upsert", keys=[key]), table=rows)
+    assert run_node("database_source", database.settings()).height == 2
+
+
 @on("postgresql")
 def test_values_that_no_type_holds_arrive_as_text(database, run_node):
     query = (

@@ -1,9 +1,12 @@
 """No round of a repeating component overwrites what an earlier one wrote."""
 
+import datetime as dt
+from zoneinfo import ZoneInfo
+
 import polars as pl
 import pytest
 
-from flowcharts import fold, said
+from flowcharts import fold, order, said
 from harness import add_given
 
 
@@ -46,3 +49,27 @@ def test_the_files_of_earlier_rounds_are_not_called_left_over(session):
 
     assert session.execute_all().wait().ok
     assert said(session, f"{id}/export") == 'Wrote 1 row to "out_b.csv".'
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        dt.datetime(2024, 1, 2, 3, 4, 5, 600_000),
+        dt.time(1, 2, 3, 4000),
+        dt.timedelta(hours=25),
+        dt.datetime(2024, 1, 1, tzinfo=ZoneInfo("Asia/Tokyo")),
+    ],
+)
+def test_a_round_finds_its_own_value_in_sqlite(session, value):
+    rows = add_given(session, pl.DataFrame({"k": [value]}))
+    session.link(rows, session.add("database_export", {"path": "x.db", "table": "t"}, id="write"))
+    query = "SELECT count(*) AS n FROM t WHERE k = :k"
+    session.add("database_source", {"path": "x.db", "query": query}, id="read")
+    session.link("read", session.add("cross_join", {}, id="both"))
+    session.link(rows, "both.right")
+    session.link("both", session.add("merge", {}, id="all"))
+    id = fold(session, "read", "both", repeat="per_row")
+    order(session, f"write>{id}")
+
+    assert session.execute_all().wait().ok
+    assert session.result("all").to_polars()["n"].to_list() == [1]

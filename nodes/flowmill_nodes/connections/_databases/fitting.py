@@ -28,9 +28,8 @@ def fitted(values: pl.Series, declared: str, kind: str) -> pl.Series:
                 f'change the value "{texts_of(values.filter(changed))[0]}". Nothing was written.',
                 "Round or convert the column first, or give the table another type for it.",
             )
-    if kind == "sqlite" and values.dtype.is_float() and re.match(_SQLITE_TEXT, declared.lower()):
-        # SQLite would spell it with 15 digits.
-        return values.cast(pl.String)
+    if kind == "sqlite":
+        values = _for_sqlite(values, declared.lower())
     if kind != "sqlite" and values.dtype == pl.Datetime and declared.lower() == "date":
         # DuckDB would take the day in UTC.
         return values.dt.date()
@@ -38,6 +37,19 @@ def fitted(values: pl.Series, declared: str, kind: str) -> pl.Series:
         # PostgreSQL does not read 2.0 as a whole number.
         whole = values.cast(pl.Int64, strict=False)
         return whole if whole.cast(values.dtype).equals(values) else values
+    return values
+
+
+def _for_sqlite(values: pl.Series, declared: str) -> pl.Series:
+    """SQLite keeps these as text and compares them so: equal values must be spelled alike."""
+    if getattr(values.dtype, "time_zone", None) and declared == "timestamptz":
+        return values.dt.convert_time_zone("UTC")
+    if values.dtype.is_decimal() and (found := re.match(r"decimal_text\(38,(\d+)", declared)):
+        scaled = values.cast(pl.Decimal(38, int(found[1])), strict=False)
+        return scaled if scaled.cast(values.dtype).equals(values) else values
+    if values.dtype.is_float() and re.match(_SQLITE_TEXT, declared):
+        # It would keep only 15 digits.
+        return values.cast(pl.String)
     return values
 
 

@@ -108,7 +108,12 @@ class Driver(Database):
 def _storable(value: Any) -> Any:
     if isinstance(value, Decimal):
         return float(value) if Decimal(repr(float(value))) == value else spelled(value)
-    return spelled(value) if isinstance(value, dt.date | dt.time | dt.timedelta) else value
+    if isinstance(value, dt.date | dt.time | dt.timedelta):
+        # SQLite compares these as text, so they are spelled as an export spells them.
+        if isinstance(value, dt.datetime) and value.tzinfo:
+            value = value.astimezone(dt.UTC)
+        return texts_of(pl.Series([value]))[0]
+    return value
 
 
 def _as_declared(values: pl.Series, declared: str) -> pl.Series:
