@@ -26,6 +26,18 @@ def test_a_table_is_replaced_by_one_round_at_most(session, mode, keys, ok):
     assert ok or "an earlier round" in said(session, id)
 
 
+def test_changing_replace_to_append_does_not_double_the_first_round(session):
+    settings = {"path": "x.db", "table": "t"}
+    id = in_rounds(session, "database_export", {**settings, "mode": "replace"}, ["a", "b"])
+    assert [session.execute_all().wait().ok for _ in range(2)] == [False, False]
+
+    session.configure(f"{id}/export", {**settings, "mode": "append"})
+
+    assert session.execute_all().wait().ok
+    session.execute(session.add("database_source", settings, id="read")).wait()
+    assert session.result("read").to_polars()["k"].to_list() == ["a", "b"]
+
+
 def test_a_file_that_may_be_replaced_is_not_replaced_by_each_round(session, tmp_path):
     settings = {"path": "out.csv", "if_exists": "replace"}
     id = in_rounds(session, "csv_export", settings, ["a", "b"])

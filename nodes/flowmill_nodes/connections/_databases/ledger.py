@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from flowmill import Context, NodeError, Table
+from flowmill.receipts import Receipt
 from flowmill_nodes.connections._databases.base import Database
 
 
@@ -18,14 +19,18 @@ class Write:
         self._overwrites = mode not in ("append", "create")
         where = database.connection.path or database.connection.name
         self._to = context.receipts.destination(f'table "{name}" in "{where}"')
+        fingerprint = _fingerprint(rows)
+        self._as_appended: Receipt | None = None
         if mode in ("replace", "recreate"):
             table = name if database.connection.kind == "postgresql" else name.casefold()
             context.receipts.replace_once(context.node_id, (where, table), name, "table")
-        # Create fails in its second round, and is then changed to Append.
+            as_appended = self._to.name, "append", fingerprint
+            self._as_appended = context.receipts.next_for(context.node_id, *as_appended)
+        # These and Create fail in their second round, and are then changed to Append.
         content = self._to.name, mode if self._overwrites else "append"
         next_for = partial(context.receipts.next_for, to=self._to, overwrites=self._overwrites)
         receipt = partial(next_for, context.node_id, *content)
-        self._rows = receipt(_fingerprint(rows))
+        self._rows = receipt(fingerprint)
         # A round is known by its variables even if its rows change, as they do with NOW().
         self._round = receipt(sorted(context.variables.items()))
 
@@ -73,6 +78,8 @@ class Write:
             raise NodeError(error.problem, remedy) from None
         self._rows.keep("committed")
         self._round.keep("committed")
+        if self._as_appended:
+            self._as_appended.keep("committed")
 
 
 def _fingerprint(rows: Table) -> tuple[list[str], int]:
