@@ -97,6 +97,8 @@ class Node(Generic[SettingsT]):
     effect: ClassVar[Effect] = Effect.NONE
     # True if the node reads each input once, in memory that does not grow with its rows.
     streamable: ClassVar[bool] = False
+    # True if it may give `Branch.NOT_TAKEN` for an output.
+    forks: ClassVar[bool] = False
     # True if it gives a row for each group of rows.
     sums_up: ClassVar[bool] = False
     # True if `build` looks at no rows, and each row's result depends on that row alone.

@@ -90,8 +90,10 @@ class Advanced(_Hint):
 
 
 def _filled_in(value: Any) -> Any:
-    if isinstance(value, str) and not value.strip():
+    if value is None or (isinstance(value, str) and not value.strip()):
         raise ValueError("Choose a file or folder.")
+    if not isinstance(value, str | Path) or "\0" in str(value):
+        raise ValueError(f"{value!r} is not the name of a file or folder.")
     return value
 
 

@@ -342,3 +342,35 @@ def test_rows_that_went_in_before_a_failure_are_not_appended_again_after_folding
     session.add("database_source", {"path": "x.db", "table": "t"}, id="read")
     session.execute("read").wait()
     assert session.result("read").rows == 6
+
+
+@pytest.mark.parametrize(
+    "streamed", [(), ("files", "some"), ("files", "some", "export"), ("some", "export")]
+)
+def test_an_export_is_not_fed_its_own_file_through_a_folder(session, tmp_path, streamed):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    session.add("folder_source", {"path": ".", "pattern": "*.csv", "name_column": ""}, id="files")
+    session.link("files", session.add("filter_rows", {"condition": "[n] > 0"}, id="some"))
+    session.link("some", session.add("csv_export", {"path": "all.csv"}, id="export"))
+    if streamed:
+        fold(session, *streamed, **STREAMING)
+
+    assert [session.execute_all().wait().ok for _ in range(2)] == [True, False]
+    assert (tmp_path / "all.csv").read_text() == "n\n1\n"
+
+
+def test_requests_that_repeat_over_no_rows_skip_nothing_after_them(session):
+    session.link(numbers(session), session.add("filter_rows", {"condition": "[n] < 0"}, id="none"))
+    session.link("none", session.add("rest_request", {"url": "http://127.0.0.1/"}, id="ask"))
+    sink(session, "ask", "after")
+    fold(session, "ask", repeat="per_row")
+
+    assert session.execute_all().wait().ok
+    assert RECEIVED["after"].is_empty()
+
+
+@pytest.mark.parametrize("path", [7, "a\0b"])
+def test_a_value_that_is_no_file_name_is_named(session, path):
+    session.add("csv_source", {"path": path}, id="read")
+
+    assert "is not the name of a file" in said(session, "read")

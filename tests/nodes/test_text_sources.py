@@ -125,3 +125,13 @@ def test_fixing_one_type_in_a_folder_leaves_the_other_columns_alone(execute_node
     outcome = execute_node("folder_source", {"path": "in", "types": types})
     assert outcome["table"].rows() == [("a.parquet", "1", "01/02/03")]
     assert not outcome.warnings
+
+
+def test_a_fixed_width_row_of_two_dashes_is_no_underline(run_node, tmp_path):
+    (tmp_path / "codes.txt").write_text("code  shop\n----  ----\nab    east\n--\ncd    west\n")
+
+    assert run_node("fixed_width_source", {"path": "codes.txt"})["code"].to_list() == [
+        "ab",
+        "--",
+        "cd",
+    ]

@@ -185,10 +185,16 @@ class Job:
             stop=place.stop,
             on_progress=place.on_progress,
             free_bytes=lambda: shutil.disk_usage(place.reader.folder).free,
+            listed_before=self._listed,
             cleanup=cleanup,
         )
         context.messages.extend(found.configured.warnings)
         return context
+
+    def _listed(self) -> list[Path]:
+        kept = [o.result.watched for f in self._steps.values() for o in f.listers if o.result]
+        read = [*kept, *(context.watched for context in self._contexts.values())]
+        return [w.path for watched in read if any(w.pattern for w in watched) for w in watched]
 
     def _input(
         self, ref: Ref, context: Context, found: Resolved, shared: list[StoredTable | None]

@@ -70,9 +70,7 @@ class Step:
 
     @property
     def may_fork(self) -> bool:
-        """Whether it may take one output and leave another out."""
-        runs = hasattr(self.node_type, "run") and len(self.node_type.outputs) > 1
-        return runs or self.inner is not None
+        return self.node_type.forks or self.inner is not None
 
     @property
     def stored_settings(self) -> list[Any]:

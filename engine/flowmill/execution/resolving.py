@@ -54,6 +54,8 @@ class Resolved:
     cause: str = ""
     # The steps before it that left an output out.
     forks: frozenset[str] = frozenset()
+    # The steps before it whose results come from listing a folder.
+    listers: frozenset[Resolved] = frozenset()
     # For a component that streams or repeats: resolves the steps of its plan.
     inside: Resolver | None = None
 
@@ -72,6 +74,11 @@ class Resolved:
         rounds = variables_of_rounds(self.step) if self.step.repeats else {}
         resolver = replace(self.inside, variables={**rounds, **self.inside.variables})
         return resolver.resolve_all(self.step.inner)
+
+    @property
+    def listers_onward(self) -> frozenset[Resolved]:
+        lists = self.result and any(watched.pattern for watched in self.result.watched)
+        return self.listers | {self} if lists else self.listers
 
     def arrival(self, port: str) -> Arrival:
         outputs = self.result.outputs if self.result and self.is_usable else {}
@@ -129,6 +136,7 @@ class Resolver:
     is_live: Callable[[], bool] = lambda: False
     # For a component's plan: what arrives at its inputs.
     edges: Mapping[Ref, Arrival] = field(default_factory=dict)
+    listers: frozenset[Resolved] = frozenset()
 
     def with_variables(self, variables: Mapping[str, Variable]) -> Resolver:
         """These hide any of the same name that come from outside."""
@@ -152,6 +160,8 @@ class Resolver:
         found = Resolved(
             step, configured, "ready", forks=frozenset().union(*(a.forks for a in linked))
         )
+        if listers := self.listers.union(*(other.listers_onward for other in earlier)):
+            found = replace(found, listers=listers)
         if step.inner:
             found = replace(found, inside=self._resolver_inside(found, known))
 
@@ -234,7 +244,9 @@ class Resolver:
                     n: v for n, v in inherited_from([arrival, *gates]).items() if n in reaching
                 }
                 edges[Ref(join_id(step.id, INPUTS), port)] = replace(arrival, variables=along)
-        inside = Resolver(self.folder, variables, self.disable_outputs, edges=edges)
+        inside = Resolver(
+            self.folder, variables, self.disable_outputs, edges=edges, listers=found.listers
+        )
         return inside.with_variables(parameters_of(step, configured))
 
     def _skipped_by(self, found: Resolved, known: Mapping[str, Resolved]) -> Arrival | None:

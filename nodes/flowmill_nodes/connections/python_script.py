@@ -63,6 +63,7 @@ class PythonScript(Node[PythonScriptSettings]):
     inputs = (TablePort("tables", optional=True, many=True, keeps_places=True),)
     outputs = (TablePort("output"), TablePort("output2"), Port("chart", "chart"))
     effect = Effect.RUNS_CODE
+    forks = True
 
     @classmethod
     def summary(cls, settings: PythonScriptSettings) -> str:

@@ -66,6 +66,7 @@ class SafeFiles:
         self._if_exists = if_exists
         self._drafts: dict[Path, Path] = {}
         self._last_steps: dict[Path, Callable[[], None]] = {}
+        self._listed = {path.resolve() for path in context.listed_before()}
         self._swept: set[Path] = set()
         owner = os.fsencode(f"{context.folder}\n{context.node_id}\n{chosen}")
         self._prefix = f".{hashlib.sha256(owner).hexdigest()[:12]}-"
@@ -160,6 +161,13 @@ class SafeFiles:
             raise NodeError(f"{name} is read-only.", remedy, setting="path")
         if self._if_exists == "replace":
             return
+        if target.resolve() in self._listed:
+            raise NodeError(
+                f"{name} is among the files that an earlier node read from its folder, so its "
+                "rows would count twice.",
+                'Move it and export to another folder, or leave it out with "Pattern".',
+                setting="path",
+            )
         key = self._key(target)
         placed = self._context.notes.get("placing", {}).get(key)
         if placed and placed == self._fingerprint(target):

@@ -31,6 +31,7 @@ class If(Node[IfSettings]):
     keywords = ("switch", "branch", "case", "detour", "condition")
     inputs = (TablePort("table", optional=True),)
     outputs = (TablePort("then"), TablePort("else"))
+    forks = True
 
     @classmethod
     def summary(cls, settings: IfSettings) -> str:

@@ -70,6 +70,7 @@ class Evaluate(Node[EvaluateSettings]):
         _RocPort("roc_curve", "chart"),
         Port("residuals", "chart"),
     )
+    forks = True
 
     @classmethod
     def summary(cls, settings: EvaluateSettings) -> str:

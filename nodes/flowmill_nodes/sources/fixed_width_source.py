@@ -22,8 +22,8 @@ from flowmill_nodes.sources._reading.table import (
 from flowmill_nodes.sources._reading.text import open_text
 
 _BLOCK_BYTES = 4 * 2**20
-# A line that only underlines the names.
-_RULE = r"^[ +|]*(?:[-=_]{2,}[ +|]*)+$"
+# A line that only underlines the names. Two dashes alone often stand for a missing value.
+_RULE = r"^[-=_ +|]*[-=_]{3}[-=_ +|]*$"
 
 
 class _FileSettings(NodeSettings):
