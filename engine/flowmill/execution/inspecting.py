@@ -7,7 +7,7 @@ import json
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,15 @@ from flowmill.execution.resolving import Resolved
 from flowmill.execution.view import View
 from flowmill.lazy import pl
 from flowmill.messages import Fix, Message
-from flowmill.node import Artifact, ColumnsUnknown
-from flowmill.project.kinds import type_of_node
+from flowmill.node import Artifact, ColumnsUnknown, Effect
+from flowmill.project.kinds import ComponentSettings, type_of_node
+from flowmill.project.model import INPUTS, join_id, split_id
 from flowmill.schema import PATH_EDITORS
 from flowmill.store.result import StoredArtifact
 from flowmill.store.stored_table import StoredTable
 from flowmill.table.table import Table
 from flowmill.values.empty import MAY_BE_EMPTY
+from flowmill.variables import Variable
 from flowmill.watched import Watched
 
 # A preview starts from this many rows of a node's first input. Further inputs are mostly looked
@@ -50,6 +52,10 @@ class Inspection:
     detected: Mapping[str, Any] = field(default_factory=dict)
     offers: Sequence[Fix] = ()
     watched: Sequence[Watched] = ()
+    # Inside a component that repeats, with the values of its first round.
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    # How else it differs from a run, here or earlier, than by having only the first rows.
+    caveats: Sequence[str] = ()
 
 
 class Inspector:
@@ -74,11 +80,15 @@ class Inspector:
     def problems(self, view: View) -> dict[str, list[Message]]:
         """The errors that executing would meet, as far as columns tell, for nodes yet to run."""
         columns = _Pass(self, view, columns_only=True)
-        ready = (id for id, found in view.everything.items() if found.state == "ready")
-        found = {
-            id: [m for m in columns.inspect(id).messages if m.level == "error"] for id in ready
-        }
-        return {id: errors for id, errors in found.items() if errors}
+        problems: dict[str, list[Message]] = {}
+        for id, found in view.everything.items():
+            messages = columns.inspect(id).messages if found.state == "ready" else ()
+            errors = [message for message in messages if message.level == "error"]
+            # They are also those of the components around it.
+            while errors and id:
+                problems.setdefault(id, []).extend(errors)
+                id = split_id(id)[0] if found.step.needed else ""
+        return problems
 
     def recall(self, columns_only: bool, key: str) -> Inspection | None:
         with self._lock:
@@ -106,6 +116,7 @@ class _Pass:
         self._stop = stop or threading.Event()
         self._done: dict[str, Inspection] = {}
         self._keys: dict[str, str] = {}
+        self._insides: dict[str, Mapping[str, Resolved]] = {}
 
     def inspect(self, node_id: str) -> Inspection:
         if node_id in self._done:
@@ -120,8 +131,25 @@ class _Pass:
                 self._done[id] = self._inspect_one(id)
         return self._done[node_id]
 
+    def _step(self, node_id: str) -> Resolved | None:
+        """Inside a component that repeats, a step as it stands in the first round."""
+        level, everything = split_id(node_id)[0], self._view.everything
+        while level and level not in everything:
+            level = split_id(level)[0]
+        if not (around := self._step(level) if level else None):
+            return everything.get(node_id)
+        if level not in self._insides:
+            plan, inside = around.step.inner, around.inner
+            values = self.inspect(join_id(level, INPUTS)).variables if around.step.repeats else {}
+            if values and plan and around.inside:
+                inside = around.inside.with_variables(values).resolve_all(plan)
+            self._insides[level] = inside
+        return self._insides[level].get(node_id)
+
     def _refs(self, node_id: str) -> dict[str, list[Ref]]:
-        view = self._view
+        view, (level, name) = self._view, split_id(node_id)
+        if name == INPUTS:
+            return dict(list(self._refs(level).items())[:1])
         if found := view.everything.get(node_id):
             linked = {port: list(refs) for port, refs in found.step.inputs.items()}
         else:
@@ -130,6 +158,11 @@ class _Pass:
         return {port: [o for r in refs if (o := self._origin(r))] for port, refs in linked.items()}
 
     def _origin(self, ref: Ref) -> Ref | None:
+        level, name = split_id(ref.node)
+        if name == INPUTS and (around := self._view.everything.get(level)):
+            if around.step.repeats and ref.port == next(iter(around.step.inputs)):
+                return ref
+            return next(map(self._origin, around.step.inputs[ref.port]), None)
         origin = self._view.origin(ref)
         found = self._view.everything.get(origin.node) if origin else None
         if origin and found and found.step.inner and not found.is_usable:
@@ -139,33 +172,97 @@ class _Pass:
 
     def _unexecuted_before(self, node_id: str) -> list[str]:
         refs = (ref for refs in self._refs(node_id).values() for ref in refs)
-        return [ref.node for ref in refs if self._view.stored(ref) is None]
+        return [ref.node for ref in refs if self._stored(ref) is None]
+
+    def _stored(self, ref: Ref) -> StoredTable | StoredArtifact | None:
+        return None if split_id(ref.node)[1] == INPUTS else self._view.stored(ref)
+
+    def _value(self, ref: Ref) -> StoredTable | StoredArtifact | pl.DataFrame | Artifact | None:
+        stored = self._stored(ref)
+        return self._done[ref.node].outputs.get(ref.port) if stored is None else stored
+
+    def _left_out(self, found: Resolved) -> list[Ref]:
+        """The links that it goes on without, because their branch was not taken."""
+        steps, left_out = self._view.everything, list[Ref]()
+        for port in (port for port in found.step.node_type.inputs if port.many):
+            linked = found.step.inputs[port.name]
+            untaken = [
+                origin
+                for ref in linked
+                if (origin := self._origin(ref))
+                and any(
+                    end.node in steps and not steps[end.node].arrival(end.port).is_taken
+                    for end in (ref, origin)
+                )
+            ]
+            left_out += untaken if port.optional or len(untaken) < len(linked) else ()
+        return left_out
 
     def _inspect_one(self, node_id: str) -> Inspection:
-        refs, found = self._refs(node_id), self._view.everything.get(node_id)
+        refs, (level, name) = self._refs(node_id), split_id(node_id)
+        found = self._step(level if name == INPUTS else node_id)
         identity = [[self._identity(ref) for ref in linked] for linked in refs.values()]
         if found is None:
             return Inspection(inputs=self._input_columns(refs))
         waits = [self._view.everything[id].is_usable for id in found.step.after]
-        meaning = [found.configured.signature, found.step.spec.settings, found.step.title, waits]
+        configured, left_out = found.configured, self._left_out(found)
+        meaning = [configured.signature, found.step.spec.settings, found.step.title, waits]
+        meaning += [left_out, [str(error) for error in configured.errors]]
         key = self._keys[node_id] = str(hash(json.dumps([node_id, meaning, identity])))
         key += f"{self._view.resolver.folder}{self._inspector.confined}"
         inspection = self._inspector.recall(self._columns_only, key)
         if inspection is None:
-            inspection = self._build(found, refs)
+            inspection = (self._first_round if name == INPUTS else self._build)(found, refs)
             if not self._stop.is_set():
                 self._inspector.remember(self._columns_only, key, inspection)
         self._keys[node_id] += str([watched.stamp for watched in inspection.watched])
-        return inspection
+        used = (ref for linked in refs.values() for ref in linked if ref not in left_out)
+        earlier = [c for r in used if self._stored(r) is None for c in self._done[r.node].caveats]
+        caveats = tuple(dict.fromkeys([*earlier, *self._caveats(node_id, found)]))
+        variables = inspection.variables if name == INPUTS else configured.variables
+        return replace(inspection, variables=variables, caveats=caveats)
+
+    def _caveats(self, node_id: str, found: Resolved) -> Iterator[str]:
+        level, step = split_id(node_id)[0], found.step
+        while level:
+            if (around := self._view.everything.get(level)) and around.step.repeats:
+                yield f'It is of the first round of "{around.step.title}".'
+            level = split_id(level)[0]
+        if step.may_fork and not step.inner and found.configured.effect is Effect.NONE:
+            yield f'"{step.title}" passes its rows to both of its branches here.'
+
+    def _first_round(self, found: Resolved, refs: Mapping[str, list[Ref]]) -> Inspection:
+        """The rows and variables with which a component that repeats would start."""
+        settings, (port, linked) = found.configured.settings, next(iter(refs.items()), ("", []))
+        if not (linked and isinstance(settings, ComponentSettings)):
+            return Inspection()
+        ref, per_row = linked[0], settings.repeat == "per_row"
+        rows = self._value(ref)
+        if isinstance(rows, StoredTable):
+            rows = rows.page(0, 1 if per_row else PREVIEW_ROWS)
+        elif self._columns_only:
+            # The columns inside may depend on values, such as the name of a file.
+            first = self._inspector.preview(self._view, ref.node, self._stop).outputs.get(ref.port)
+            rows = rows if first is None else first
+        if not isinstance(rows, pl.DataFrame):
+            return Inspection()
+        keys = [key for key in rows.columns if per_row or key in settings.group_by]
+        origin, variables = f'each round of "{found.step.title}"', {}
+        rows = rows.head(1) if per_row else rows
+        for key in keys:
+            values = rows.get_column(key)
+            variables[key] = Variable(next(iter(values), None), origin, known=len(values) > 0)
+            rows = rows.filter(values.eq_missing(values.head(1)))
+        return Inspection({port: rows.clear() if self._columns_only else rows}, variables=variables)
 
     def _identity(self, ref: Ref) -> list[str]:
-        found = self._view.everything[ref.node]
-        kept = found.result if found.is_usable else None
+        found = self._view.everything.get(ref.node)
+        kept = found.result if found and found.is_usable else None
         return [kept.id if kept else self._keys.get(ref.node, ""), ref.port]
 
     def _input_columns(self, refs: Mapping[str, list[Ref]]) -> dict[str, Columns | None]:
         def schema(ref: Ref) -> Columns | None:
-            value = self._view.stored(ref) or self._done[ref.node].outputs.get(ref.port)
+            value = self._value(ref)
             return value.schema if isinstance(value, StoredTable | pl.DataFrame) else None
 
         def merged(schemas: list[Columns | None]) -> Columns | None:
@@ -225,12 +322,16 @@ class _Pass:
     def _outputs(
         self, found: Resolved, refs: Mapping[str, list[Ref]], context: Context
     ) -> dict[str, pl.DataFrame | Artifact | None]:
-        inputs = {}
+        inputs, left_out = {}, self._left_out(found)
         for place, port in enumerate(found.step.node_type.inputs):
             if not refs[port.name] and not port.optional:
                 raise ColumnsUnknown
             rows = _LOOKUP_ROWS if place else PREVIEW_ROWS
-            inputs[port.name] = [self._sample(ref, rows, context) for ref in refs[port.name]]
+            inputs[port.name] = [
+                None if ref in left_out else self._sample(ref, rows, context)
+                for ref in refs[port.name]
+                if port.keeps_places or ref not in left_out
+            ]
         outputs: dict[str, pl.DataFrame | Artifact | None] = {}
         for name, value in call_node(found, context, inputs, executing=False).items():
             if not isinstance(value, Table):
@@ -245,7 +346,7 @@ class _Pass:
         return outputs
 
     def _sample(self, ref: Ref, rows: int, context: Context) -> Table | Artifact:
-        value = self._view.stored(ref) or self._done[ref.node].outputs.get(ref.port)
+        value = self._value(ref)
         if isinstance(value, StoredTable):
             return replace(value, rows=min(value.rows, rows)).as_table(context)
         if isinstance(value, pl.DataFrame):

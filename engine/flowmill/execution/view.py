@@ -191,6 +191,9 @@ class View:
             for m in status.messages
             if m.level != "info" and (status.state != "blocked" or state == "blocked")
         ]
+        if state == "skipped":
+            # The first is skipped for a reason outside, and the others because of it.
+            messages += next(status.messages for _, status in inside if status.state == state)
         if not inside and spec.nodes and spec.type == "component":
             messages.append(Message("info", "No node inside is linked to an output, so none runs."))
             messages += self.unrun_outputs(node_id)

@@ -25,7 +25,8 @@ from flowmill_app.window.workspace import Workspace
 
 
 class NodePage(QWidget):
-    notices_changed = Signal()
+    # Its notices, offers and variables may differ.
+    shown = Signal()
 
     def __init__(self, workspace: Workspace, node_id: str, parent: QWidget) -> None:
         super().__init__(parent)
@@ -90,14 +91,15 @@ class NodePage(QWidget):
             # Nothing has been entered, so nothing is wrong yet.
             messages = [replace(message, level="info") for message in messages]
         state.messages = [message for message in messages if not message.fix]
-        state.detected, state.variables = source.detected, status.variables
+        state.detected = source.detected
+        state.variables = {**status.variables, **(inspection.variables if status.streamed else {})}
         # Inside a component, a round's values are variables that nothing declares.
         state.offers_variables = bool(status.variables or split_id(self.node_id)[0])
         state.folder, state.read_only = workspace.session.folder, workspace.read_only
         self.form.refresh()
         self.notices = [m for m in messages if m.fix or not self.form.shows(m.setting)]
         self.offers = source.offers
-        self.notices_changed.emit()
+        self.shown.emit()
 
     def _choices(self, values: Mapping[str, Any], setting: str) -> Sequence[str]:
         session = self._workspace.session

@@ -181,7 +181,8 @@ class PropertiesPanel(QWidget):
     def _open_page(self, node_id: str) -> None:
         page = self._page = NodePage(self._workspace, node_id, self._pages)
         page.draft.about_to_apply.connect(lambda: self.rename_offer.watch(node_id))
-        page.notices_changed.connect(self._show_notices)
+        page.shown.connect(self._show_notices)
+        page.shown.connect(self._show_variables)
         kind = page.node_type
         self._icon.setPixmap(theme.section_icon(kind.icon, kind.section).pixmap(22, 22))
         self._show_help()
@@ -214,8 +215,6 @@ class PropertiesPanel(QWidget):
         self.title.setReadOnly(workspace.read_only)
         self._kind.setText("" if title.startswith(page.node_type.title) else page.node_type.title)
         status = workspace.view.status(page.node_id)
-        seen = status.result.variables_seen if status.result and status.has_result else {}
-        self.variables.show_variables({**status.variables, **seen}, bool(seen))
         is_busy = status.state in ("running", "queued")
         self.execute_button.setEnabled(not workspace.read_only and not is_busy)
         if workspace.read_only:
@@ -224,6 +223,12 @@ class PropertiesPanel(QWidget):
         elif self.hint.text().startswith("Read-only"):
             self.hint.clear()
         page.refresh()
+
+    def _show_variables(self) -> None:
+        if page := self._page:
+            status = page.draft.view.status(page.node_id)
+            seen = status.result.variables_seen if status.result and status.has_result else {}
+            self.variables.show_variables({**page.form.state.variables, **seen}, bool(seen))
 
     def _show_notices(self) -> None:
         messages, offers = (self._page.notices, self._page.offers) if self._page else ((), ())

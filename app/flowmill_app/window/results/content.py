@@ -232,6 +232,7 @@ def _about(preview: Inspection, status: Status) -> list[Message]:
     said = [f"At most {PREVIEW_ROWS:,} are read."]
     if preview.inputs:
         said = ["Rows may be lacking, and totals partial."]
+    said += preview.caveats
     if status.streamed:
         said.append("A component that streams or repeats keeps only its outputs.")
     said += [message.text for message in preview.messages if message.level == "info"]

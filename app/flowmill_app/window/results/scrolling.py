@@ -100,13 +100,14 @@ class ScrollingView(QTableView):
                 if name in self._widths:
                     self.setColumnWidth(place, self._widths[name])
             self.cells.move(page, places)
+            # The headers get their marks now, which the widths must allow for.
+            self.rows_replaced.emit()
             self.fit_columns()
             self.updateGeometries()
             self.horizontalScrollBar().setValue(left)
             if column is not None:
                 self.reveal(None, column)
             self._is_arranging = False
-            self.rows_replaced.emit()
             self.refresh()
 
         self._coming, self._is_urgent = rows, False

@@ -1,0 +1,165 @@
+"""What the window shows in and after components that repeat, and beside branches not taken."""
+
+import pytest
+
+from canvas_user import CTRL, CanvasUser
+from flowcharts import fold
+from flowmill_app.window.forms.field import Note
+
+
+class Analyst(CanvasUser):
+    def select(self, node_id):
+        self.look()
+        self.click(self.at(node_id))
+        self.qtbot.waitUntil(lambda: self.window.results.is_settled)
+
+    def open(self, node_id):
+        self.look()
+        self.double_click(self.at(node_id), CTRL)
+
+    def column(self, name):
+        results = self.window.results
+        self.qtbot.waitUntil(lambda: results.is_settled)
+        assert results.content.table_ref, "no rows are on show"
+        grid = results.viewer.grid
+        return [grid.text_at(place, name) for place in range(grid.rows.count)]
+
+    def variables(self):
+        table = self.window.properties.variables.table
+        items = map(table.topLevelItem, range(table.topLevelItemCount()))
+        return {item.text(0): item.text(1) for item in items}
+
+    def field_notes(self):
+        notes = self.window.properties.findChildren(Note)
+        return [note.words.text() for note in notes if note.isVisible()]
+
+
+@pytest.fixture
+def user(window, qtbot):
+    return Analyst(window, qtbot)
+
+
+def formula(column, text):
+    return "formula", {"formulas": [{"column": column, "formula": text}]}
+
+
+def by_region(user, text):
+    user.chain(people="csv_source", number="row_number", tag=formula("tag", text), end="row_number")
+    (user.session.folder / "people.csv").write_text("name,region\nAda,N\nBo,S\nCy,N\n")
+    user.session.configure("end", {"name": "place"})
+    fold(user.session, "number", "tag", repeat="per_group", group_by=["region"])
+
+
+@pytest.mark.parametrize("executed", [False, True])
+def test_inside_a_component_that_repeats_the_first_round_is_previewed(user, qtbot, executed):
+    by_region(user, '$region & "!"')
+    if executed:
+        user.run()
+
+    user.open("component")
+    user.select("component/tag")
+
+    assert (user.column("name"), user.column("tag")) == (["Ada", "Cy"], ["N!", "N!"])
+    assert "first round" in user.window.results.content.banner.text.text()
+    qtbot.waitUntil(lambda: user.variables() == {"region": "N"})
+    assert user.field_notes() == []
+    assert user.session.inspector.problems(user.session.view) == {}
+
+
+def test_a_name_that_no_round_sets_is_still_flagged(user, qtbot):
+    by_region(user, "$regoin")
+    qtbot.waitUntil(lambda: "no variable $regoin" in user.tip(user.at("component")))
+
+    user.open("component")
+    user.select("component/tag")
+
+    qtbot.waitUntil(lambda: any("no variable $regoin" in note for note in user.field_notes()))
+
+
+def test_without_rows_a_rounds_variable_is_no_error(user):
+    by_region(user, "$region")
+    (user.session.folder / "people.csv").write_text("name,region\n")
+
+    assert user.session.inspector.problems(user.session.view) == {}
+
+
+def each_file(user):
+    user.chain(people="csv_source", read="row_number", end="row_number")
+    folder, session = user.session.folder, user.session
+    (folder / "people.csv").write_text("file\na.csv\nb.csv\n")
+    (folder / "a.csv").write_text("x\n1\n2\n")
+    (folder / "b.csv").write_text("x\n3\n")
+    fold(session, "read", repeat="per_row")
+    session.remove("component/read")
+    session.add("csv_source", {"path": {"variable": "file"}}, id="component/read")
+    session.link(
+        "component/read", f"component/@out.{next(iter(user.nodes()['component'].outputs))}"
+    )
+
+
+def test_the_columns_of_each_file_are_known_before_a_run_and_follow_the_list(user):
+    each_file(user)
+
+    user.select("end")
+    assert user.column("x") == ["1", "2"]
+
+    (user.session.folder / "people.csv").write_text("file\nb.csv\n")
+    user.select("component")
+    assert user.column("x") == ["3"]
+
+
+def test_an_untrusted_list_cannot_make_a_preview_read_outside_its_folder(user, tmp_path_factory):
+    each_file(user)
+    outside = tmp_path_factory.mktemp("outside") / "private.csv"
+    outside.write_text("x\n9\n")
+    (user.session.folder / "people.csv").write_text(f"file\n{outside}\n")
+    inspector, view = user.session.inspector, user.session.view
+    assert inspector.preview(view, "component/read").outputs["table"].rows() == [(9,)]
+
+    inspector.confined = True
+
+    assert inspector.preview(view, "component/read").outputs["table"] is None
+
+
+def branches(user):
+    check = "if_branch", {"condition": "[age] > 50"}
+    user.chain(people="csv_source", check=check, yes=formula("tag", '"yes"'), both="merge")
+    user.session.add(*formula("tag", '"no"'), id="no", position=(480, 280))
+    user.session.link("check.else", "no")
+    user.session.link("no", "both")
+
+
+def test_a_preview_leaves_out_the_branch_that_was_not_taken(user):
+    branches(user)
+    user.select("both")
+    assert len(user.column("tag")) == 6
+    assert "both of its branches" in user.window.results.content.banner.text.text()
+
+    user.session.execute_to("check").wait()
+    user.select("yes")
+    user.select("both")
+
+    assert user.column("tag") == ["yes"] * 3
+    assert "both of its branches" not in user.window.results.content.banner.text.text()
+
+
+def test_a_skipped_component_says_which_node_does_not_lead_to_it(user):
+    branches(user)
+    user.run()
+    user.select("no")
+
+    user.menu(user.at("no"), "Create Metanode")
+
+    assert 'because "check" does not lead here' in user.tip(user.at("metanode"))
+
+
+def test_a_new_columns_header_has_room_for_its_mark(user):
+    user.chain(people="csv_source", tag=formula("t", "1"))
+    user.run()
+    user.select("people")
+
+    user.select("tag")
+
+    grid = user.window.results.viewer.grid
+    assert grid.header.changes == {"t": "new"}
+    assert grid.columnWidth(2) >= grid.header.width_for("t")
