@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +25,7 @@ from flowmill.messages import FlowmillError
 from flowmill.preferences import user_config_folder
 from flowmill.project import edits, file
 from flowmill.project.model import Project
+from flowmill.schema import schema_of, variable_in
 from flowmill.session import Session
 from flowmill.store.blocks import part_path
 from flowmill.store.history import History
@@ -35,6 +36,7 @@ SUFFIX = ".flowmill-bundle"
 FORMAT = 1
 MOST_FILES = 100_000
 MOST_GB = 100
+_READ = ("input_file", "folder")
 _MANIFEST = "bundle.json"
 _MANIFEST_BYTES = 50 * 2**20
 _ENTRY = re.compile(r"files/.+|results/history\.sqlite|results/columns/[0-9a-f]+-\d+\.arrow")
@@ -56,6 +58,8 @@ class Inputs:
     moved: Mapping[Path, str]
     # Those that are missing, or that may not be packed.
     left_out: list[Path]
+    # A sentence for each node whose files only a run can name.
+    unknown: Sequence[str] = ()
 
 
 def inputs_of(session: Session) -> Inputs:
@@ -66,7 +70,7 @@ def inputs_of(session: Session) -> Inputs:
     files, moved, left_out = {}, {}, []
     for found in view.everything.values():
         for text in found.configured.texts:
-            if text.kind not in ("input_file", "folder"):
+            if text.kind not in _READ:
                 continue
             root = _absolute(text.text, folder)
             is_inside = root.is_relative_to(folder)
@@ -79,7 +83,22 @@ def inputs_of(session: Session) -> Inputs:
             elif not is_inside and root not in moved:
                 moved[root] = f"{next(free)}/{root.name}"
             files.update({path: _place(path, folder, moved) for path in read})
-    return Inputs(files, moved, sorted(set(left_out) - moved.keys()))
+    unknown = []
+    for found in filter(_is_told_its_files, view.everything.values()):
+        around = view.states[view.plan.steps_of(found.step.id)[0].id]
+        if not (around.result and around.is_usable):
+            title = found.step.title
+            unknown.append(f'The files of "{title}" are not known until it has been executed.')
+            continue
+        for watched in (w for w in around.result.watched if not w.pattern):
+            path = Path(os.path.abspath(watched.path))
+            # A stored result may have come with the project, so it leads nowhere outside.
+            inside = path.is_relative_to(folder) and path.resolve().is_relative_to(folder.resolve())
+            if inside and _is_packable(path):
+                files.setdefault(path, _place(path, folder, moved))
+            elif path not in files:
+                left_out.append(path)
+    return Inputs(files, moved, sorted(set(left_out) - moved.keys()), unknown)
 
 
 def write_bundle(
@@ -159,6 +178,15 @@ def _written_paths(project: Project) -> set[str]:
     return paths
 
 
+def _is_told_its_files(found: Resolved) -> bool:
+    """Whether a variable that only a run sets, as each round does, names what it reads."""
+    fields = schema_of(found.step.node_type.settings_model).get("properties", {})
+    return not (found.configured.texts or found.configured.errors) and any(
+        variable_in(value) and fields.get(name, {}).get("x-editor", {}).get("kind") in _READ
+        for name, value in found.step.spec.settings.items()
+    )
+
+
 def _files_read(session: Session, view: View, found: Resolved, root: Path) -> list[Path]:
     candidates = [root]
     if root.is_dir():
@@ -166,14 +194,11 @@ def _files_read(session: Session, view: View, found: Resolved, root: Path) -> li
         kept = found.result if found.is_usable else None
         watched = (kept or session.inspector.preview(view, found.step.id)).watched
         candidates = [Path(os.path.abspath(w.path)) for w in watched if not w.pattern]
-    private = user_config_folder().resolve()
-    return [
-        path
-        for path in candidates
-        if path.is_relative_to(root)
-        and path.is_file()
-        and not path.resolve().is_relative_to(private)
-    ]
+    return [path for path in candidates if path.is_relative_to(root) and _is_packable(path)]
+
+
+def _is_packable(path: Path) -> bool:
+    return path.is_file() and not path.resolve().is_relative_to(user_config_folder().resolve())
 
 
 def _place(path: Path, folder: Path, moved: Mapping[Path, str]) -> str:

@@ -92,9 +92,10 @@ class ContentsDialog(dialogs.Dialog):
         self.results = QCheckBox("Include every node's current result, the sources' rows too")
         self.body.addWidget(label(about, wrap=True))
         self.body.addWidget(self.inputs)
-        if inputs.files or inputs.left_out:
+        if inputs.files or inputs.left_out or inputs.unknown:
             files = QListWidget()
             files.setAccessibleName("Input files")
+            files.addItems(inputs.unknown)
             files.addItems([f"Cannot be included: {path}" for path in inputs.left_out])
             files.addItems([str(path) for path in inputs.files])
             files.setMaximumHeight(140)
