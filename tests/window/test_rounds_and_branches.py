@@ -163,3 +163,95 @@ def test_a_new_columns_header_has_room_for_its_mark(user):
     grid = user.window.results.viewer.grid
     assert grid.header.changes == {"t": "new"}
     assert grid.columnWidth(2) >= grid.header.width_for("t")
+
+
+@pytest.mark.parametrize("folded", [["check"], ["yes", "no"]])
+def test_an_output_of_a_metanode_that_was_not_taken_says_so(user, folded):
+    branches(user)
+    user.run()
+    fold(user.session, *folded, kind="metanode")
+    user.look()
+
+    user.click(user.port("metanode", list(user.nodes()["metanode"].outputs)[1]))
+
+    assert "not taken" in user.window.results.content.empty.heading.text()
+
+
+def test_the_nodes_inside_a_skipped_component_that_repeats_are_skipped(user):
+    branches(user)
+    user.session.add("csv_source", {"path": "people.csv"}, id="list", position=(100, 400))
+    user.session.add("row_number", id="inner", position=(300, 400))
+    user.session.link("list", "inner")
+    fold(user.session, "inner", repeat="per_row")
+    user.session.link("no.order", "component.order")
+    user.run()
+
+    user.open("component")
+
+    assert 'Skipped, because "no"' in user.tip(user.at("component/inner"))
+
+
+def test_converting_a_metanode_keeps_the_results_after_it(user):
+    branches(user)
+    user.run()
+    fold(user.session, "yes", "no", kind="metanode")
+    user.look()
+
+    user.menu(user.at("metanode"), "Metanode", "Convert to Component")
+
+    assert user.session.status("both").state == "done"
+    assert user.window.properties.title.text() == "Component"
+
+
+def test_converting_is_refused_where_it_would_put_a_node_on_a_branch(user):
+    branches(user)
+    for id, y in (("waiting", 400), ("free", 520)):
+        user.session.add("csv_source", {"path": "people.csv"}, id=id, position=(670, y))
+    user.session.link("no.order", "waiting.order")
+    fold(user.session, "waiting", "free", kind="metanode")
+    user.look()
+
+    user.menu(user.at("metanode"), "Metanode", "Convert to Component")
+
+    assert user.nodes()["metanode"].type == "metanode"
+    assert '"free" would depend on another branch' in user.notices[-1]
+
+
+def test_a_refused_fold_names_the_node_that_lies_between(user):
+    branches(user)
+    user.select("people")
+    user.click(user.at("yes"), CTRL)
+
+    user.menu(user.at("yes"), "Create Metanode")
+
+    assert user.notices[-1].startswith('"check" is not selected')
+
+
+def test_a_component_tells_on_the_canvas_that_it_repeats(user):
+    by_region(user, "1")
+    user.look()
+
+    assert "Per group" in user.tip(user.at("component"))
+
+
+def test_a_components_error_names_the_node_inside(user, qtbot):
+    each_file(user)
+    (user.session.folder / "b.csv").unlink()
+    user.run()
+
+    user.select("component")
+
+    qtbot.waitUntil(lambda: any('Node "read"' in note for note in user.field_notes()))
+
+
+def test_a_past_iteration_is_not_blamed_for_a_file_that_has_gone_since(user, qtbot):
+    each_file(user)
+    user.run()
+    (user.session.folder / "a.csv").unlink()
+    user.workspace.show_iteration(user.session.iterations.list()[0])
+
+    user.open("component")
+    user.select("component/read")
+
+    qtbot.waitUntil(lambda: user.variables() == {"file": "a.csv"})
+    assert user.field_notes() == []

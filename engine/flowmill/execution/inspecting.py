@@ -226,7 +226,7 @@ class _Pass:
         level, step = split_id(node_id)[0], found.step
         while level:
             if (around := self._view.everything.get(level)) and around.step.repeats:
-                yield f'It is of the first round of "{around.step.title}".'
+                yield f'Only the first round of "{around.step.title}" is shown.'
             level = split_id(level)[0]
         if step.may_fork and not step.inner and found.configured.effect is Effect.NONE:
             yield f'"{step.title}" passes its rows to both of its branches here.'

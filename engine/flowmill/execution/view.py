@@ -171,6 +171,8 @@ class View:
         status = replace(self._own_status(found), streamed=True)
         if found.step.needed and around.state in ("running", "queued"):
             return replace(status, state=around.state, messages=())
+        if found.step.needed and around.state == "skipped" and found.state != "disabled":
+            return replace(status, state=around.state, messages=around.messages)
         inner = around.result.inner if around.result and around.state != "ready" else {}
         if outcome := inner.get(found.step.id.removeprefix(f"{outer.id}/")):
             return replace(

@@ -84,13 +84,17 @@ def fold(
     after = project.with_changes(level, nodes=nodes, links=tuple(outer))
     new_id = join_id(level, name)
     if kind == COMPONENT:
-        after = convert_to_component(after, new_id)
+        after = _as_component(after, new_id)
     try:
         links.accepted_all(after, level)
     except links.LinkRefused:
+        later = links.reachable(chosen, lambda n: [k.target for k in graph.links if k.source == n])
+        between = next((k.source for k in outer if k.target == name and k.source in later), None)
+        if between is None:
+            raise
         raise FlowmillError(
-            "A node that is not selected lies between selected ones, so the links would form "
-            "a cycle. Select that node too."
+            f'"{title_of(project, join_id(level, between))}" is not selected but lies between '
+            "selected nodes, so the links would form a cycle. Select it too."
         ) from None
     for node_id, spec in [(new_id, nodes[name]), *after.walk(new_id)]:
         if spec.has_inside:
@@ -164,6 +168,12 @@ def expand(project: Project, node_id: str) -> tuple[Project, Moved]:
 
 
 def convert_to_component(project: Project, node_id: str) -> Project:
+    after = _as_component(project, node_id)
+    _check_branches(project, after, {}, COMPONENT)
+    return after
+
+
+def _as_component(project: Project, node_id: str) -> Project:
     spec = project.node(node_id)
     inner, outputs = list(spec.links), dict(spec.outputs)
     # The ends ran before, so they must still be needed.

@@ -11,7 +11,7 @@ from pydantic import Field, create_model
 
 from flowmill import registry
 from flowmill.node import ORDER_PORT, Node, Port, PortKind
-from flowmill.project.model import COMPONENT, INPUTS, OUTPUTS, NodeSpec, Project, split_id
+from flowmill.project.model import COMPONENT, INPUTS, METANODE, OUTPUTS, NodeSpec, Project, split_id
 from flowmill.registry import NodeType
 from flowmill.settings import InputColumn, NodeSettings, ShownWhen
 from flowmill.values.types import TypeName
@@ -87,7 +87,9 @@ def title_of(project: Project, node_id: str) -> str:
     spec = project.node(node_id)
     if spec.title:
         return spec.title
-    if generated := re.fullmatch(re.escape(spec.type) + r"(?:_(\d+))?", name):
+    # A converted metanode keeps its id.
+    kind = f"{COMPONENT}|{METANODE}" if spec.type == COMPONENT else re.escape(spec.type)
+    if generated := re.fullmatch(rf"(?:{kind})(?:_(\d+))?", name):
         return f"{type_of_node(project, node_id).title} {generated[1] or ''}".strip()
     return name
 

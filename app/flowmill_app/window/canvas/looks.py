@@ -18,7 +18,12 @@ TILE = 56
 _PORT_SPACING, _EDGE_PORT_SPACING = 20, 44
 _STATE_WORDS: dict[State, str] = {"unconfigured": "Needs settings", "warning": "Done with warnings"}
 
-_MANNERS = {"simple_streaming": "Simple streaming", "dask_cluster": "Dask cluster"}
+_MANNERS = {
+    "per_row": "Per row",
+    "per_group": "Per group",
+    "simple_streaming": "Simple streaming",
+    "dask_cluster": "Dask cluster",
+}
 
 
 class Socket(NamedTuple):
@@ -50,7 +55,7 @@ class Face:
     is_edge: bool
     streamable: bool
     is_unknown: bool
-    # How a component runs, unless that is node by node.
+    # How a component runs, unless that is once and node by node.
     manner: str
 
 
@@ -111,6 +116,9 @@ def face_of(project: Project, node_id: str) -> Face:
         if name != (OUTPUTS if is_output else INPUTS):
             x = 0 if is_edge else 10 if is_output else -10
             sockets.append(Socket(ORDER_PORT, "order", is_output, x, -height / 2 - 6, many=True))
+    has_inside = not is_edge and project.node(node_id).has_inside
+    settings = project.node(node_id).settings if has_inside else {}
+    manners = (_MANNERS.get(str(settings.get(name))) for name in ("repeat", "job_manager"))
     return Face(
         title_of(project, node_id),
         node_type.title,
@@ -119,11 +127,11 @@ def face_of(project: Project, node_id: str) -> Face:
         width,
         height,
         tuple(sockets),
-        not is_edge and project.node(node_id).has_inside,
+        has_inside,
         is_edge,
         node_type.streamable,
         issubclass(node_type, UnknownNode),
-        "" if is_edge else _MANNERS.get(str(project.node(node_id).settings.get("job_manager")), ""),
+        ", ".join(filter(None, manners)),
     )
 
 

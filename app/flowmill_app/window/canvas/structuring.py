@@ -184,9 +184,12 @@ class Structuring:
 
     def _convert(self) -> None:
         node_id = self._workspace.selection[0]
-        self._workspace.edit(
-            "Convert to component", lambda p: components.convert_to_component(p, node_id)
-        )
+
+        def change(session: Session) -> None:
+            project = components.convert_to_component(session.project, node_id)
+            session.apply("Convert to component", project, keep_results={node_id: node_id})
+
+        self._workspace.attempt(change)
 
     def _open(self) -> None:
         self._workspace.open_level(self._workspace.selection[0])

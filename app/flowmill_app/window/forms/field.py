@@ -33,10 +33,11 @@ class Note(QWidget):
         line.addWidget(self.words, 1)
         self.hide()
 
-    def tell(self, message: Message | None) -> None:
+    def tell(self, message: Message | None, keeps_place: bool = False) -> None:
         if message != self._message:
             self._message = message
-            self.words.setText(without_place(message.text) if message else "")
+            text = message.text if message else ""
+            self.words.setText(text if keeps_place else without_place(text))
             self.setVisible(message is not None)
             if message:
                 self._icon.setPixmap(theme.level_icon(message.level).pixmap(15, 15))

@@ -13,7 +13,7 @@ from flowmill_app.window.widgets import button, discard, literal, stack, strip
 
 
 class Notice(QFrame):
-    def __init__(self, message: Message, *buttons: QPushButton) -> None:
+    def __init__(self, message: Message, *buttons: QPushButton, keeps_place: bool = False) -> None:
         super().__init__()
         self.setProperty("role", message.level)
         self.note = Note(self)
@@ -21,7 +21,7 @@ class Notice(QFrame):
         box = stack(self, 5)
         box.setContentsMargins(7, 6, 7, 6)
         box.addWidget(self.note)
-        self.note.tell(message)
+        self.note.tell(message, keeps_place)
         if buttons:
             line = strip()
             line.addStretch()
@@ -40,14 +40,26 @@ class Notices(QWidget):
         self._shown: object = None
         self._widgets: list[QWidget] = []
 
-    def tell(self, messages: Sequence[Message], offers: Sequence[Fix], read_only: bool) -> None:
-        if (messages, offers, read_only) == self._shown:
+    def tell(
+        self,
+        messages: Sequence[Message],
+        offers: Sequence[Fix],
+        read_only: bool,
+        keeps_place: bool = False,
+    ) -> None:
+        """`keeps_place` is for messages that may be about another node than the form's."""
+        if (messages, offers, read_only, keeps_place) == self._shown:
             return
-        self._shown = messages, offers, read_only
+        self._shown = messages, offers, read_only, keeps_place
         for widget in self._widgets:
             discard(widget)
         self._widgets = [
-            Notice(m, *([self._button(m.fix)] if m.fix and not read_only else [])) for m in messages
+            Notice(
+                m,
+                *([self._button(m.fix)] if m.fix and not read_only else []),
+                keeps_place=keeps_place,
+            )
+            for m in messages
         ]
         self._widgets += [self._button(offer) for offer in offers if not read_only]
         for widget in self._widgets:

@@ -48,7 +48,8 @@ class NodePage(QWidget):
         box.setContentsMargins(10, 8, 10, 8)
         if not self.schema.get("properties") and not self.form.values():
             box.addWidget(label("This node has no settings.", "muted"))
-        if workspace.project.node(node_id).has_inside:
+        self.has_inside = workspace.project.node(node_id).has_inside
+        if self.has_inside:
             opener = button("Open to see its nodes", lambda: workspace.open_level(node_id))
             opener.setIcon(theme.icon("arrow-down-right"))
             setup = workspace.actions[f"{workspace.project.node(node_id).type}.setup"]
@@ -85,7 +86,7 @@ class NodePage(QWidget):
         result = status.result if status.state in ("done", "warning", "failed") else None
         # What executing found holds for the whole file; an inspection saw only its start.
         source = result if result and status.has_result else inspection
-        foreseen = () if result else inspection.messages
+        foreseen = () if result or workspace.iteration else inspection.messages
         messages = gravest_first({m.text: m for m in (*status.messages, *foreseen)}.values())
         if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
             # Nothing has been entered, so nothing is wrong yet.

@@ -232,7 +232,8 @@ class PropertiesPanel(QWidget):
 
     def _show_notices(self) -> None:
         messages, offers = (self._page.notices, self._page.offers) if self._page else ((), ())
-        self.notices.tell(messages, (), self._workspace.read_only)
+        has_inside = bool(self._page and self._page.has_inside)
+        self.notices.tell(messages, (), self._workspace.read_only, keeps_place=has_inside)
         self.offers.tell((), offers, self._workspace.read_only)
         self.offers.setVisible(bool(offers))
         self._notice_scroller.setVisible(bool(messages))

@@ -89,6 +89,7 @@ class PortContent(QWidget):
         if tab.ref is None or ref is None:
             self.explain("Nothing is linked to this input", "Drag a link to it from an output.")
             return
+        ref = ports.not_taken_behind(view, ref) or ref
         status, stored = view.status(ref.node), view.stored(ref)
         messages = () if tab.is_input else status.messages
         if status.state in ("queued", "running"):
@@ -232,7 +233,7 @@ def _about(preview: Inspection, status: Status) -> list[Message]:
     said = [f"At most {PREVIEW_ROWS:,} are read."]
     if preview.inputs:
         said = ["Rows may be lacking, and totals partial."]
-    said += preview.caveats
+    said = [*preview.caveats, *said]
     if status.streamed:
         said.append("A component that streams or repeats keeps only its outputs.")
     said += [message.text for message in preview.messages if message.level == "info"]

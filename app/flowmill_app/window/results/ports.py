@@ -66,6 +66,13 @@ def giver(view: View, ref: Ref) -> Ref | None:
     return next((giver(view, outer) for outer in view.input_refs(level, ref.port)), None)
 
 
+def not_taken_behind(view: View, ref: Ref) -> Ref | None:
+    """The port inside a component that leaves one of its outputs out, while others go on."""
+    origin = view.origin(ref) if view.project.node(ref.node).has_inside else None
+    found = view.states.get(origin.node) if origin else None
+    return origin if origin and found and not found.arrival(origin.port).is_taken else None
+
+
 def why_no_result(status: Status, ref: Ref) -> str:
     if status.state in _NO_RESULT:
         return _NO_RESULT[status.state]
