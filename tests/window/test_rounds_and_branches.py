@@ -83,6 +83,17 @@ def test_without_rows_a_rounds_variable_is_no_error(user):
     assert user.session.inspector.problems(user.session.view) == {}
 
 
+@pytest.mark.parametrize("name", ["*", "^a$"])
+def test_a_round_is_previewed_whatever_its_column_is_named(user, name):
+    by_region(user, f"${{{name}}}")
+    (user.session.folder / "people.csv").write_text(f"name,{name}\nAda,N\nBo,S\nCy,N\n")
+    user.session.configure("component", {"repeat": "per_group", "group_by": [name]})
+
+    user.select("component")
+
+    assert user.column("tag") == ["N", "N"]
+
+
 def each_file(user):
     user.chain(people="csv_source", read="row_number", end="row_number")
     folder, session = user.session.folder, user.session

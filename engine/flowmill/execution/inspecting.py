@@ -26,6 +26,7 @@ from flowmill.project.model import INPUTS, join_id, split_id
 from flowmill.schema import PATH_EDITORS
 from flowmill.store.result import StoredArtifact
 from flowmill.store.stored_table import StoredTable
+from flowmill.table.names import with_column_names, with_field_names
 from flowmill.table.table import Table
 from flowmill.values.empty import MAY_BE_EMPTY
 from flowmill.variables import Variable
@@ -250,9 +251,10 @@ class _Pass:
         origin, variables = f'each round of "{found.step.title}"', {}
         rows = rows.head(1) if per_row else rows
         for key in keys:
-            values = rows.get_column(key)
+            values = rows.get_column(key).alias("value")
             variables[key] = Variable(next(iter(values), None), origin, known=len(values) > 0)
-            rows = rows.filter(values.eq_missing(values.head(1)))
+            same = values.eq_missing(values.head(1))
+            rows = with_column_names(with_field_names(rows).filter(same))
         return Inspection({port: rows.clear() if self._columns_only else rows}, variables=variables)
 
     def _identity(self, ref: Ref) -> list[str]:
