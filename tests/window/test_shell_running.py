@@ -70,6 +70,7 @@ def test_a_task_leaves_on_success_stays_after_an_error_and_can_be_stopped_alone(
     user.click("Stop all")
     user.wait_for_run()
     assert task_names(user) == {"broken"}
+    assert user.window.focusWidget() is tasks.list
 
 
 def test_an_input_form_is_asked_and_a_wrong_answer_is_refused(user):

@@ -126,11 +126,17 @@ class TaskList(QTabWidget):
 
     def _enable_buttons(self) -> None:
         task = self._chosen
-        self.details.setEnabled(task is not None)
         self.dashboard.setVisible(bool(task and task.state == "running" and task.dashboard))
-        self.stop_task.setEnabled(task is not None and task.state == "running")
-        self.stop_all.setEnabled(self._workspace.session.is_running)
-        self.tidy.setEnabled(any(task.state != "running" for task in self._rows))
+        for each, is_enabled in (
+            (self.details, task is not None),
+            (self.stop_task, task is not None and task.state == "running"),
+            (self.stop_all, self._workspace.session.is_running),
+            (self.tidy, any(task.state != "running" for task in self._rows)),
+        ):
+            if self.window().focusWidget() is each and not is_enabled:
+                # Qt would hand it to the node's title, which the next key would overwrite.
+                self.list.setFocus()
+            each.setEnabled(is_enabled)
 
     def _open_dashboard(self) -> None:
         if task := self._chosen:
