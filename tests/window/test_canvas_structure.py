@@ -199,3 +199,9 @@ def test_a_scheduler_starts_the_source_that_it_is_dragged_to_or_that_is_typed_af
     user.type("data gen")
     ordered = [link.target for link in user.session.project.links if link.is_order]
     assert ordered == ["people", "data_generator"]
+
+
+def test_an_unlinked_component_asks_for_its_own_input(user):
+    user.menu(user.middle("people", "component"), "Unlink")
+
+    assert 'input "table" of "Tidy" is not linked' in user.tip(user.at("component"))

@@ -266,3 +266,11 @@ def test_a_past_iteration_is_not_blamed_for_a_file_that_has_gone_since(user, qtb
 
     qtbot.waitUntil(lambda: user.variables() == {"file": "a.csv"})
     assert user.field_notes() == []
+
+
+def test_a_components_form_shows_what_would_fail_inside(user, qtbot):
+    by_region(user, "[nothing]")
+
+    user.select("component")
+
+    qtbot.waitUntil(lambda: any('Node "tag"' in note for note in user.field_notes()))

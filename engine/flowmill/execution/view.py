@@ -193,6 +193,13 @@ class View:
             for m in status.messages
             if m.level != "info" and (status.state != "blocked" or state == "blocked")
         ]
+        used = (link.source_port for link in spec.links if link.source == INPUTS)
+        unlinked = [p for p in used if p in spec.inputs and not self.input_refs(node_id, p)]
+        if state == "blocked" and unlinked:
+            # The nodes inside would blame their own inputs, which are linked.
+            cause = f'input "{unlinked[0]}" of "{title_of(self.project, node_id)}" is not linked'
+            text = f"This node cannot run, because {cause}. Link a node to it."
+            messages = [Message("error", text)]
         if state == "skipped":
             # The first is skipped for a reason outside, and the others because of it.
             messages += next(status.messages for _, status in inside if status.state == state)

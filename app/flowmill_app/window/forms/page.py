@@ -87,6 +87,10 @@ class NodePage(QWidget):
         # What executing found holds for the whole file; an inspection saw only its start.
         source = result if result and status.has_result else inspection
         foreseen = () if result or workspace.iteration else inspection.messages
+        if self.has_inside and status.state == "ready":
+            # Without their settings and fixes, which belong to the nodes inside.
+            inside = workspace.problems.get(self.node_id, ())
+            foreseen = [*(Message(m.level, m.text) for m in inside), *foreseen]
         messages = gravest_first({m.text: m for m in (*status.messages, *foreseen)}.values())
         if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
             # Nothing has been entered, so nothing is wrong yet.
