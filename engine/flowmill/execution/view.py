@@ -171,6 +171,8 @@ class View:
         status = replace(self._own_status(found), streamed=True)
         if found.step.needed and around.state in ("running", "queued"):
             return replace(status, state=around.state, messages=())
+        if found.step.needed and around.state == "skipped" and found.state != "disabled":
+            return replace(status, state=around.state, messages=around.messages)
         inner = around.result.inner if around.result and around.state != "ready" else {}
         if outcome := inner.get(found.step.id.removeprefix(f"{outer.id}/")):
             return replace(
@@ -191,6 +193,16 @@ class View:
             for m in status.messages
             if m.level != "info" and (status.state != "blocked" or state == "blocked")
         ]
+        used = (link.source_port for link in spec.links if link.source == INPUTS)
+        unlinked = [p for p in used if p in spec.inputs and not self.input_refs(node_id, p)]
+        if state == "blocked" and unlinked:
+            # The nodes inside would blame their own inputs, which are linked.
+            cause = f'input "{unlinked[0]}" of "{title_of(self.project, node_id)}" is not linked'
+            text = f"This node cannot run, because {cause}. Link a node to it."
+            messages = [Message("error", text)]
+        if state == "skipped":
+            # The first is skipped for a reason outside, and the others because of it.
+            messages += next(status.messages for _, status in inside if status.state == state)
         if not inside and spec.nodes and spec.type == "component":
             messages.append(Message("info", "No node inside is linked to an output, so none runs."))
             messages += self.unrun_outputs(node_id)

@@ -25,7 +25,8 @@ from flowmill_app.window.workspace import Workspace
 
 
 class NodePage(QWidget):
-    notices_changed = Signal()
+    # Its notices, offers and variables may differ.
+    shown = Signal()
 
     def __init__(self, workspace: Workspace, node_id: str, parent: QWidget) -> None:
         super().__init__(parent)
@@ -47,7 +48,8 @@ class NodePage(QWidget):
         box.setContentsMargins(10, 8, 10, 8)
         if not self.schema.get("properties") and not self.form.values():
             box.addWidget(label("This node has no settings.", "muted"))
-        if workspace.project.node(node_id).has_inside:
+        self.has_inside = workspace.project.node(node_id).has_inside
+        if self.has_inside:
             opener = button("Open to see its nodes", lambda: workspace.open_level(node_id))
             opener.setIcon(theme.icon("arrow-down-right"))
             setup = workspace.actions[f"{workspace.project.node(node_id).type}.setup"]
@@ -84,20 +86,25 @@ class NodePage(QWidget):
         result = status.result if status.state in ("done", "warning", "failed") else None
         # What executing found holds for the whole file; an inspection saw only its start.
         source = result if result and status.has_result else inspection
-        foreseen = () if result else inspection.messages
+        foreseen = () if result or workspace.iteration else inspection.messages
+        if self.has_inside and status.state == "ready":
+            # Without their settings and fixes, which belong to the nodes inside.
+            inside = workspace.problems.get(self.node_id, ())
+            foreseen = [*(Message(m.level, m.text) for m in inside), *foreseen]
         messages = gravest_first({m.text: m for m in (*status.messages, *foreseen)}.values())
         if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
             # Nothing has been entered, so nothing is wrong yet.
             messages = [replace(message, level="info") for message in messages]
         state.messages = [message for message in messages if not message.fix]
-        state.detected, state.variables = source.detected, status.variables
+        state.detected = source.detected
+        state.variables = {**status.variables, **(inspection.variables if status.streamed else {})}
         # Inside a component, a round's values are variables that nothing declares.
         state.offers_variables = bool(status.variables or split_id(self.node_id)[0])
         state.folder, state.read_only = workspace.session.folder, workspace.read_only
         self.form.refresh()
         self.notices = [m for m in messages if m.fix or not self.form.shows(m.setting)]
         self.offers = source.offers
-        self.notices_changed.emit()
+        self.shown.emit()
 
     def _choices(self, values: Mapping[str, Any], setting: str) -> Sequence[str]:
         session = self._workspace.session
