@@ -20,5 +20,6 @@ def main(options: Namespace) -> int:
         for path in inputs.files:
             print(printable(f"Packed {path}"))
         print_messages(Message("warning", f'"{path}" is not packed.') for path in inputs.left_out)
+        print_messages(Message("warning", text) for text in inputs.unknown)
     print(target)
     return 0

@@ -158,8 +158,7 @@ class Palette(QWidget):
         entry.setIcon(0, theme.section_icon(node_type.icon, node_type.section))
         about = first_sentence(node_type)
         if self._shown.additional_info:
-            entry.setText(0, node_type.title + " · streamable" * node_type.streamable)
-            entry.setData(0, SECOND_LINE, about)
+            entry.setData(0, SECOND_LINE, "Streamable · " * node_type.streamable + about)
         entry.setToolTip(0, tooltip(about))
         return entry
 

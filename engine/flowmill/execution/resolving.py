@@ -178,14 +178,14 @@ class Resolver:
             cause = f'"{step.title}" is not configured'
             return replace(found, state="unconfigured", messages=messages, cause=cause)
         for port in step.node_type.inputs:
-            if not port.optional and not step.inputs[port.name]:
-                cause = f'input "{port.name}" of "{step.title}" is not linked'
-                return blocked(found, cause, "Link a node to it.")
             if port.name in step.loose:
                 cause = (
                     f'input "{port.name}" of "{step.title}" comes from a port that nothing feeds'
                 )
                 return blocked(found, cause, "Link that port of the component, or unlink it here.")
+            if not port.optional and not step.inputs[port.name]:
+                cause = f'input "{port.name}" of "{step.title}" is not linked'
+                return blocked(found, cause, "Link a node to it.")
         for other in earlier:
             if other.state in FAULTY:
                 return blocked(found, other.cause, "Mend that first.")
