@@ -117,3 +117,7 @@ def test_a_sum_matches_the_same_amount_typed(run_node):
     joined = run_node("join", {"on": [{"left": "amount", "right": "amount"}]}, left=due, right=paid)
 
     assert joined["net"].to_list() == [1.1, 0.42]
+
+
+def test_a_settled_balance_has_no_minus_sign():
+    assert str(values("[a] - [b]", a=[0.3], b=[0.1 + 0.2])) == "[0.0]"

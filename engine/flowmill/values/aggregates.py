@@ -69,14 +69,14 @@ def _sum(values: Values) -> pl.Expr:
     if values.dtype == pl.Boolean:
         return values.if_any(values.column.sum().cast(pl.Int64))
     if values.dtype.is_float():
-        return values.if_any(without_noise(_steady_sum(values.column), values.column.abs().sum()))
+        return values.if_any(without_noise(steady_sum(values.column), values.column.abs().sum()))
     if not values.dtype.is_integer():
         return values.if_any(values.column.sum())
     wide = values.if_any(values.column.cast(pl.Int128).sum())
     return wide.map_batches(_as_integers, pl.Int64, is_elementwise=True)
 
 
-def _steady_sum(numbers: pl.Expr) -> pl.Expr:
+def steady_sum(numbers: pl.Expr) -> pl.Expr:
     """Threads add in another order on each run, which would change a sum's last digits.
 
     Multiples of 1/4096 add up exactly, as far as 2e12, and what is left of each number is too
@@ -89,7 +89,7 @@ def _steady_sum(numbers: pl.Expr) -> pl.Expr:
 
 def _mean(values: Values) -> pl.Expr:
     if values.dtype.is_float():
-        return values.if_any(_steady_sum(values.column)) / values.column.count()
+        return values.if_any(steady_sum(values.column)) / values.column.count()
     if values.dtype.is_decimal():
         return _sum(values).cast(pl.Float64) / values.column.count()
     return values.column.mean()

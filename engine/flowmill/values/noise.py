@@ -16,10 +16,10 @@ def without_noise(number: pl.Expr, size: pl.Expr) -> pl.Expr:
 
     `size` is that of the numbers it was computed from, whose 15 digits all stay.
     """
-    off = number - number.round(6)
-    is_noise = (off.abs() <= size * (NOISE / 2)) & (off.abs() <= MOST_NOISE)
-    # Subtracting gives 0 where the rounded number would be -0.
-    return pl.when(is_noise).then(number - off).otherwise(number)
+    near, reach = number.round(6), (size * (NOISE / 2)).clip(upper_bound=MOST_NOISE)
+    # Adding 0 turns -0 into 0, but Polars leaves out a constant one.
+    zero = size.is_null().cast(pl.Float64)
+    return pl.when((number - near).abs() <= reach).then(near + zero).otherwise(number)
 
 
 def ticks_per_unit(numbers: pl.Expr) -> pl.Expr:

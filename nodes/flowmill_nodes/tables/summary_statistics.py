@@ -7,7 +7,8 @@ from pydantic import Field
 
 from flowmill import InputColumn, Node, NodeError, NodeSettings, Table, TablePort, col, field, pl
 from flowmill.table.names import hidden_field, unused_name
-from flowmill.values.aggregates import AggregateName, aggregate, without_nan
+from flowmill.values.aggregates import AggregateName, aggregate, steady_sum, without_nan
+from flowmill.values.noise import without_noise
 from flowmill.values.text import as_text
 from flowmill.values.types import type_name
 
@@ -106,8 +107,12 @@ def _statistics(
         distinct, low, high = map(of, functions)
     figures = [pl.lit(None)] * len(_FIGURES)
     if dtype.is_numeric():
-        # A sum too large for an integer is no error here.
-        total = of("sum") if not dtype.is_integer() else once(value.cast(pl.Int128).sum())
+        if dtype.is_float():
+            numbers = without_nan(value, dtype)
+            total = without_noise(once(steady_sum(numbers)), once(numbers.abs().sum()))
+        else:
+            # A sum too large for an integer is no error here.
+            total = once(value.cast(pl.Int128).sum()) if dtype.is_integer() else of("sum")
         total = pl.when(distinct > 0).then(total)
         quartiles = [of("percentile", percent) for percent in (25, 50, 75)]
         figures = [total, of("mean"), of("deviation"), low, *quartiles, high]
