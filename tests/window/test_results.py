@@ -346,6 +346,18 @@ def test_a_node_without_a_result_is_previewed_but_an_export_writes_nothing(analy
     assert analyst.content.artifact.paths.item(0).text() == str(tmp_path / "out.csv")
 
 
+def test_an_exported_file_is_shown_right_after_a_preview(analyst, people, tmp_path):
+    export = analyst.then(people, "csv_export", {"path": "out.csv"}, "out")
+    analyst.look_at(export)
+    analyst.look_at(analyst.then(people, "row_number", {}, "numbered"), execute=False)
+    assert analyst.content.is_preview
+
+    analyst.look_at(export, execute=False)
+    analyst.open_tab(1)
+
+    assert analyst.content.artifact.paths.item(0).text() == str(tmp_path / "out.csv")
+
+
 def test_a_failed_node_shows_its_message_and_its_log(analyst):
     analyst.look_at(analyst.session.add("csv_source", {"path": "absent.csv"}, id="source"))
 

@@ -172,7 +172,7 @@ class PortContent(QWidget):
             self._turn_to(page, _Shown(tab.ref, stored, False))
             self.banner.tell(messages)
 
-        if self._shown and self._shown.value == stored:
+        if self._shown and not self._shown.is_preview and self._shown.value == stored:
             self.banner.tell(messages)
         elif tab.port.kind == "model":
             # Its viewer shows only the facts about it, and its bytes can be hundreds of megabytes.
