@@ -142,8 +142,9 @@ class Node(Generic[SettingsT]):
 
     @classmethod
     def takes_stream(cls, settings: SettingsT, is_summed_up: bool) -> bool:
-        """Whether a stream's rows need not be put on disk first. Summed-up rows are mostly few."""
-        return cls.streamable
+        """For a node that is not streamable: whether a stream's rows need not be put on disk
+        first. Summed-up rows are mostly few."""
+        return False
 
     def row_keys(self, settings: SettingsT, *tables: Any) -> Sequence[pl.LazyFrame]:
         """For each input, a query for its rows' keys, if only rows with equal keys affect each

@@ -62,6 +62,12 @@ def variable_in(value: Any) -> str | None:
     return None
 
 
+def editor_of(schema: Schema, setting: str) -> str | None:
+    """The kind of a setting's editor, if it has one."""
+    editor = schema.get("properties", {}).get(setting, {}).get("x-editor")
+    return str(editor["kind"]) if editor else None
+
+
 def applies(schema: Schema, name: str, values: Mapping[str, Any]) -> bool:
     """Whether a setting is in use, given its siblings."""
     rule = schema["properties"][name].get("x-shown-when")

@@ -335,9 +335,12 @@ def _meaning_inside(found: Resolved) -> list[Any]:
     ]
 
 
+def cannot_run(cause: str, remedy: str) -> Message:
+    return Message("error", f"This node cannot run, because {cause}. {remedy}")
+
+
 def blocked(found: Resolved, cause: str, remedy: str) -> Resolved:
-    message = Message("error", f"This node cannot run, because {cause}. {remedy}")
-    return replace(found, state="blocked", messages=(message,), cause=cause)
+    return replace(found, state="blocked", messages=(cannot_run(cause, remedy),), cause=cause)
 
 
 def effects(found: Resolved) -> set[Effect]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from flowmill.execution.configuring import configure
 from flowmill.execution.plan import Plan, Ref, Step
-from flowmill.execution.resolving import Resolved, Resolver, has_outputs
+from flowmill.execution.resolving import Resolved, Resolver, cannot_run, has_outputs
 from flowmill.messages import FlowmillError, Message
 from flowmill.node import Artifact
 from flowmill.project.kinds import title_of, type_of_node
@@ -198,8 +198,7 @@ class View:
         if state == "blocked" and unlinked:
             # The nodes inside would blame their own inputs, which are linked.
             cause = f'input "{unlinked[0]}" of "{title_of(self.project, node_id)}" is not linked'
-            text = f"This node cannot run, because {cause}. Link a node to it."
-            messages = [Message("error", text)]
+            messages = [cannot_run(cause, "Link a node to it.")]
         if state == "skipped":
             # The first is skipped for a reason outside, and the others because of it.
             messages += next(status.messages for _, status in inside if status.state == state)

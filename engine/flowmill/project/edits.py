@@ -34,6 +34,7 @@ from flowmill.schema import (
     PATH_EDITORS,
     EditedText,
     edited_texts,
+    editor_of,
     rewrite_texts,
     schema_of,
     variable_in,
@@ -202,10 +203,7 @@ def rewrite_path_variables(project: Project, rewrite: Callable[[str], str]) -> P
         node_type = type_of_spec(spec)
         schema = schema_of(node_type.settings_model) if node_type else {"properties": {}}
         for setting, value in spec.settings.items():
-            if (
-                schema["properties"].get(setting, {}).get("x-editor", {}).get("kind")
-                in PATH_EDITORS
-            ):
+            if editor_of(schema, setting) in PATH_EDITORS:
                 as_paths.add(variable_in(value) or "")
             else:
                 other_uses += re.findall(
