@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from flowmill._util.file_state import Watched, file_digest
+from flowmill._util.file_state import Watched
 from flowmill.planning.keys import definition_inside, secrets_used
 from flowmill.planning.node_state import StepState
 from flowmill.sdk.node import Effect, Trigger
@@ -75,7 +75,10 @@ def code_of(kind: NodeType) -> str:
 
 @functools.cache
 def _package_digest(name: str) -> str:
-    """Hash a package's files, since a version number does not change with every edit."""
+    """Hash the sizes and times of a package's files, since not every edit changes its version.
+
+    Python goes by the same two when it decides whether to compile a module again.
+    """
     module = sys.modules.get(name)
     files = [
         os.path.join(folder, file)
@@ -84,8 +87,8 @@ def _package_digest(name: str) -> str:
         if not folder.endswith("__pycache__")
         for file in names
     ]
-    files = files or list(filter(None, [getattr(module, "__file__", None)]))
-    return digest_of([file_digest(Path(file)) for file in sorted(files)]) if files else ""
+    files = sorted(files or filter(None, [getattr(module, "__file__", None)]))
+    return digest_of({file: Watched.now(Path(file)).stamp for file in files}) if files else ""
 
 
 @functools.cache
