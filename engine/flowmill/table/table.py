@@ -432,6 +432,7 @@ class Table:
     def warn_if(
         self, condition: pl.Expr, text: Callable[[Tally], str], example: pl.Expr | None = None
     ) -> Table:
+        """Warn if any row meets the condition. `text` words it once the rows have passed."""
         table, tally = self.tally(condition, example)
         self.context.afterwards(lambda: self.context.warn(text(tally)) if tally.count else None)
         return table
@@ -442,6 +443,7 @@ class Table:
         error: Callable[[Tally], NodeError],
         example: pl.Expr | None = None,
     ) -> Table:
+        """Fail the node with `error` if any row meets the condition, once the rows have passed."""
         table, tally = self.tally(condition, example)
 
         def check() -> None:

@@ -13,7 +13,7 @@ from flowmill import Editor, FilledText, NodeError, Table, col, pl
 from flowmill.sdk.formulas import Formulas, Options
 from flowmill.sdk.tables import Tally, unused_name
 from flowmill_nodes._common.new_columns import ColumnFormula
-from flowmill_nodes._common.row_order import within
+from flowmill_nodes._common.row_order import code_of, over
 
 
 class GroupFormula(ColumnFormula):
@@ -29,9 +29,10 @@ def group_formulas(
     """Return the rows to group, and for each formula's name the expression to aggregate."""
 
     def window(value: pl.Expr, more_keys: Sequence[pl.Expr] = ()) -> pl.Expr:
-        return within(value, table, keys, (), more_keys)
+        return over(value, [*codes, *more_keys], ())
 
     formulas = Formulas(table, Options(window=window, sums_up=True))
+    codes = [formulas.work.column(code_of(table, name), _code_type(table, name)) for name in keys]
     results: dict[str, pl.Expr] = {}
     for place, entry in enumerate(entries):
         if entry.column in results or entry.column in taken:
@@ -62,6 +63,10 @@ def group_formulas(
             empty = pl.lit(_without_rows(table, entry.formula).cast(dtype, strict=False)).first()
             firsts[entry.column] = pl.when(pl.len() > 0).then(firsts[entry.column]).otherwise(empty)
     return rows, firsts
+
+
+def _code_type(table: Table, name: str) -> pl.DataType:
+    return table.frame.select(code_of(table, name)).collect_schema().dtypes()[0]
 
 
 def _without_rows(table: Table, formula: str) -> pl.Series:
