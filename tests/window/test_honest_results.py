@@ -9,7 +9,7 @@ def banner_of(user, node_id):
 
 
 @pytest.mark.parametrize("is_read", [False, True])
-@pytest.mark.parametrize("rows", [20, 10_001])
+@pytest.mark.parametrize("rows", [50_000, 50_001])
 def test_a_preview_warns_of_lacking_rows_only_if_some_were_not_read(user, tmp_path, rows, is_read):
     (tmp_path / "n.csv").write_text("n\n" + "".join(f"{n}\n" for n in range(rows)))
     user.session.add("csv_source", {"path": "n.csv"}, id="source")
@@ -20,8 +20,8 @@ def test_a_preview_warns_of_lacking_rows_only_if_some_were_not_read(user, tmp_pa
     if is_read:
         user.session.execute_to("source").wait()
     heading, text = banner_of(user, "sorted")
-    assert heading == ("Preview" if rows == 20 else "Preview of the first rows")
-    assert ("may be lacking" in text) == (rows > 20)
+    assert heading == ("Preview" if rows == 50_000 else "Preview of a sample")
+    assert ("may be lacking" in text) == (rows > 50_000)
 
 
 def test_an_output_that_a_node_did_not_give_says_why(user):

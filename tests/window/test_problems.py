@@ -1,5 +1,11 @@
+from contextlib import suppress
+
 from PySide6.QtCore import Qt
 
+from flowmill import FlowmillError
+from flowmill.inspection.diagnosis import Diagnosis
+from flowmill.sdk import registry
+from flowmill.sdk.settings_schema import initial_settings
 from flowmill.session import Session
 from flowmill_app.window.canvas.scene import Diagram
 from support.window_user import User
@@ -60,7 +66,7 @@ def test_a_problem_leads_to_its_setting_and_leaves_the_list_once_mended(user):
     field = window.properties.form.editor("by", 1, "column").input
     assert field.hasFocus()
     user.type(field, "quantity", then=Qt.Key.Key_Return)
-    user.wait_until(lambda: window.problem_count.text() == "No problems")
+    user.wait_until(lambda: window.problem_count.text() == "No errors")
     assert set(captions(user).values()) == {"Ready"}
 
 
@@ -94,3 +100,48 @@ def test_a_failure_is_listed_after_redo_and_after_reopening(user, open_window, q
     again = User(open_window(Session.open(tmp_path / "orders.flowmill")), qtbot)
     again.wait_until(lambda: listed(again.window.tasks.list) == [("sorted", "Failed")])
     again.wait_until(lambda: again.window.problem_count.text() == "1 error")
+
+
+def test_a_new_node_calmly_asks_to_be_set_up_and_the_list_leads_to_its_setting(user):
+    window = user.window
+    user.session.add("table_input", {"cells": "a\n1"}, id="table")
+    user.click_node("table")
+    added = user.add_from_palette("csv export")
+    user.wait_until(lambda: window.problem_count.text() == "1 to set up")
+    assert captions(user)[added] == "Needs setting up"
+    assert red_nodes(user) == []
+
+    user.click_node("table")
+    user.click("1 to set up")
+    user.click_row(window.problems, window.problems.topLevelItem(0))
+    assert window.workspace.current == added
+    user.type(window.focusWidget(), "out.csv", then=Qt.Key.Key_Return)
+    user.wait_until(lambda: window.problem_count.text() == "No errors")
+
+
+def test_no_new_node_is_an_error_whether_it_is_linked_or_not():
+    with Session() as session:
+        session.add("table_input", {"cells": "a\tb\n1\tx"}, id="table")
+        for node_type in registry.all_types():
+            settings = initial_settings(node_type.settings_model)
+            session.add(node_type.type, settings, id=f"loose_{node_type.type}")
+            session.add(node_type.type, settings, id=f"linked_{node_type.type}")
+            with suppress(FlowmillError):
+                session.link("table", f"linked_{node_type.type}")
+        problems = Diagnosis(session.view, session.inspector.problems(session.view)).problems
+    # A Placeholder is there to fail.
+    errors = {id for id, message in problems if message.level == "error"}
+    assert errors == {"loose_placeholder", "linked_placeholder"}
+    assert {"loose_distinct", "linked_sort", "linked_parse_json"} <= dict(problems).keys()
+
+
+def test_a_wrong_value_is_an_error_but_a_half_filled_form_or_a_lacking_link_is_not(user):
+    user.session.add("csv_export", {"separator": "tab"}, id="half")
+    user.session.add("sample", {"rows": -1}, id="wrong")
+    user.session.add("distinct", id="loose")
+    user.wait_until(lambda: user.window.problem_count.text() == "1 error, 2 to set up")
+    assert captions(user) == {
+        "half": "Needs setting up",
+        "wrong": "Check settings",
+        "loose": "Needs an input",
+    }

@@ -5,7 +5,10 @@ from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolButton
 
+from flowmill.project.model import Note
 from flowmill.sdk import registry
+from flowmill_app.window.canvas.project_edits import put_note
+from flowmill_app.window.canvas.scene import Diagram
 from flowmill_app.window.node_search import search
 from flowmill_resources import copy_examples
 
@@ -146,3 +149,26 @@ def test_an_error_names_its_place_in_plain_words(user):
 
     [message] = user.session.view.status("it").messages
     assert 'See entry 1 of "Formulas" in the node "it" (Formula).' in message.text
+
+
+def test_the_palette_puts_what_can_be_linked_first_as_the_selection_changes(user):
+    user.session.add("report", id="report")
+    user.session.add("bar_chart", id="chart", position=(0, 200))
+    palette = user.window.palette_panel
+    user.click_node("report")
+    user.type(palette.search, "pdf")
+    assert palette.current_type == "report_export"
+    user.click_node("chart")
+    user.wait_until(lambda: palette.current_type == "chart_export")
+
+
+def test_a_new_node_keeps_clear_of_a_comment(user):
+    user.session.add("table_input", id="data", position=(0, 0))
+    comment = Note(text="Mind the gap", position=(120, -60), size=(300, 200))
+    user.session.apply("Comment", put_note(user.session.project, "", comment)[0])
+
+    added = quick_add(user, "data", "sort")
+
+    diagram = user.window.findChild(Diagram)
+    [note] = diagram.notes.values()
+    assert not diagram.nodes[added].body.intersects(note.body)

@@ -13,7 +13,7 @@ from flowmill_app.window.preferences import window_preferences
 
 def palette_entries(user):
     items = (found.value() for found in QTreeWidgetItemIterator(user.window.palette_panel.list))
-    return {item.text(0): item for item in items if item.parent()}
+    return {item.text(0): item for item in items if not item.childCount()}
 
 
 def fold_a_wait(user):

@@ -77,7 +77,7 @@ ACTIONS = {
     "panel.results": ActionSpec("Results", shortcut="Alt+5"),
     "panel.run_iterations": ActionSpec("Run Iterations", shortcut="Alt+6"),
     "panel.tasks": ActionSpec("Tasks", shortcut="Alt+7"),
-    "panel.problems": ActionSpec("Problems", shortcut="Alt+8"),
+    "panel.problems": ActionSpec("Errors and Warnings", shortcut="Alt+8"),
     "panel.import_report": ActionSpec("Import Report"),
     "panel.reset": ActionSpec("Reset layout"),
     "palette.streamable_nodes_only": ActionSpec("Show Streamable Nodes Only", submenu="Palette"),

@@ -82,7 +82,7 @@ class MainWindow(QMainWindow):
         add_execution_actions(self, workspace)
         add_trigger_actions(workspace, self.trust.ask)
         self.canvas = Canvas(workspace)
-        self.palette_panel = Palette(workspace)
+        self.palette_panel = Palette(workspace, self.canvas.likely_next)
         self.tree = ProjectTree(workspace)
         self.properties = PropertiesPanel(workspace)
         self.results = ResultsPanel(workspace)
@@ -103,7 +103,7 @@ class MainWindow(QMainWindow):
                 {
                     "Results": self.results,
                     "Run Iterations": self.history.panel,
-                    "Problems": self.problems,
+                    "Errors and Warnings": self.problems,
                     "Import Report": self.import_report,
                 }
             ),

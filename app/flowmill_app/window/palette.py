@@ -1,6 +1,6 @@
 """The searchable list of everything that can be put on the canvas."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, Signal
@@ -59,9 +59,12 @@ class Palette(QWidget):
 
     component_requested = Signal(Path)
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(
+        self, workspace: Workspace, likely_next: Callable[[], Callable[[NodeType], bool]]
+    ) -> None:
+        """`likely_next` gives a test for the types that a search puts first."""
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._likely_next = workspace, likely_next
         self._components: list[Path] = []
         self._shown = window_preferences()
         self.list = _Entries(headerHidden=True, indentation=10, dragEnabled=True)
@@ -91,6 +94,8 @@ class Palette(QWidget):
         self.list.itemClicked.connect(lambda item: item.setExpanded(not item.isExpanded()))
         for signal in (self.list.itemExpanded, self.list.itemCollapsed):
             signal.connect(_show_chevron)
+        # Queued, since a click on an entry selects a node, and refilling deletes that entry.
+        workspace.selection_changed.connect(self._rank_again, Qt.ConnectionType.QueuedConnection)
         # Saving a component ends in an edit or a notice.
         workspace.project_changed.connect(self._look_for_components)
         workspace.notice.connect(self._look_for_components)
@@ -125,11 +130,16 @@ class Palette(QWidget):
             self._components = paths
             self._fill()
 
+    def _rank_again(self) -> None:
+        if self.search.text().strip():
+            self._fill()
+
     def _fill(self) -> None:
         self.list.clear()
         text, only_streamable = self.search.text().strip(), self._shown.streamable_nodes_only
         offered = (t for t in registry.all_types() if t.hints.streamable or not only_streamable)
-        entries = [(match.section, self._node_entry(match)) for match in search(offered, text)]
+        matches = search(offered, text, self._likely_next() if text else bool)
+        entries = [(match.section, self._node_entry(match)) for match in matches]
         entries += [
             ("Components", _component_entry(path))
             for path in self._components
@@ -137,6 +147,10 @@ class Palette(QWidget):
         ]
         sections: dict[str, QTreeWidgetItem] = {}
         for section, entry in entries:
+            if text:
+                # Sections would break the order of the matches.
+                self.list.addTopLevelItem(entry)
+                continue
             if section not in sections:
                 sections[section] = self._heading(section)
             sections[section].addChild(entry)

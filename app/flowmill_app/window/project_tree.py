@@ -39,6 +39,8 @@ class _NodeItem(QTreeWidgetItem):
         status = self._workspace.diagnosis.status(self.node_id)
         changed = self._workspace.changed_sources.get(self.node_id) if status.has_result else None
         icon, words = theme.state_icon(status.state), str(status.state)
+        if status.state == "unconfigured":
+            words = "needs setting up"
         if changed:
             icon, words = theme.icon("refresh", "accent"), "out of date"
         elif would_fail(status):

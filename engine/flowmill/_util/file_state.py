@@ -49,6 +49,11 @@ class Watched:
             return cls(path, pattern, ABSENT)
         return cls(path, "", f"{status.st_size}:{status.st_mtime_ns}", touched=status.st_ctime_ns)
 
+    @property
+    def size(self) -> int:
+        """The file's bytes, or 0 for a folder and for a file that is absent."""
+        return 0 if self.pattern or self.stamp == ABSENT else int(self.stamp.partition(":")[0])
+
     def with_digest(self, begun: RunningDigest | None = None) -> Watched:
         """Add the hash of the file's bytes, unless it has changed since the stamp was taken."""
         digest = self.digest or file_digest(self.path, afresh=True, begun=begun)

@@ -1,13 +1,18 @@
 """Tells the nodes that cause trouble from those that only wait for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
-from flowmill._util.messages import Message
+from flowmill._util.messages import Location, Message
 from flowmill.planning.node_state import StepState, cannot_run
 from flowmill.planning.view import Status, View
 from flowmill.project.model import split_id
+from flowmill.project.node_types import UnknownNode
+from flowmill.sdk.settings_schema import initial_settings
+
+_GRAVEST_FIRST = ("error", "warning", "info")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,27 +31,38 @@ class Diagnosis:
         return status
 
     def waiting_status(self, node_id: str) -> Status:
-        """Return a node's status. Waiting for a faulty node blocks it, but is not its error."""
+        """Return a node's status. Waiting for settings, a link or another node is no error."""
         status = self.view.status(node_id)
-        if status.state == "ready" and node_id not in self.foreseen:
+        if status.state == "ready" and (errors := self.foreseen.get(node_id)):
+            if all(m.level == "info" for m in self.calmed(node_id, errors)):
+                status = replace(status, state="unconfigured", messages=errors)
+        elif status.state == "ready":
             causes = (self._causes.get(node.step.id) for node in self._steps_in(node_id))
             if cause := next(filter(None, causes), None):
-                message = cannot_run(f'"{cause}" has an error', "Mend that first.")
+                message = cannot_run(cause, "See to that first.")
                 status = replace(status, state="blocked", messages=(message,))
-        if status.state == "blocked" and not any(map(_is_unlinked, self._steps_in(node_id))):
-            messages = (
-                replace(m, level="info") if m.level == "error" else m for m in status.messages
-            )
-            return replace(status, messages=tuple(messages))
+        if status.state == "blocked":
+            return replace(status, messages=tuple(map(_as_info, status.messages)))
+        if status.state == "unconfigured":
+            return replace(status, messages=self.calmed(node_id, status.messages))
         return status
+
+    def calmed(self, node_id: str, messages: Iterable[Message]) -> tuple[Message, ...]:
+        """Turn those of a node's errors into hints that only ask for a setting to be filled in."""
+        steps = self.view.everything.items()
+        inside = (node for id, node in steps if f"{id}/".startswith(f"{node_id}/"))
+        hints = tuple(message.text for node in inside for message in self._unfilled(node))
+        # A component puts a title before the messages of the nodes inside it.
+        return tuple(_as_info(m) if m.text.endswith(hints) else m for m in messages)
+
+    def lacks_input(self, node_id: str) -> bool:
+        """Tell whether a node, or one inside it, has an input that must be linked."""
+        return any(map(_is_unlinked, self._steps_in(node_id)))
 
     @cached_property
     def problems(self) -> list[tuple[str, Message]]:
-        """Every error and then every warning, each once, with the node that causes it."""
-        by_node = {
-            id: [m for m in self.status(id).messages if m.level != "info"]
-            for id, _ in self.view.project.walk()
-        }
+        """The errors, the warnings and then what needs setting up, each once and with its node."""
+        by_node = {id: self._problems_of(id) for id, _ in self.view.project.walk()}
         problems = []
         for id, messages in by_node.items():
             if self.view.project.node(id).has_inside:
@@ -54,11 +70,30 @@ class Diagnosis:
                 inside = [m.text for n in by_node if n.startswith(f"{id}/") for m in by_node[n]]
                 messages = [m for m in messages if not any(text in m.text for text in inside)]
             problems += [(id, message) for message in {m.text: m for m in messages}.values()]
-        return sorted(problems, key=lambda problem: problem[1].level != "error")
+        return sorted(problems, key=lambda problem: _GRAVEST_FIRST.index(problem[1].level))
+
+    def _problems_of(self, node_id: str) -> list[Message]:
+        status = self.status(node_id)
+        is_unlinked = status.state == "blocked" and self.lacks_input(node_id)
+        with_hints = is_unlinked or status.state == "unconfigured"
+        return [message for message in status.messages if message.level != "info" or with_hints]
+
+    def _unfilled(self, node: StepState) -> list[Message]:
+        """List a step's errors that come only of settings which have not been filled in."""
+        step = node.step
+        if issubclass(step.node_type, UnknownNode) or step.spec.version > step.node_type.version:
+            return []
+        initial = initial_settings(step.node_type.settings_model)
+        is_untouched = step.spec.settings in ({}, initial)
+        if node.state == "unconfigured":
+            unfilled = (m for m in node.messages if _is_empty(step.spec.settings, m.setting))
+            return list(node.messages if is_untouched else unfilled)
+        is_new = node.state == "ready" and is_untouched
+        return [m for m in self.foreseen.get(step.id, ()) if m.setting and is_new]
 
     @cached_property
     def _causes(self) -> dict[str, str]:
-        """By step, the title of an earlier node whose foreseen error would block it."""
+        """By step, the title and the fault of an earlier node that is foreseen to block it."""
         causes: dict[str, str] = {}
         steps = self.view.everything if self.foreseen else {}
         for id, node in steps.items():
@@ -66,7 +101,9 @@ class Diagnosis:
                 continue
             for earlier in node.step.before:
                 if earlier in self.foreseen and steps[earlier].state == "ready":
-                    causes.setdefault(id, causes.get(earlier) or steps[earlier].step.title)
+                    fault = "needs setting up" if self._unfilled(steps[earlier]) else "has an error"
+                    cause = f'"{steps[earlier].step.title}" {fault}'
+                    causes.setdefault(id, causes.get(earlier) or cause)
                 elif earlier in causes:
                     causes.setdefault(id, causes[earlier])
             level = id
@@ -84,7 +121,21 @@ class Diagnosis:
 
 def would_fail(status: Status) -> bool:
     """Tell whether a status from `Diagnosis.status` is that of a node with a foreseen error."""
-    return status.state == "ready" and any(m.level == "error" for m in status.messages)
+    has_error = any(message.level == "error" for message in status.messages)
+    return has_error and status.state in ("ready", "unconfigured")
+
+
+def _as_info(message: Message) -> Message:
+    return replace(message, level="info") if message.level == "error" else message
+
+
+def _is_empty(settings: Any, location: Location) -> bool:
+    for key in location:
+        try:
+            settings = settings[key]
+        except (LookupError, TypeError):
+            return True
+    return settings in (None, "", [], {})
 
 
 def _is_unlinked(node: StepState) -> bool:

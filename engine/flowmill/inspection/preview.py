@@ -1,7 +1,8 @@
 """Works out columns and previews before execution.
 
-They come from kept results where there are any, and else from the first rows of the sources. Only
-`build` is called, so nothing is written, sent or run.
+They come from kept results where there are any, and else from the sources. Small tables are taken
+whole, and large ones by their first rows. Only `build` is called, so nothing is written, sent or
+run.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,13 +41,11 @@ from flowmill.table.table import Table
 from flowmill.values.artifact import Artifact
 from flowmill.values.variables import Variable
 
-# A preview starts from this many rows of a node's first input. Further inputs are mostly looked
-# up in, so more of them is read.
-PREVIEW_ROWS = 10_000
-_LOOKUP_ROWS = 250_000
-# A source that stopped early may give fewer rows than it read, as when many are empty. One that
-# gives fewer than this has reached its end.
-_SURELY_ALL_ROWS = PREVIEW_ROWS // 10
+# A table within these limits is previewed whole, if its files are small too.
+_WHOLE_ROWS, _WHOLE_CELLS, _WHOLE_BYTES = 50_000, 2_500_000, 16_000_000
+# Of a larger table a preview takes this many rows. A node's further inputs are mostly looked up
+# in, so more of them is read.
+_SAMPLE_ROWS, _LOOKUP_ROWS = 10_000, 250_000
 # For columns only, and for previews.
 _CACHE_SIZES = {True: 4000, False: 24}
 
@@ -88,7 +88,7 @@ class Inspector:
         return _Pass(self, view, columns_only=True).inspect(node_id)
 
     def preview(self, view: View, node_id: str, stop: threading.Event | None = None) -> Inspection:
-        """Work out a node's outputs for the first rows of its inputs."""
+        """Work out a node's outputs for its inputs, or for the first rows of large ones."""
         return _Pass(self, view, columns_only=False, stop=stop).inspect(node_id)
 
     def problems(self, view: View) -> dict[str, list[Message]]:
@@ -243,13 +243,13 @@ class _Pass:
         return replace(inspection, variables=variables, caveats=caveats, is_whole=is_whole)
 
     def _has_whole_inputs(self, refs: Mapping[str, list[Ref]], left_out: Sequence[Ref]) -> bool:
-        def is_whole(ref: Ref, limit: int) -> bool:
+        def is_whole(ref: Ref, place: int) -> bool:
             if (stored := self._stored(ref)) is None:
                 return self._done[ref.node].is_whole
-            return not isinstance(stored, StoredTable) or stored.rows <= limit
+            return not isinstance(stored, StoredTable) or stored.rows <= _rows_read(stored, place)
 
         return all(
-            is_whole(ref, _rows_read(place))
+            is_whole(ref, place)
             for place, linked in enumerate(refs.values())
             for ref in linked
             if ref not in left_out
@@ -272,7 +272,7 @@ class _Pass:
         ref, per_row = linked[0], settings.repeat == "per_row"
         rows = self._value(ref)
         if isinstance(rows, StoredTable):
-            rows = rows.page(0, 1 if per_row else PREVIEW_ROWS)
+            rows = rows.page(0, 1 if per_row else _rows_read(rows, 0))
         elif self._columns_only:
             # The columns inside may depend on values, such as the name of a file.
             first = self._inspector.preview(self._view, ref.node, self._stop).outputs.get(ref.port)
@@ -321,13 +321,15 @@ class _Pass:
         ):
             return unknown
         memo: dict[str, Any] = {}
+        most_rows = self._most_rows(state, refs)
         while True:
             context = Context(
                 step.id,
                 self._view.resolver.folder,
                 variables={name: v.value for name, v in configured.variables.items() if v.known},
                 input_titles=step.input_titles,
-                sample_rows=PREVIEW_ROWS,
+                # A tenth more, so that a cut shows even where a source drops a few rows.
+                sample_rows=most_rows + most_rows // 10,
                 columns_only=self._columns_only,
                 memo=memo,
                 stop=self._stop,
@@ -335,7 +337,7 @@ class _Pass:
             outputs, errors, formats = unknown.outputs, [], dict[str, Mapping[str, str]]()
             try:
                 with context.cleanup:
-                    outputs, formats = self._outputs(state, refs, context)
+                    outputs, formats = self._outputs(state, refs, context, most_rows)
             except StartOver:
                 continue
             except ColumnsUnknown:
@@ -345,7 +347,7 @@ class _Pass:
                 awaited = (self._view.everything[id] for id in step.after)
                 if step.refs or all(other.is_usable for other in awaited):
                     errors = [as_node_error(error, context)]
-            if errors and memo.get(MAY_BE_EMPTY):
+            if errors and step.refs and self._columns_only and memo.get(MAY_BE_EMPTY):
                 # Only rows can tell whether the text that was refused is an empty column.
                 tried = self._inspector.preview(self._view, step.id, self._stop)
                 if not any(message.level == "error" for message in tried.messages):
@@ -353,9 +355,7 @@ class _Pass:
                     outputs, errors = {**outputs, **{p: v.clear() for p, v in frames.items()}}, []
             messages = [*(error_message(step, error) for error in errors), *context.messages]
             detected, offers = context.form.detected, context.form.offers
-            limit = PREVIEW_ROWS if step.refs else _SURELY_ALL_ROWS
-            is_cut = any(isinstance(o, pl.DataFrame) and len(o) >= limit for o in outputs.values())
-            is_whole = not (self._columns_only or is_cut or context.is_partial)
+            is_whole = not (self._columns_only or context.is_partial)
             return Inspection(
                 outputs,
                 messages,
@@ -367,17 +367,29 @@ class _Pass:
                 is_whole=is_whole,
             )
 
+    def _most_rows(self, state: StepState, refs: Mapping[str, list[Ref]]) -> int:
+        """Return how many rows to compute: more than a sample only if that may be all of them."""
+        if self._columns_only:
+            return _SAMPLE_ROWS
+        if state.step.refs:
+            is_whole = self._has_whole_inputs(refs, self._left_out(state))
+            return _WHOLE_ROWS if is_whole else _SAMPLE_ROWS
+        source = self._inspector.columns(self._view, state.step.id)
+        if sum(watched.size for watched in source.watched) > _WHOLE_BYTES:
+            return _SAMPLE_ROWS
+        widths = (rows.width for rows in source.outputs.values() if isinstance(rows, pl.DataFrame))
+        return _whole_rows(max(widths, default=0))
+
     def _outputs(
-        self, state: StepState, refs: Mapping[str, list[Ref]], context: Context
+        self, state: StepState, refs: Mapping[str, list[Ref]], context: Context, most_rows: int
     ) -> tuple[dict[str, pl.DataFrame | Artifact | None], dict[str, Mapping[str, str]]]:
         """Return the outputs by port, and the display formats of those that are tables."""
         inputs, left_out = {}, self._left_out(state)
         for place, port in enumerate(state.step.node_type.inputs):
             if not refs[port.name] and not port.optional:
                 raise ColumnsUnknown
-            rows = _rows_read(place)
             inputs[port.name] = [
-                None if ref in left_out else self._sample(ref, rows, context)
+                None if ref in left_out else self._sample(ref, place, context)
                 for ref in refs[port.name]
                 if port.keeps_places or ref not in left_out
             ]
@@ -389,16 +401,19 @@ class _Pass:
             elif self._columns_only:
                 outputs[name] = pl.DataFrame(schema=dict(value.schema))
             else:
-                first = value.pick_rows(lambda frame: frame.head(PREVIEW_ROWS)).collect()
+                limit = min(most_rows, _whole_rows(len(value.schema)))
+                first = value.pick_rows(partial(pl.LazyFrame.head, n=limit + 1)).collect()
+                if first.height > limit:
+                    first, context.is_partial = first.head(_SAMPLE_ROWS), True
                 outputs[name], value.rows.known = first, first.height
         if not self._columns_only:
             context.finish()
         return outputs, {port: t.formats for port, t in built.items() if isinstance(t, Table)}
 
-    def _sample(self, ref: Ref, rows: int, context: Context) -> Table | Artifact:
+    def _sample(self, ref: Ref, place: int, context: Context) -> Table | Artifact:
         value = self._value(ref)
         if isinstance(value, StoredTable):
-            return replace(value, rows=min(value.rows, rows)).as_table(context)
+            return replace(value, rows=_rows_read(value, place)).as_table(context)
         if isinstance(value, pl.DataFrame):
             table = Table.from_frame(context, value)
             table.rows.known = value.height
@@ -408,9 +423,16 @@ class _Pass:
         return value.load(context.folder) if isinstance(value, StoredArtifact) else value
 
 
-def _rows_read(place: int) -> int:
+def _whole_rows(columns: int) -> int:
+    """Return the most rows with which a table of this width is previewed whole."""
+    return max(_SAMPLE_ROWS, min(_WHOLE_ROWS, _WHOLE_CELLS // max(columns, 1)))
+
+
+def _rows_read(table: StoredTable, place: int) -> int:
     """Return how many rows a preview reads of a node's first or later input."""
-    return _LOOKUP_ROWS if place else PREVIEW_ROWS
+    if place:
+        return min(table.rows, _LOOKUP_ROWS)
+    return table.rows if table.rows <= _whole_rows(len(table.types)) else _SAMPLE_ROWS
 
 
 def leaves_folder(state: StepState, folder: Path) -> bool:

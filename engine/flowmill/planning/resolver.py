@@ -121,7 +121,7 @@ class Resolver:
         if node.configured.doubts and (kept := self._with_result(node, states)).is_usable:
             warnings = (replace(message, level="warning") for message in messages)
             return replace(kept, state="warning", messages=(*warnings, *kept.messages))
-        cause = f'"{node.step.title}" is not configured'
+        cause = f'"{node.step.title}" needs setting up'
         return replace(node, state="unconfigured", messages=messages, cause=cause)
 
     def _with_result(self, node: StepState, states: Mapping[str, StepState]) -> StepState:
@@ -170,14 +170,15 @@ class Resolver:
 def _blocked(node: StepState, earlier: Iterable[StepState]) -> StepState | None:
     step = node.step
     for port in step.node_type.inputs:
-        where = f'input "{port.name}" of "{step.title}"'
+        which = f'input "{port.title}"' if len(step.node_type.inputs) > 1 else "the input"
+        where = f'{which} of "{step.title}"'
         if port.name in step.loose:
             cause = f"{where} comes from a port that nothing feeds"
             return node.blocked(cause, "Link that port of the component, or unlink it here.")
         if not port.optional and not step.inputs[port.name]:
             return node.blocked(f"{where} is not linked", "Link a node to it.")
     faulty = next((source for source in earlier if source.state in FAULTY), None)
-    return faulty and node.blocked(faulty.cause, "Mend that first.")
+    return faulty and node.blocked(faulty.cause, "See to that first.")
 
 
 def _runs_in_part(component: StepState) -> bool:

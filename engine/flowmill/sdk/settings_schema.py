@@ -182,3 +182,9 @@ def describe_location(schema: Schema, location: Location) -> str:
             if f'"{title}s" in' not in parts:
                 parts.append(f'"{title}" in')
     return " ".join(reversed(parts)).removesuffix(" in")
+
+
+def initial_settings(model: type[NodeSettings]) -> dict[str, Any]:
+    """Return what a new node starts with, where the default has to stay as stored projects need."""
+    settings = schema_of(model).get("properties", {})
+    return {name: each["x-initial"] for name, each in settings.items() if "x-initial" in each}

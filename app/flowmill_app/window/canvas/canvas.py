@@ -44,6 +44,7 @@ class Canvas(QWidget):
         self.setFocusProxy(viewer)
         self.setMinimumSize(360, 160)
         self._adder = NodeAdder(viewer)
+        self.likely_next = self._adder.likely_next
         notes = NoteActions(viewer, self._adder)
         selection = SelectionActions(viewer, self._adder, notes)
         self._pointer = Pointer(viewer, self._adder, notes)

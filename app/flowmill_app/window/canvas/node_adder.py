@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPointF
@@ -15,7 +16,7 @@ from flowmill.project.node_types import type_of_node
 from flowmill.sdk import registry
 from flowmill.sdk.files import refusal_of
 from flowmill.sdk.registry import NodeType
-from flowmill.sdk.settings_schema import schema_of
+from flowmill.sdk.settings_schema import initial_settings
 from flowmill.session import Session
 from flowmill_app.window.canvas import project_edits
 from flowmill_app.window.canvas.node_appearance import Socket
@@ -95,7 +96,7 @@ class NodeAdder:
                 # A second source stands under the selected node, not after it.
                 x, y = spot.point
                 spot = Spot(project_edits.free_place(self._diagram.graph, (x - COLUMN_WIDTH, y)))
-        settings = _initial_settings(node_type) if node_type else {}
+        settings = initial_settings(node_type.settings_model) if node_type else {}
         added = self._add(
             lambda p, at: edits.add_node(p, name, settings, level=level, position=at), [spot]
         )
@@ -156,24 +157,29 @@ class NodeAdder:
         self._viewer.setFocus()
         return added
 
+    def _ports_before(self, spot: Spot) -> list[Socket]:
+        """List the data ports of the node that a new one at this spot would follow."""
+        link = spot.within or spot.link
+        sockets = self._diagram.nodes[link.source].info.sockets if link else ()
+        return [socket for socket in sockets if socket.kind != "order"]
+
+    def _fits(self, spot: Spot, node_type: NodeType) -> bool:
+        kinds = {socket.kind for socket in self._ports_before(spot) if socket.is_output}
+        goes_on = bool(node_type.outputs) or not spot.within
+        return not kinds or (goes_on and any(port.kind in kinds for port in node_type.inputs))
+
+    def likely_next(self) -> Callable[[NodeType], bool]:
+        """Return a test for the types that suit the selection, which a search puts first."""
+        spot = self.next_spot()
+        # "csv" after a step most likely means an export, but after a source another source.
+        is_step = any(not socket.is_output for socket in self._ports_before(spot))
+        return lambda node_type: self._fits(spot, node_type) or not (is_step or node_type.inputs)
+
     def pick(self, typed: str = "") -> None:
         """Open the node picker. Unless text was typed, it offers only nodes that can be linked."""
         spot = self.next_spot()
-        link = spot.within or spot.link
-        sockets = self._diagram.nodes[link.source].info.sockets if link else ()
-        kinds = {s.kind for s in sockets if s.is_output and s.kind != "order"}
-
-        def fits(node_type: NodeType) -> bool:
-            goes_on = bool(node_type.outputs) or not spot.within
-            return not kinds or (goes_on and any(port.kind in kinds for port in node_type.inputs))
-
-        # "csv" after a step most likely means an export, but after a source another source.
-        is_step = any(not s.is_output and s.kind != "order" for s in sockets)
-
-        def is_likely(node_type: NodeType) -> bool:
-            return fits(node_type) or not (is_step or node_type.inputs)
-
-        picker = NodePicker(self._viewer.parentWidget(), None if typed else fits, is_likely)
+        accepts = None if typed else partial(self._fits, spot)
+        picker = NodePicker(self._viewer.parentWidget(), accepts, self.likely_next())
         picker.picked.connect(lambda name: self.add_type(name, None if spot.link else spot))
         self._open_picker(picker, spot, typed)
 
@@ -212,16 +218,11 @@ class NodeAdder:
             self.add_files(_files(data), self._drop_spot(point))
 
 
-def _initial_settings(node_type: NodeType) -> dict[str, object]:
-    """Return what a new node starts with, where the default has to stay as stored projects need."""
-    settings = schema_of(node_type.settings_model).get("properties", {})
-    return {name: each["x-initial"] for name, each in settings.items() if "x-initial" in each}
-
-
 def _linked(project: Project, node_id: str, spot: Spot) -> Project:
     level, name = split_id(node_id)
     if spot.within and spot.within in project.graph(level).links:
-        return project_edits.insert_on_link(project, node_id, spot.within)
+        project = project_edits.insert_on_link(project, node_id, spot.within)
+        return project_edits.uncovered(project, level, [name])
     if link := spot.link:
         link = link._replace(source=link.source or name, target=link.target or name)
         return project_edits.add_link(project, level, link)

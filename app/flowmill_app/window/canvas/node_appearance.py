@@ -15,7 +15,10 @@ from flowmill_app.window.canvas.project_edits import SPARE
 
 TILE = 56
 _PORT_SPACING, _EDGE_PORT_SPACING = 20, 44
-_STATE_WORDS: dict[State, str] = {"unconfigured": "Needs settings", "warning": "Done with warnings"}
+_STATE_WORDS: dict[State, str] = {
+    "unconfigured": "Needs setting up",
+    "warning": "Done with warnings",
+}
 
 _RUN_MODES = {
     "per_row": "Per row",
@@ -75,6 +78,7 @@ class StatusInfo:
     is_unknown: bool = False
     reused: str = ""
     would_fail: bool = False
+    lacks_input: bool = False
 
     @property
     def state_words(self) -> str:
@@ -90,6 +94,8 @@ class StatusInfo:
             return "Unknown type"
         if self.would_fail:
             return "Check settings"
+        if self.lacks_input:
+            return "Needs an input"
         return "Done" if self.state == "warning" else self.state_words
 
     def texts(self, level: Level) -> list[str]:
@@ -149,6 +155,7 @@ def status_info(
     status: Status,
     changed_files: Sequence[str],
     in_stream: bool,
+    lacks_input: bool,
 ) -> StatusInfo:
     return StatusInfo(
         status.state,
@@ -161,4 +168,5 @@ def status_info(
         info.is_unknown,
         status.reused,
         would_fail(status),
+        lacks_input,
     )

@@ -29,10 +29,10 @@ _STATE_BADGES = {
     "disabled": ("pause", "muted"),
 }
 _STATE_TIPS = {
-    "unconfigured": "It needs settings before it can be executed.",
+    "unconfigured": "It needs setting up before it can be executed.",
     "ready": "Ready to be executed.",
     "queued": "Queued: it starts when the nodes before it have finished.",
-    "blocked": "Blocked: an input is not linked, or a node before it must be mended.",
+    "blocked": "Blocked: it waits for an earlier node to be set up or mended.",
     "interrupted": "Interrupted: Flowmill ended while this node was running.",
     "skipped": "Skipped: it is on a branch that was not taken.",
     "disabled": "Disabled: it is left out when the flowchart is executed.",
@@ -137,6 +137,8 @@ class NodeItem(Item):
             return "Not needed: none of the component's outputs depends on it."
         if status.state in ("ready", "unconfigured") and status.caption != status.state_words:
             return "It cannot be executed as it is."
+        if status.lacks_input:
+            return "It needs an input before it can be executed."
         rows = ", ".join(
             counted(count, "row") + f" at {port}" * (len(status.rows) > 1)
             for port, count in status.rows.items()
@@ -163,6 +165,8 @@ class NodeItem(Item):
         badges = []
         if state_badge := _STATE_BADGES.get(status.state):
             icon, colour = ("sleep", "muted") if status.caption == "Not needed" else state_badge
+            if status.lacks_input:
+                icon = "link-variant"
             if status.would_fail:
                 icon, colour = "exclamation-thick", "error"
             badges.append(
@@ -195,8 +199,9 @@ class NodeItem(Item):
         return badges
 
     def _levels(self) -> list[Level]:
-        # What blocks a node is told by its badge, and marked at the cause.
-        levels = ("warning", "error") if self.status.state == "blocked" else get_args(Level)
+        # What a node waits for is told by its badge.
+        is_waiting = self.status.state in ("blocked", "unconfigured")
+        levels = ("warning", "error") if is_waiting else get_args(Level)
         return [level for level in levels if self.status.texts(level)]
 
     def _caption_style(self) -> shapes.TextStyle:

@@ -42,13 +42,16 @@ def places_of(graph: Graph) -> dict[str, Point]:
 
 
 def free_place(graph: Graph, point: Point) -> Point:
-    """Return the point, or the first place below it where a node would cover no other."""
+    """Return the point, or the first place below it where a node would cover nothing."""
     x, y = snapped(point)
-    return x, y + _drop_needed([(x, y)], places_of(graph).values())
+    return x, y + _drop_needed([(x, y)], places_of(graph).values(), graph.notes.values())
 
 
-def _drop_needed(places: Collection[Point], others: Iterable[Point]) -> float:
-    """Measure how far down nodes must move together to cover none of the others."""
+def _drop_needed(
+    places: Collection[Point], others: Iterable[Point], notes: Iterable[Note]
+) -> float:
+    """Measure how far down nodes must move together to cover no other node and no comment."""
+    comments = [note for note in notes if note.kind != "frame"]
     width, height = COLUMN_WIDTH * 0.6, ROW_HEIGHT * 0.7
     cells = defaultdict(list)
     for x, y in others:
@@ -57,7 +60,8 @@ def _drop_needed(places: Collection[Point], others: Iterable[Point]) -> float:
 
     def covers(x: float, y: float) -> bool:
         near = cells.get((x // width, y // height), ())
-        return any(abs(x - at[0]) < width and abs(y - at[1]) < height for at in near)
+        on_node = any(abs(x - at[0]) < width and abs(y - at[1]) < height for at in near)
+        return on_node or any(_lies_on(comment, x, y) for comment in comments)
 
     drop = 0.0
     while any(covers(x, y + drop) for x, y in places):
@@ -65,14 +69,21 @@ def _drop_needed(places: Collection[Point], others: Iterable[Point]) -> float:
     return drop
 
 
+def _lies_on(note: Note, x: float, y: float) -> bool:
+    """Tell whether a node at this place, with the words under it, would overlap a note."""
+    (left, top), (width, height) = note.position, note.size
+    return left - 60 < x < left + width + 60 and top - 85 < y < top + height + 30
+
+
 def uncovered(
     project: Project, level: str, names: Collection[str], notes: Collection[str] = ()
 ) -> Project:
-    """Move new nodes, and the notes that came with them, clear of the other nodes."""
+    """Move new nodes, and the notes that came with them, clear of other nodes and comments."""
     graph = project.graph(level)
     others = places_of(graph)
     new = {name: others.pop(name) for name in names}
-    drop = _drop_needed(new.values(), others.values())
+    other_notes = (note for name, note in graph.notes.items() if name not in notes)
+    drop = _drop_needed(new.values(), others.values(), other_notes)
 
     def lowered(places: Mapping[str, Point]) -> dict[str, Point]:
         return {name: (x, y + drop) for name, (x, y) in places.items()}

@@ -263,7 +263,8 @@ class Diagram(QObject):
             elif diagnosis.view.project.has_node(node_id):
                 changed = workspace.changed_sources.get(node_id, ())
                 status = diagnosis.status(node_id)
-                item.show_as(status=status_info(item.info, status, changed, in_stream))
+                lacks_input = status.state == "blocked" and diagnosis.lacks_input(node_id)
+                item.show_as(status=status_info(item.info, status, changed, in_stream, lacks_input))
         self._show_progress()
         self.style_links()
 

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -104,7 +103,8 @@ class NodePage(QWidget):
 
     def _show(self) -> None:
         workspace, state, inspection = self._workspace, self.form.state, self._inspection
-        status = Diagnosis(self.draft.view, workspace.problems).waiting_status(self.node_id)
+        diagnosis = Diagnosis(self.draft.view, workspace.problems)
+        status = diagnosis.waiting_status(self.node_id)
         result = status.result if status.state in ("done", "warning", "failed") else None
         # What a run detected holds for the whole file; an inspection saw only its start.
         source = result if result and status.has_result else inspection
@@ -113,10 +113,8 @@ class NodePage(QWidget):
             # Without their settings and fixes, which belong to the nodes inside.
             inside = workspace.problems.get(self.node_id, ())
             foreseen = [*(Message(m.level, m.text) for m in inside), *foreseen]
+        foreseen = diagnosis.calmed(self.node_id, foreseen)
         messages = gravest_first({m.text: m for m in (*status.messages, *foreseen)}.values())
-        if status.state == "unconfigured" and not state.values and self.schema.get("properties"):
-            # Nothing has been entered, so nothing is wrong yet.
-            messages = [replace(message, level="info") for message in messages]
         state.messages = [message for message in messages if not message.fix]
         state.detected = source.detected
         ref = self._first_input()
@@ -164,7 +162,8 @@ class NodePage(QWidget):
         if origin := ref and view.origin(ref):
             preview = self._workspace.session.inspector.preview(view, origin.node)
             if isinstance(rows := preview.outputs.get(origin.port), pl.DataFrame):
-                return Rows(rows), "Only a preview of the input was counted."
+                note = "" if preview.is_whole else "Only a sample of the input was counted."
+                return Rows(rows), note
         return None, "Execute the input to list its values."
 
     def _column_values(self, column: str) -> Sequence[str]:

@@ -12,7 +12,7 @@ from flowmill import Artifact, FlowmillError, Message
 from flowmill.execution.freshness import out_of_date
 from flowmill.inspection.diagnosis import Diagnosis
 from flowmill.inspection.new_columns import changed_in_preview
-from flowmill.inspection.preview import PREVIEW_ROWS, Inspection
+from flowmill.inspection.preview import Inspection
 from flowmill.inspection.visible_rows import Rows
 from flowmill.planning.plan import Ref
 from flowmill.planning.view import Status, View
@@ -31,7 +31,8 @@ from flowmill_app.window.workspace import Workspace
 
 # What is on show stays this long while a preview is made, since clearing it would flicker.
 _PATIENCE_MS = 250
-_PREVIEW = "Preview of the first rows"
+_WHOLE = "It is computed from all rows."
+_SAMPLE = "Rows may be lacking, and counts and totals partial. Execute the node to see them all."
 _PREVIEWED = ("ready", "unconfigured", "blocked", "interrupted")
 _EXECUTABLE = ("ready", "failed", "interrupted")
 
@@ -116,7 +117,7 @@ class PortContent(QWidget):
         elif (
             status.state in ("queued", "running") and self.table_ref == tab.ref and self.is_preview
         ):
-            self.banner.tell([Message("info", ports.why_no_result(view, status, ref))], _PREVIEW)
+            self.banner.tell([Message("info", ports.why_no_result(view, status, ref))], "Preview")
         else:
             self._explain_status(view, tab, ref, status, status.messages)
 
@@ -136,12 +137,11 @@ class PortContent(QWidget):
         self, view: View, tab: PortTab, ref: Ref, status: Status, messages: Sequence[Message]
     ) -> None:
         would_fail = status.state == "ready" and any(m.level == "error" for m in messages)
+        is_waiting = status.state in ("blocked", "unconfigured")
         heading = "Check the settings" if would_fail else ports.why_no_result(view, status, ref)
         if tab.is_input:
             heading = f'From "{title_of(view.project, ref.node)}": {heading}'
-        texts = dict.fromkeys(
-            m.text for m in messages if m.level != "info" or status.state == "blocked"
-        )
+        texts = dict.fromkeys(m.text for m in messages if m.level != "info" or is_waiting)
         state = "" if status.has_result else "unconfigured" if would_fail else status.state
         self.explain(heading, "\n".join(texts), state, self._can_execute(status) and not would_fail)
 
@@ -211,17 +211,19 @@ class PortContent(QWidget):
 
         def show(preview: Inspection) -> None:
             self._patience.stop()
+            messages = Diagnosis(view, self._workspace.problems).calmed(ref.node, preview.messages)
             value = preview.outputs.get(source.port)
             if value is not None:
                 if not (is_update and self._shown and self._shown.value is value):
                     self._show_preview(tab, preview, source.port, is_update)
-                heading = "Preview" if preview.is_whole else _PREVIEW
+                heading = "Preview" if preview.is_whole else "Preview of a sample"
                 self.banner.tell(_about(preview, status), heading, self._can_execute(status))
-            elif is_update and (errors := [m for m in preview.messages if m.level == "error"]):
+            elif is_update and any(m.level == "error" for m in preview.messages):
                 # Half-typed settings leave the last rows in place.
-                self.banner.tell(errors, "Out of date")
+                errors = [m for m in messages if m.level == "error"]
+                self.banner.tell(errors or messages, "Out of date")
             else:
-                self._explain_status(view, tab, ref, status, [*status.messages, *preview.messages])
+                self._explain_status(view, tab, ref, status, [*status.messages, *messages])
 
         self._when_slow = show_delay
         self._patience.start()
@@ -243,12 +245,7 @@ class PortContent(QWidget):
 
 
 def _about(preview: Inspection, status: Status) -> list[Message]:
-    sentences = [f"At most {PREVIEW_ROWS:,} are read."]
-    if preview.is_whole:
-        sentences = ["It is computed from all rows."]
-    elif preview.inputs:
-        sentences = ["Rows may be lacking, and totals partial."]
-    sentences = [*preview.caveats, *sentences]
+    sentences = [*preview.caveats, _WHOLE if preview.is_whole else _SAMPLE]
     if status.streamed:
         sentences.append("A component that streams or repeats keeps only its outputs.")
     sentences += [message.text for message in preview.messages if message.level == "info"]

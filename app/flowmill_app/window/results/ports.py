@@ -11,7 +11,7 @@ from flowmill.project.node_types import title_of, type_of_node
 from flowmill.store.stored_table import StoredTable
 
 _NO_RESULT = {
-    "unconfigured": "The settings are not complete",
+    "unconfigured": "This node needs setting up",
     "ready": "Not executed yet",
     "queued": "Waiting for its turn",
     "running": "Running…",

@@ -68,7 +68,8 @@ def _add_viewing_actions(window: QWidget, workspace: Workspace) -> None:
         if not one_node():
             return []
         status = workspace.diagnosis.status(workspace.selection[0])
-        return [m for m in status.messages if m.level != "info" or status.state == "blocked"]
+        is_waiting = status.state in ("blocked", "unconfigured")
+        return [m for m in status.messages if m.level != "info" or is_waiting]
 
     def describe_faults() -> None:
         messages = faults()

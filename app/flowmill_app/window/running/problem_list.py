@@ -43,18 +43,18 @@ class _WrappedText(QStyledItemDelegate):
 
 
 class ProblemList(QTreeWidget):
-    """The Problems panel."""
+    """The Errors and Warnings panel. It also lists the nodes that need setting up."""
 
-    # How many errors, and how many warnings.
-    count_changed = Signal(int, int)
+    # How many errors, how many warnings, and how many nodes need setting up.
+    count_changed = Signal(int, int, int)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(rootIsDecorated=False, wordWrap=True)
         self._workspace = workspace
         # A node's id, its title and the message, for each row.
         self._problems: list[tuple[str, str, Message]] = []
-        self.setAccessibleName("Problems")
-        self.setHeaderLabels(["Node", "Setting", "Problem"])
+        self.setAccessibleName("Errors and warnings")
+        self.setHeaderLabels(["Node", "Setting", "Message"])
         self.setColumnWidth(_NODE, 150)
         self.setColumnWidth(_SETTING, 110)
         self.header().setSectionResizeMode(_TEXT, QHeaderView.ResizeMode.Stretch)
@@ -77,8 +77,9 @@ class ProblemList(QTreeWidget):
         if problems != self._problems:
             self._problems = problems
             self._fill()
-            errors = sum(message.level == "error" for *_, message in problems)
-            self.count_changed.emit(errors, len(problems) - errors)
+            levels = [message.level for *_, message in problems]
+            to_set_up = {id for id, _, message in problems if message.level == "info"}
+            self.count_changed.emit(levels.count("error"), levels.count("warning"), len(to_set_up))
 
     def _fill(self) -> None:
         scrolled = self.verticalScrollBar().value()
@@ -86,8 +87,11 @@ class ProblemList(QTreeWidget):
         project = self._workspace.project
         for node_id, title, message in self._problems:
             text = " ".join(without_place(message.text)[:_LONGEST_TEXT].split())
+            icon = theme.level_icon(message.level)
+            if message.level == "info":
+                icon, text = theme.state_icon("unconfigured"), f"Needs setting up. {text}"
             item = QTreeWidgetItem(self, [title, _setting_title(project, node_id, message), text])
-            item.setIcon(_NODE, theme.level_icon(message.level))
+            item.setIcon(_NODE, icon)
             item.setToolTip(_NODE, tooltip(title))
             item.setToolTip(_TEXT, tooltip(message.text))
         if not self._problems:
@@ -103,6 +107,8 @@ class ProblemList(QTreeWidget):
             self._workspace.reveal_requested.emit(node_id)
             if message.setting:
                 self._workspace.setting_requested.emit(node_id, message.setting)
+            elif self._workspace.diagnosis.status(node_id).state == "unconfigured":
+                self._workspace.settings_requested.emit(node_id)
 
 
 def _setting_title(project: Project, node_id: str, message: Message) -> str:
@@ -118,12 +124,17 @@ class ProblemCount(QToolButton):
         self.setProperty("role", "labelled")
         self.setToolTip("Show the project's errors and warnings")
         problems.count_changed.connect(self._show)
-        self._show(0, 0)
+        self._show(0, 0, 0)
 
-    def _show(self, errors: int, warnings: int) -> None:
+    def _show(self, errors: int, warnings: int, to_set_up: int) -> None:
         counts = ((errors, "error"), (warnings, "warning"))
-        self.setText(", ".join(counted(*pair) for pair in counts if pair[0]) or "No problems")
+        parts = [counted(*pair) for pair in counts if pair[0]]
+        if to_set_up:
+            parts.append(f"{to_set_up:,} to set up")
+        self.setText(", ".join(parts) or "No errors")
         if errors or warnings:
             self.setIcon(theme.level_icon("error" if errors else "warning"))
+        elif to_set_up:
+            self.setIcon(theme.state_icon("unconfigured"))
         else:
             self.setIcon(theme.icon("check-circle-outline", "muted"))

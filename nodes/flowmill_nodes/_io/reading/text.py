@@ -39,7 +39,7 @@ class TextFile:
     def __init__(self, path: Path, encoding: str, resources: ExitStack, on_chunk: OnChunk) -> None:
         self._path, self._on_chunk = path, on_chunk
         self._raw = resources.enter_context(path.open("rb"))
-        self._size = os.fstat(self._raw.fileno()).st_size
+        self.size = os.fstat(self._raw.fileno()).st_size
         self._content = _unpacked(path, self._raw, resources)
         self._bytes_read, self._is_measured = 0, self._content is self._raw
         start = self._content.peek(4)
@@ -53,15 +53,15 @@ class TextFile:
 
     @property
     def progress(self) -> float:
-        return min(1.0, self._raw.tell() / max(self._size, 1))
+        return min(1.0, self._raw.tell() / max(self.size, 1))
 
     def ending(self, size: int) -> bytes:
         """Give about the last `size` bytes, or none if that means unpacking a long file."""
         is_wide = codecs.lookup(self.encoding).name.startswith(("utf-16", "utf-32"))
-        if self._content is self._raw and not is_wide and self._size > size + self._raw.tell():
-            self._raw.seek(self._size - size)
+        if self._content is self._raw and not is_wide and self.size > size + self._raw.tell():
+            self._raw.seek(self.size - size)
             return bytes(self._raw.read())
-        if self._size > _MOST_BYTES_TO_SKIM:
+        if self.size > _MOST_BYTES_TO_SKIM:
             return b""
         ending = b""
         while chunk := self.read(2**20):
@@ -79,7 +79,7 @@ class TextFile:
         elif self._content is self._raw:
             # Finding the end first saves a copy of the chunk.
             start = self._raw.tell()
-            self._raw.seek(min(start + size, max(self._size, start)))
+            self._raw.seek(min(start + size, max(self.size, start)))
             _rest_of_line(self._raw)
             end = self._raw.tell()
             self._raw.seek(start)

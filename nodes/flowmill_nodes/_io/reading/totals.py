@@ -19,6 +19,7 @@ from flowmill_nodes._io.reading.text import TextFile
 
 # The total and the notes after it take at most so many rows, and so many bytes of a text file.
 LAST_ROWS = 8
+_MOST_BYTES_IN_PREVIEW = 16_000_000
 LAST_BYTES = 8192
 _STARTS_WITH_LABEL = re.compile(
     rf"\W*?(?:(?:[^\W\d]+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
@@ -43,10 +44,14 @@ def seeks_total(
     context: Context, settings: ReadingSettings, file: TextFile, head: bytes, more: bytes
 ) -> bool:
     """Tell whether to look for a total in a file, of which `head` and `more` have been read."""
-    # A preview does not reach the end of a long file.
-    if not settings.applies("totals") or (more and context.sample_rows is not None):
+    if not settings.applies("totals") or (more and context.columns_only):
         return False
-    return may_end_in_total(head[-LAST_BYTES:] + more + file.ending(LAST_BYTES))
+    if not may_end_in_total(head[-LAST_BYTES:] + more + file.ending(LAST_BYTES)):
+        return False
+    # Checking a total means reading the whole file, which a preview of a large one cannot afford.
+    is_too_long = context.sample_rows is not None and file.size > _MOST_BYTES_IN_PREVIEW
+    context.is_partial |= is_too_long
+    return not is_too_long
 
 
 def find_total(read: Callable[[], Iterable[Batch]]) -> tuple[Problem, ...]:

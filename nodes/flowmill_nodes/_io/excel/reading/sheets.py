@@ -177,6 +177,10 @@ class _SheetReader:
             needed = (self._settings.header_row or 0) + ROWS_TO_LOOK_AT + self._context.sample_rows
             top = replace(area, rows=area.rows[:needed])
             if grids := self._read_areas(dict.fromkeys(sheets, top)):
+                # Blank rows count as read, so only cells near the cut show that the sheet goes on.
+                near_cut = top.rows.stop - self._context.sample_rows // 20
+                goes_on = any(grid.lines[-1] > near_cut for grid in grids.values())
+                self._context.is_partial |= goes_on and top.rows != area.rows
                 return grids
         return self._read_areas(dict.fromkeys(sheets, area))
 

@@ -1,0 +1,65 @@
+"""A preview that calls itself whole has the rows that executing gives."""
+
+import openpyxl
+import polars as pl
+import pytest
+
+from flowmill.session import Session
+
+
+@pytest.fixture
+def session(tmp_path):
+    with Session() as session:
+        session.save(tmp_path / "project.flowmill")
+        yield session
+
+
+def preview_of(session, node_id):
+    preview = session.inspector.preview(session.view, node_id)
+    return next(iter(preview.outputs.values())), preview.is_whole
+
+
+@pytest.mark.parametrize("rows", [1513, 30_000, 60_000])
+@pytest.mark.parametrize("kind", ["csv", "json", "parquet"])
+def test_a_small_file_is_totalled_whole_and_a_large_one_by_a_sample(session, kind, rows):
+    path = session.folder / f"rows.{kind}"
+    getattr(pl.DataFrame({"n": range(rows), "k": "a"}), f"write_{kind}")(path)
+    session.add(f"{kind}_source", {"path": path.name}, id="source")
+    session.add("sort", {"by": [{"column": "n", "descending": True}]}, id="sorted")
+    session.link("source", "sorted")
+
+    frame, is_whole = preview_of(session, "sorted")
+
+    assert (frame.height, is_whole) == ((rows, True) if rows < 50_000 else (10_000, False))
+
+
+def test_a_whole_preview_leaves_out_the_total_of_a_long_file(session):
+    lines = [f"{n:060}x,2" for n in range(20_000)]
+    (session.folder / "a.csv").write_text("\n".join(["item,amount", *lines, "Total,40000\n"]))
+    session.add("csv_source", {"path": "a.csv"}, id="source")
+
+    frame, is_whole = preview_of(session, "source")
+
+    assert (frame["amount"].sum(), is_whole) == (40_000, True)
+
+
+@pytest.mark.parametrize(("last_row", "is_whole"), [(20_000, True), (70_000, False)])
+def test_blank_rows_do_not_make_a_long_sheet_seem_whole(session, last_row, is_whole):
+    book = openpyxl.Workbook()
+    book.active.append(["n", "m"])
+    for row in (2, 3, *range(100, last_row, 100)):
+        book.active.cell(row, 1, row), book.active.cell(row, 2, 1)
+    book.save(session.folder / "a.xlsx")
+    session.add("excel_source", {"path": "a.xlsx"}, id="source")
+
+    assert preview_of(session, "source")[1] == is_whole
+
+
+def test_a_step_that_multiplies_rows_beyond_the_limit_gives_a_sample(session):
+    session.add("data_generator", {"rows": 300}, id="rows")
+    session.add("cross_join", id="pairs")
+    session.link("rows", "pairs.left")
+    session.link("rows", "pairs.right")
+
+    assert preview_of(session, "rows")[1]
+    assert not preview_of(session, "pairs")[1]
