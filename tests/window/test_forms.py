@@ -380,11 +380,11 @@ def test_tab_walks_through_the_form_in_reading_order(user):
     user.panel.tabs.tabBar().setFocus()
 
     names = []
-    for _ in range(9):
+    for _ in range(7):
         user.qtbot.keyClick(QApplication.focusWidget(), Key.Key_Tab)
         names.append(QApplication.focusWidget().accessibleName())
 
-    row = ["Column", "Operator", "Value", "And", "More for row 1", "Remove row 1"]
+    row = ["Column", "Operator", "Value", "And"]
     assert names == [*row, "Add to Conditions", "Match", "Formula"]
 
 

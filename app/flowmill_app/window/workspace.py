@@ -27,6 +27,11 @@ _CHECK_AFTER_MS = 100
 _LOOK_AROUND_MS = 1500
 
 
+def adding_key(node_id: str) -> str:
+    """Return the merge key of the undo step that adds a node."""
+    return f"add {node_id}"
+
+
 class Workspace(QObject):
     """The state that all panels share. Panels talk to each other only through its signals."""
 
@@ -50,6 +55,7 @@ class Workspace(QObject):
     log_requested = Signal(str)
     settings_requested = Signal(str)  # Bring the node's form forward and give it the focus.
     setting_requested = Signal(str, tuple)  # The same, at the field of this Location.
+    node_added = Signal(str)  # The same for a new node, whose form may fill in what is obvious.
     node_requested = Signal(str)  # Add a node of this type, after the selected one if it fits.
     reveal_requested = Signal(str)  # Scroll the canvas to this node.
     import_requested = Signal(Path)  # Import this Alteryx workflow.

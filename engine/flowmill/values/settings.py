@@ -59,8 +59,9 @@ class Editor(_Hint):
     """Says what a text setting holds.
 
     `port` names the input whose columns apply (the first if empty). `only` narrows the choice:
-    column types for a column, file endings for a file, connection kinds for a connection, and
-    "group" for a formula that gives one value for a group of rows.
+    column types for a column, file endings for a file, connection kinds for a connection,
+    "listed" for a choice that a part of its name should pick, and "group" for a formula that gives
+    one value for a group of rows.
     """
 
     kind: EditorKind

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from flowmill._util.messages import Fix
 from flowmill.planning.view import View
 from flowmill_app.window.forms.form import SettingsForm
-from flowmill_app.window.workspace import Workspace
+from flowmill_app.window.workspace import Workspace, adding_key
 
 _PREVIEW_MS = 50
 _PAUSE_MS = 900
@@ -48,6 +48,12 @@ class Draft(QObject):
     def apply_fix(self, fix: Fix) -> None:
         self.commit()
         self._form.set_values(fix.applied_to(self._form.values()))
+        self._settle()
+
+    def start_with(self, values: dict[str, Any]) -> None:
+        """Give a node that was just added these values, in the undo step that added it."""
+        self._form.set_values(values)
+        self._merge_key = adding_key(self._node_id)
         self._settle()
 
     def follow_project(self) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QTextDocument
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence, QTextDocument
 from PySide6.QtWidgets import (
     QLineEdit,
     QPlainTextEdit,
@@ -16,13 +16,19 @@ from PySide6.QtWidgets import (
 from flowmill import Message
 from flowmill._util.messages import Location
 from flowmill.sdk.settings_schema import Schema
-from flowmill_app.window.forms.state import UNSET, FormState
-from flowmill_app.window.widgets import discard, icon_button, stack
+from flowmill_app.window.forms.state import UNSET, FormState, Guess
+from flowmill_app.window.widgets import ENTER_KEYS, discard, icon_button, stack
 
 # A list's row is laid out on lines of this many units.
 LINE = 12
 # A unit's width in a panel of the usual width.
 _UNIT_PIXELS = 23
+# Coming back from a list or from another window is no arrival in a field.
+_ARRIVALS = (
+    Qt.FocusReason.TabFocusReason,
+    Qt.FocusReason.BacktabFocusReason,
+    Qt.FocusReason.OtherFocusReason,
+)
 
 
 class Editor(QWidget):
@@ -30,6 +36,10 @@ class Editor(QWidget):
 
     # Takes a line of its own, under its title.
     is_wide: ClassVar[bool] = False
+    # Is too long to stand beside its title, but is no section of the form as a wide one is.
+    is_under_title = False
+    # Enter stops at such editors, and passes over choices and switches.
+    takes_typing: ClassVar[bool] = False
 
     def __init__(
         self, state: FormState, schema: Schema, location: Location, parent: QWidget | None = None
@@ -94,6 +104,12 @@ class Editor(QWidget):
         is_left = len(self.location) == 1 and self.value == self.schema.get("default")
         return self.state.detected.get(str(name)) if is_left else None
 
+    @property
+    def guess(self) -> Guess | None:
+        """The guess that this editor still holds, if any."""
+        guess = self.state.guesses.get(self.location)
+        return guess if guess and guess.value == self.value else None
+
     def sync(self) -> None:
         if (value := self.value) != self._shown:
             self._shown = value
@@ -119,19 +135,46 @@ class Editor(QWidget):
         widget.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Leave Undo and Redo to the window when the field has no typing to undo or redo."""
-        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
-            return False
-        typing = watched.document() if isinstance(watched, QPlainTextEdit) else watched
-        if not isinstance(typing, QLineEdit | QTextDocument):
-            return False
-        return (event.matches(QKeySequence.StandardKey.Undo) and not typing.isUndoAvailable()) or (
-            event.matches(QKeySequence.StandardKey.Redo) and not typing.isRedoAvailable()
-        )
+        if isinstance(event, QFocusEvent) and event.gotFocus():
+            if event.reason() == Qt.FocusReason.MouseFocusReason:
+                # The click has yet to place the cursor, which would undo the selection.
+                QTimer.singleShot(0, self, self.select_prefilled)
+            elif event.reason() in _ARRIVALS:
+                self.select_prefilled()
+        elif isinstance(event, QKeyEvent):
+            if event.type() == QEvent.Type.ShortcutOverride:
+                return _is_for_the_window(watched, event)
+            is_enter = event.type() == QEvent.Type.KeyPress and event.key() in ENTER_KEYS
+            if is_enter and not self.takes_typing and not self.is_wide:
+                self.move_on()
+        return False
+
+    def select_prefilled(self) -> None:
+        """Select a text that the user did not enter, so that typing replaces it."""
+        is_prefilled = self.guess or self.value == self.schema.get("default")
+        if is_prefilled and isinstance(self.input, QLineEdit | QPlainTextEdit):
+            self.input.selectAll()
+
+    def move_on(self, *, by_click: bool = False) -> None:
+        """Pass the focus to the field that the user will want next."""
+        self.state.left.emit(self, by_click)
+
+    def offer(self) -> None:
+        """Open the list to choose from, if a choice is what the empty field needs."""
 
     def focus(self) -> None:
         """Focus the input. A focus proxy would add the editor itself to the Tab order."""
         self.input.setFocus()
+
+
+def _is_for_the_window(field: QObject, event: QKeyEvent) -> bool:
+    """Tell whether a key is Undo or Redo while the field has no typing to undo or redo."""
+    typing = field.document() if isinstance(field, QPlainTextEdit) else field
+    if not isinstance(typing, QLineEdit | QTextDocument):
+        return False
+    return (event.matches(QKeySequence.StandardKey.Undo) and not typing.isUndoAvailable()) or (
+        event.matches(QKeySequence.StandardKey.Redo) and not typing.isRedoAvailable()
+    )
 
 
 def tool(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:

@@ -72,7 +72,7 @@ class Field(QWidget):
         self.editor.focus()
 
     def sync(self) -> None:
-        kind = self.state.editor_for(self.schema, self.state.get(self.location))
+        kind = self.state.editor_for(self.schema, self.state.get(self.location), self.location)
         is_being_mended = isinstance(self.editor, RawEditor) and self.editor.input.hasFocus()
         if kind is not type(self.editor) and not is_being_mended:
             self.line.removeWidget(self.editor)
@@ -92,7 +92,9 @@ class Field(QWidget):
         depth = len(self.location)
         about = (m for m in self.state.messages if m.setting[:depth] == self.location)
         mine = (m for m in about if not self.editor.shows_message_at(m.setting))
-        return self.editor.problem() or next(map(self._with_row, mine), None)
+        guess = self.editor.guess
+        remark = Message("info", guess.reason) if guess and guess.reason else None
+        return self.editor.problem() or next(map(self._with_row, mine), remark)
 
     def _with_row(self, message: Message) -> Message:
         inner = message.setting[len(self.location) :]
@@ -101,7 +103,7 @@ class Field(QWidget):
         return message
 
     def _make_editor(self) -> Editor:
-        kind = self.state.editor_for(self.schema, self.state.get(self.location))
+        kind = self.state.editor_for(self.schema, self.state.get(self.location), self.location)
         editor = kind(self.state, self.schema, self.location, self)
         editor.setObjectName(".".join(map(str, self.location)))
         self.line.insertWidget(1, editor, 1)
@@ -120,10 +122,11 @@ class TitledField(Field):
         self.caption.setWordWrap(True)
         self.caption.setFixedWidth(_TITLE_WIDTH)
         self._heading = label(self.title, "heading")
+        self._title_above = label(self.title)
         self._about = label(schema.get("description", ""), "muted", wrap=True)
         self._switch = tool("variable", f"Take {self.title} from a variable", self.switch_variable)
         self._switch.setCheckable(True)
-        self._head = pack(strip(), (self._heading, 1))
+        self._head = pack(strip(), (self._heading, 1), (self._title_above, 1))
         self._switch_line = self.line
         self.line.addWidget(self._switch)
         self.note = FieldMessage(self)
@@ -133,11 +136,13 @@ class TitledField(Field):
 
     def arrange(self) -> None:
         wide = self.editor.is_wide
-        self.caption.setVisible(not wide and not isinstance(self.editor, SwitchEditor))
+        is_below = wide or self.editor.is_under_title
+        self.caption.setVisible(not is_below and not isinstance(self.editor, SwitchEditor))
         self._heading.setVisible(wide)
+        self._title_above.setVisible(is_below and not wide)
         self._about.setVisible(wide and bool(self._about.text()))
         self.box.setContentsMargins(0, 3 * wide, 0, 3 * wide)
-        if (line := self._head if wide else self.line) is not self._switch_line:
+        if (line := self._head if is_below else self.line) is not self._switch_line:
             self._switch_line.removeWidget(self._switch)
             line.addWidget(self._switch)
             self._switch_line = line

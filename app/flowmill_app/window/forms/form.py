@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLayout, QLineEdit, QToolButton, QWidget
 from flowmill._util.messages import Location
 from flowmill.sdk.settings_schema import Schema, applies, variable_in
 from flowmill_app.window import theme
-from flowmill_app.window.forms import picked_lists, pickers, scalars, texts
+from flowmill_app.window.forms import choices, picked_lists, pickers, scalars, texts
 from flowmill_app.window.forms.cells import CellsEditor
 from flowmill_app.window.forms.column_grid import ColumnGrid, fits_grid
 from flowmill_app.window.forms.editor import Editor
@@ -50,7 +50,7 @@ _BY_TYPE: dict[str, type[Editor]] = {
 }
 
 
-def editor_for(schema: Schema, value: Any) -> type[Editor]:
+def editor_for(schema: Schema, value: Any, location: Location) -> type[Editor]:
     kind = schema.get("type", "")
     if variable_in(value) is not None:
         return pickers.VariablePicker
@@ -66,7 +66,9 @@ def editor_for(schema: Schema, value: Any) -> type[Editor]:
     if kind == "boolean" and not schema.get("x-nullable") and not isinstance(value, str):
         return scalars.SwitchEditor
     if kind == "boolean" or "enum" in schema:
-        return scalars.ChoiceEditor
+        # A list's row has no room for buttons.
+        has_buttons = len(location) == 1 and choices.fits_buttons(schema, value)
+        return choices.ChoiceButtons if has_buttons else choices.ChoiceEditor
     hinted = EDITORS.get(schema.get("x-editor", {}).get("kind"))
     suggesting = _SUGGESTING.get(schema.get("x-suggests", ""))
     return hinted or suggesting or _BY_TYPE.get(kind, scalars.TextEditor)
@@ -96,6 +98,8 @@ class SettingsForm(QWidget):
     """
 
     changed = Signal()
+    # Enter has led to this editor, which may be out of sight.
+    reached = Signal(QWidget)
 
     def __init__(
         self, schema: Schema, values: Mapping[str, Any], parent: QWidget | None = None
@@ -112,6 +116,7 @@ class SettingsForm(QWidget):
         self._plain, self._advanced = stack(spacing=6), stack(spacing=6)
         pack(stack(self, 6), self._plain, self.more, self._advanced, (None, 1))
         self.state.edited.connect(self._on_edit)
+        self.state.left.connect(self._move_on)
         self.state.settled.connect(self.refresh)
         self.state.refresh_requested.connect(self.refresh)
         self.refresh()
@@ -175,8 +180,22 @@ class SettingsForm(QWidget):
         self._order_tabs()
 
     def _order_tabs(self) -> None:
-        for first, second in itertools.pairwise([*self._before, *_tab_stops(self.layout())]):
+        # The small buttons beside fields come last, so that Tab goes from field to field.
+        stops = sorted(_tab_stops(self.layout()), key=_is_icon_button)
+        for first, second in itertools.pairwise([*self._before, *stops]):
             self.setTabOrder(first, second)
+
+    def _move_on(self, editor: Editor, by_click: bool) -> None:
+        """Focus the next field to type in. After a click, only if no other field comes first."""
+        by_input = {e.input: e for e in self.findChildren(Editor) if not isinstance(e, RowsEditor)}
+        shown = [by_input[w] for w in _tab_stops(self.layout()) if w in by_input and w.isVisible()]
+        later = shown[shown.index(editor) + 1 :] if editor in shown else []
+        if target := next((e for e in (later[:1] if by_click else later) if e.takes_typing), None):
+            target.input.setFocus(Qt.FocusReason.TabFocusReason)
+            if not by_click:
+                self.reached.emit(target)
+            elif len(target.location) > 1 and target.location[:-1] == editor.location[:-1]:
+                target.offer()
 
     def _add(self, name: str) -> TitledField:
         """Create a setting's field, when it is first shown."""
@@ -189,9 +208,8 @@ class SettingsForm(QWidget):
         return field
 
     def focus_first(self) -> None:
-        shown = (name for name in self.state.schema["properties"] if self.shows((name,)))
-        if name := next(shown, None):
-            self._fields[name].editor.focus()
+        if shown := [name for name in self.state.schema["properties"] if self.shows((name,))]:
+            choices.first_to_fill([self._fields[name].editor for name in shown]).focus()
 
     def focus_setting(self, location: Location) -> Editor | None:
         """Unfold the field of a setting, and focus the editor that is nearest to `location`."""
@@ -213,6 +231,10 @@ class SettingsForm(QWidget):
     def _on_edit(self) -> None:
         self.refresh()
         self.changed.emit()
+
+
+def _is_icon_button(widget: QWidget) -> bool:
+    return isinstance(widget, QToolButton) and not widget.text()
 
 
 def _tab_stops(layout: QLayout | None) -> Iterator[QWidget]:

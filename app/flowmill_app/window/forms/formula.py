@@ -78,6 +78,7 @@ class _FormulaBox(TextBox):
             pass
         elif event.key() in ENTER_KEYS and not modifiers and not self._editor.is_large:
             self.left.emit()
+            self._editor.move_on()
         elif QKeySequence(event.keyCombination()) == QKeySequence(COMPLETE_KEYS):
             self._editor.complete(on_request=True)
         else:
@@ -95,7 +96,7 @@ class _FormulaBox(TextBox):
 
 
 class FormulaEditor(LongTextEditor):
-    """A formula editor. Enter applies, Shift+Enter starts a line, and Ctrl+Space completes."""
+    """A formula editor. Enter moves on, Shift+Enter starts a line, and Ctrl+Space completes."""
 
     lines = (2, 10)
 
@@ -129,12 +130,6 @@ class FormulaEditor(LongTextEditor):
         super().show_value(value)
         with QSignalBlocker(self.text):
             self.text.moveCursor(QTextCursor.MoveOperation.End)
-
-    def focus(self) -> None:
-        """Focus the formula, and select it if it is the default, so that typing replaces it."""
-        super().focus()
-        if self.value == self.schema.get("default"):
-            self.text.selectAll()
 
     def show_surroundings(self) -> None:
         super().show_surroundings()

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from flowmill.numbering import SETTING, Vacancy, numbered
-from flowmill_app.window.forms.scalars import ChoiceEditor
+from flowmill_app.window.forms.choices import ChoiceEditor
 
 
 class InputPicker(ChoiceEditor):

@@ -26,6 +26,11 @@ _SPELLINGS = {
     "lf": "Unix (LF)",
     "utf-8-bom": "UTF-8 with byte-order mark",
     "jaro_winkler": "Jaro-Winkler",
+    "km": "km",
+    "mi": "Miles",
+    "m": "m",
+    "nmi": "Nautical miles",
+    "auto": "Automatic",
     "replace_own": "Replace only its own file",
 }
 _CAPITALS = re.compile(r"\b(utf|csv|json|html|pdf|png|svg|sql|url|iso|tls|ssl|dmy|mdy|ymd)\b", re.I)

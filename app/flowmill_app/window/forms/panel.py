@@ -166,6 +166,7 @@ class PropertiesPanel(QWidget):
     def _open_page(self, node_id: str) -> None:
         page = self._page = NodePage(self._workspace, node_id, self._pages)
         page.draft.about_to_apply.connect(lambda: self.rename_offer.watch(node_id))
+        page.form.reached.connect(self._scroller.ensureWidgetVisible)
         page.shown.connect(self._show_notices)
         page.shown.connect(self._show_variables)
         kind = page.node_type

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QDropEvent, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem
 
 from flowmill._util.messages import Message, no_such_column
 from flowmill_app.window import theme
@@ -70,6 +70,7 @@ class PickedList(Editor):
     """An editor of an ordered selection from a fixed set of names."""
 
     is_wide = True
+    takes_typing = True
     adding = "Add…"
     # Whether any typed text is an entry, which is then shown as it is.
     accepts_typed = False
@@ -82,10 +83,11 @@ class PickedList(Editor):
         self.line.add_arrow()
         self.line.suggestions.taken.connect(self._take)
         self.line.editingFinished.connect(self.finish_typing)
-        self.line.returnPressed.connect(self._take_typed)
+        self.line.returnPressed.connect(self._on_enter)
         # The field stands first, so that it and its list stay put while the chosen ones grow.
         pack(self.box, self.line, self.taken)
         self.take_focus_in(self.line)
+        self.line.setAccessibleDescription("Hold Ctrl to pick several from the list.")
 
     def offered(self) -> Sequence[Suggestion]:
         return [Suggestion(readable(name), name) for name in self.schema["items"]["enum"]]
@@ -111,6 +113,12 @@ class PickedList(Editor):
         if not matches or matches[0].text == typed:
             self._take_typed()
 
+    def _on_enter(self) -> None:
+        if self.line.text():
+            self._take_typed()
+        else:
+            self.move_on()
+
     def _take_typed(self) -> None:
         if (typed := self.line.text()) and self.accepts_typed:
             self._add([typed])
@@ -126,9 +134,9 @@ class PickedList(Editor):
         return matches
 
     def _take(self, suggestion: Suggestion) -> None:
-        was_typed, value = bool(self.line.text()), suggestion.value
+        value = suggestion.value
         self._add(value if isinstance(value, list) else [value])
-        if not was_typed:
+        if QApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier:
             QTimer.singleShot(0, self.line, self._offer_more)
 
     def _offer_more(self) -> None:

@@ -37,7 +37,13 @@ class PickerLine(QLineEdit):
         super().__init__()
         self._offer, self._marks_first = offer, marks_first
         self.suggestions = Suggestions(self)
+        self.suggestions.clicked_away.connect(self._take_only_match)
         self.textEdited.connect(self.suggest)
+
+    def _take_only_match(self) -> None:
+        items = self.suggestions.items
+        if self._marks_first and len(items) == 1 and self.text() and not self.hasSelectedText():
+            self.suggestions.taken.emit(items[0])
 
     def add_arrow(self) -> None:
         self.add_icon("menu-down", QLineEdit.ActionPosition.TrailingPosition, self.open)
@@ -75,7 +81,8 @@ class PickerLine(QLineEdit):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
-        if event.button() == Qt.MouseButton.LeftButton and not self.hasSelectedText():
+        is_part_selected = self.selectedText() not in ("", self.text())
+        if event.button() == Qt.MouseButton.LeftButton and not is_part_selected:
             self.open()
 
 
@@ -124,6 +131,7 @@ class Picker(TextEditor):
     def make_line(self) -> QLineEdit:
         self.picker = PickerLine(lambda typed: matching(typed, self.offered()), self.completes)
         self.picker.suggestions.taken.connect(self._take)
+        self.picker.suggestions.finished.connect(self._finish)
         if self.has_arrow():
             self.picker.add_arrow()
         return self.picker
@@ -138,6 +146,9 @@ class Picker(TextEditor):
         self.line.setText(suggestion.text)
         self.typed(suggestion.text)
         self.state.settled.emit()
+
+    def _finish(self, by_click: bool) -> None:
+        self.move_on(by_click=by_click)
 
 
 class ColumnPicker(Picker):
@@ -157,6 +168,10 @@ class ColumnPicker(Picker):
 
     def offered(self) -> Sequence[Suggestion]:
         return column_suggestions(self.state, self.hints["port"], self.hints["only"])
+
+    def offer(self) -> None:
+        if not self.value:
+            self.picker.open()
 
     def placeholder(self) -> str:
         return self.prompt or "Choose a column"
@@ -199,8 +214,15 @@ class NodeChoicePicker(Picker):
     asks = NodeChoices
 
     def build(self) -> None:
+        self.completes = "listed" in self.hints.get("only", ())
         super().build()
         self._choices = self.asks(self, self.picker)
+        if self.completes:
+            self.line.textEdited.connect(self._ask_at_first_letter)
+
+    def _ask_at_first_letter(self) -> None:
+        if len(self.line.text()) == 1:
+            self._choices.ask()
 
     def offered(self) -> Sequence[Suggestion]:
         return self._choices.items

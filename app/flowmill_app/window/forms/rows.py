@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QSizePolicy
 
 from flowmill._util.messages import Location, Message
 from flowmill.inspection.preview import Columns
 from flowmill.sdk.settings_schema import Schema, applies
 from flowmill_app.window import theme
+from flowmill_app.window.forms.choices import ChoiceEditor, first_to_fill
 from flowmill_app.window.forms.editor import LINE, Editor, discard_editors, tool
 from flowmill_app.window.forms.field import Field, FieldMessage
 from flowmill_app.window.forms.key_pairs import completions, likely_pairs, paired_fields
-from flowmill_app.window.forms.scalars import ChoiceEditor, SwitchEditor
+from flowmill_app.window.forms.scalars import SwitchEditor
 from flowmill_app.window.widgets import (
     add_entry,
     button,
@@ -74,6 +75,10 @@ class Row(QFrame):
         self.note, self.joiner = FieldMessage(self), label(role="muted")
         pack(stack(self, margins=(5, 5, 2, 5)), line, self.note)
 
+    @property
+    def first_editor(self) -> Editor:
+        return first_to_fill([field.editor for field in self.fields])
+
     def sync(self) -> None:
         shown = self.fields = [self._field(at) for at in self._schemas if self._is_shown(at)]
         for field in shown:
@@ -124,6 +129,11 @@ class Row(QFrame):
         self._lines, self._state.is_rebuilt = lines, True
         for field in self._fields_at.values():
             self._grid.removeWidget(field)
+        # The fields that follow a caption at the start of a line begin at the same place.
+        captions = [line[0][0].caption for line in lines if line[0][0].has_caption]
+        widths = [self.fontMetrics().horizontalAdvance(caption.text()) for caption in captions]
+        for caption in captions:
+            caption.setMinimumWidth(max(widths))
         for number, line in enumerate(lines):
             start, spare = 0, LINE - sum(units for _, units in line)
             # Choices and switches keep their widths, and so line up from row to row.
@@ -194,7 +204,11 @@ class RowsEditor(Editor):
             self._first = len(items) // _PAGE * _PAGE
             blank = {} if "properties" in self.schema["items"] else ""
             self.state.put(self.location, [*items, blank])
-        self.rows[-1].fields[0].editor.focus()
+        first = self.rows[-1].first_editor
+        first.focus()
+        # The list would hide the suggested pairs. It opens once the new row has its place.
+        if not self._offered:
+            QTimer.singleShot(0, first, first.offer)
 
     def remove(self, place: int) -> None:
         self._has_blank = bool(self.schema.get("minItems"))
@@ -230,7 +244,7 @@ class RowsEditor(Editor):
             row.joiner.setVisible(bool(place and word))
             row.sync()
             row.show()
-        self.input = self.rows[0].fields[0].editor.input if self.rows else self.add_button
+        self.input = self.rows[0].first_editor.input if self.rows else self.add_button
         self.add_button.setEnabled(not self.state.read_only)
         self._range.setText(f"{first + 1:,} to {first + visible:,} of {count:,}")
         for each in (self.previous_button, self._range, self.next_button):

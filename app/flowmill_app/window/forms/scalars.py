@@ -1,16 +1,14 @@
-"""Editors of one text, number, switch or choice."""
+"""Editors of one text, number or switch."""
 
 import contextlib
 import json
 import math
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from flowmill_app.window.forms.editor import Editor
-from flowmill_app.window.forms.labels import detected_text, readable
+from flowmill_app.window.forms.labels import detected_text
 from flowmill_app.window.forms.state import UNSET
 from flowmill_app.window.widgets import literal
 
@@ -29,6 +27,8 @@ def number_or_text(text: str) -> float | str:
 class TextEditor(Editor):
     """An editor of one line of text."""
 
+    takes_typing = True
+
     def make_line(self) -> QLineEdit:
         return QLineEdit()
 
@@ -39,6 +39,7 @@ class TextEditor(Editor):
             self.line.setEchoMode(QLineEdit.EchoMode.Password)
         self.line.textEdited.connect(self.typed)
         self.line.editingFinished.connect(self.state.settled)
+        self.line.returnPressed.connect(self.move_on)
         self.box.addWidget(self.line)
         self.take_focus_in(self.line)
 
@@ -103,53 +104,3 @@ class SwitchEditor(Editor):
 
     def units(self) -> int:
         return self.units_for(self.title, 28)
-
-
-class _Choices(QComboBox):
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
-
-
-class ChoiceEditor(Editor):
-    """A dropdown of fixed choices."""
-
-    def build(self) -> None:
-        self.choices = _Choices(maxVisibleItems=20)
-        self.choices.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.choices.activated.connect(lambda index: self.enter(self._values[index]))
-        self._values: list[Any] = []
-        self.box.addWidget(self.choices)
-        self.take_focus_in(self.choices)
-
-    def show_value(self, value: Any) -> None:
-        self._values = [None] if self.schema.get("x-nullable") else []
-        self._values += self.schema.get("enum", (True, False))
-        if value is not None and value not in self._values:
-            self._values.append(value)
-        self.choices.clear()
-        self.choices.setPlaceholderText("Choose…")
-        self.choices.addItems([self._label(each) for each in self._values])
-        self.choices.setCurrentIndex(self._values.index(value) if value in self._values else -1)
-        widest = max(self.fontMetrics().horizontalAdvance(self._label(v)) for v in self._values)
-        self.choices.view().setMinimumWidth(widest + 40)
-
-    def show_surroundings(self) -> None:
-        super().show_surroundings()
-        default = self.schema.get("default")
-        if default in self._values:
-            is_detected = self.detected not in (None, default)
-            text = self._label(default) + (f": {readable(self.detected)}" if is_detected else "")
-            self.choices.setItemText(self._values.index(default), text)
-
-    def shows_detected(self) -> bool:
-        return True
-
-    def units(self) -> int:
-        text = self.choices.currentText()
-        # Most choices take four, so that the rows of a list line up.
-        return 2 if len(text) == 1 else max(4, self.units_for(text or "Choose…", 36))
-
-    def _label(self, value: Any) -> str:
-        if value is None:
-            return "Automatic" if self.schema.get("default") is None else "None"
-        return readable(value) if value != "" else "None"

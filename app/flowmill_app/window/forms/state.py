@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 UNSET: Any = object()
 
 
+class Guess(NamedTuple):
+    """A value that a new node was started with, and the reason that the form gives for it."""
+
+    value: str
+    reason: str
+
+
 class FormState(QObject):
     """A form's values, and the columns, variables and messages that its editors need."""
 
@@ -29,13 +36,15 @@ class FormState(QObject):
     # The user is done with a field: Enter, a choice, or leaving it.
     settled = Signal()
     refresh_requested = Signal()
+    # The focus may go on from this editor, after a click (True) or after Enter.
+    left = Signal(object, bool)
 
     def __init__(
         self,
         parent: QObject,
         schema: Schema,
         values: Mapping[str, Any],
-        editor_for: Callable[[Schema, Any], type[Editor]],
+        editor_for: Callable[[Schema, Any, Location], type[Editor]],
     ) -> None:
         super().__init__(parent)
         self.schema, self.values, self.editor_for = schema, dict(values), editor_for
@@ -48,6 +57,7 @@ class FormState(QObject):
         self.variables: Mapping[str, Variable] = {}
         self.offers_variables = False
         self.detected: Mapping[str, Any] = {}
+        self.guesses: Mapping[Location, Guess] = {}
         self.messages: Sequence[Message] = ()
         self.folder = Path.cwd()
         self.read_only = False
@@ -73,7 +83,7 @@ class FormState(QObject):
         return value
 
     def put(self, location: Location, value: Any, *, typing: bool = False) -> None:
-        values = _with(self.schema, self.values, location, value)
+        values = with_value(self.schema, self.values, location, value)
         if values != self.values and not self.read_only:
             self.values = values
             self.edited.emit(location)
@@ -89,12 +99,13 @@ def _child(schema: Schema, value: Any, step: str | int) -> tuple[Schema, Any]:
     return child, (value if isinstance(value, dict) else {}).get(step, child.get("default"))
 
 
-def _with(schema: Schema, value: Any, location: Location, new: Any) -> Any:
+def with_value(schema: Schema, value: Any, location: Location, new: Any) -> Any:
+    """Copy settings with another value at one place, and leave out a value that is the default."""
     if not location:
         return new
     step = location[0]
     child, old = _child(schema, value, step)
-    new = _with(child, old, location[1:], new)
+    new = with_value(child, old, location[1:], new)
     if isinstance(step, int):
         items = value if isinstance(value, list) else []
         return [*items[:step], "" if new is UNSET else new, *items[step + 1 :]]

@@ -3,9 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QEvent,
+    QModelIndex,
+    QObject,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QCompleter,
     QListView,
     QWidget,
@@ -89,6 +99,10 @@ class Suggestions(QObject):
     """The popup list of a field's suggestions."""
 
     taken = Signal(Suggestion)
+    # Follows `taken` after a click (True) or Enter. Tab moves the focus by itself.
+    finished = Signal(bool)
+    # A click elsewhere is about to close the list.
+    clicked_away = Signal()
 
     def __init__(self, field: QWidget) -> None:
         super().__init__(field)
@@ -111,12 +125,15 @@ class Suggestions(QObject):
             self._completer = QCompleter(self._model, self, maxVisibleItems=12)
             self._completer.setWidget(self._field)
             self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
-            self._completer.activated[QModelIndex].connect(self._take)
+            self._completer.activated[QModelIndex].connect(self._click)
             view = QListView(uniformItemSizes=True, iconSize=QSize(16, 16))
+            # Some systems would pass such a click on a second time.
+            view.setAttribute(Qt.WidgetAttribute.WA_NoMouseReplay)
             view.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
             view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             self._completer.setPopup(view)
             view.setItemDelegate(DetailDelegate(view))
+            view.installEventFilter(self)
         popup = self._completer.popup()
         assert isinstance(popup, QListView)
         return popup
@@ -150,9 +167,27 @@ class Suggestions(QObject):
             marked = self.popup.currentIndex()
             self.close()
             if marked.isValid():
-                self._take(marked)
+                self.taken.emit(self._model.items[marked.row()])
+                if event.key() in ENTER_KEYS:
+                    self.finished.emit(False)
                 return True
         return False
 
-    def _take(self, index: QModelIndex) -> None:
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Let a click outside the list reach what it was aimed at, and not only close the list."""
+        if event.type() != QEvent.Type.MouseButtonPress or not isinstance(event, QMouseEvent):
+            return False
+        if self.popup.rect().contains(event.position().toPoint()):
+            return False
+        self.clicked_away.emit()
+        self.close()
+        window, place = self._field.window().windowHandle(), event.globalPosition()
+        press = event.button(), event.buttons(), event.modifiers()
+        QApplication.postEvent(
+            window, QMouseEvent(event.type(), window.mapFromGlobal(place), place, *press)
+        )
+        return True
+
+    def _click(self, index: QModelIndex) -> None:
         self.taken.emit(self._model.items[index.row()])
+        self.finished.emit(True)

@@ -136,6 +136,7 @@ class LongTextEditor(EnlargeableEditor):
     """An editor of a template, a query or a script."""
 
     lines = (4, 14)
+    takes_typing = True
 
     def make_box(self, lines: tuple[int, int] | None) -> TextBox:
         is_code = self.hints["kind"] in ("sql", "python")
@@ -152,6 +153,11 @@ class LongTextEditor(EnlargeableEditor):
         self.box.addLayout(self.beside, 1)
         self.add_tools()
         self.take_focus_in(self.text)
+
+    def select_prefilled(self) -> None:
+        """Leave a script or a query as it is, since it is there to be added to."""
+        if self.hints["kind"] not in ("sql", "python"):
+            super().select_prefilled()
 
     def add_tools(self) -> None:
         if not self.is_large:
@@ -171,6 +177,7 @@ class LinesEditor(Editor):
     """An editor of a list, with one entry on each line."""
 
     is_wide = True
+    takes_typing = True
 
     def build(self) -> None:
         self.text = TextBox((1, 8))

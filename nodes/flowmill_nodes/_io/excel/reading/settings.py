@@ -13,7 +13,7 @@ from flowmill_nodes._io.reading.settings import ReadingSettings
 ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 # A sheet may well be called 2024.
-Name = Annotated[str, Field(coerce_numbers_to_str=True), Editor("choice")]
+Name = Annotated[str, Field(coerce_numbers_to_str=True), Editor("choice", only=("listed",))]
 _ONE, _STACKED = ShownWhen("stack_sheets", (False,)), ShownWhen("stack_sheets", (True,))
 
 
