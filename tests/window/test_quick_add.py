@@ -36,6 +36,14 @@ def quick_add(user, after, words):
         ("Sorter", "Sort"),
         ("Summarize", "Aggregate"),
         ("vlookup", "Lookup"),
+        ("sum", "Aggregate"),
+        ("Reference Row Filter", "Join"),
+        ("DATEDIF", "Formula"),
+        ("round", "Formula"),
+        ("Split Column by Delimiter", "Split to Columns"),
+        ("Sort Descending", "Sort"),
+        ("Filtered Rows", "Filter Rows"),
+        ("agregate", "Aggregate"),
     ],
 )
 def test_another_products_name_finds_the_node(typed, title):
@@ -171,4 +179,6 @@ def test_a_new_node_keeps_clear_of_a_comment(user):
 
     diagram = user.window.findChild(Diagram)
     [note] = diagram.notes.values()
+    assert not diagram.nodes[added].body.intersects(note.body)
+    user.window.workspace.actions["arrange.automatic"].trigger()
     assert not diagram.nodes[added].body.intersects(note.body)

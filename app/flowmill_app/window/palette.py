@@ -138,13 +138,14 @@ class Palette(QWidget):
         self.list.clear()
         text, only_streamable = self.search.text().strip(), self._shown.streamable_nodes_only
         offered = (t for t in registry.all_types() if t.hints.streamable or not only_streamable)
-        matches = search(offered, text, self._likely_next() if text else bool)
-        entries = [(match.section, self._node_entry(match)) for match in matches]
-        entries += [
+        components = [
             ("Components", _component_entry(path))
             for path in self._components
             if text.casefold() in f"{path.stem} components".casefold() and not only_streamable
         ]
+        prefers = self._likely_next() if text else bool
+        matches = search(offered, text, prefers, or_similar=not components)
+        entries = [(match.section, self._node_entry(match)) for match in matches] + components
         sections: dict[str, QTreeWidgetItem] = {}
         for section, entry in entries:
             if text:

@@ -44,6 +44,7 @@ class ChangeType(Node[ChangeTypeSettings]):
     keywords = (
         *("convert", "cast", "string to number", "string to date", "datetime", "time zone"),
         *("data type", "using locale", "number to string", "auto field", "value"),
+        *("string to date&time", "remove errors"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"), TablePort("failures"))

@@ -59,7 +59,7 @@ class FilterColumns(Node[FilterColumnsSettings]):
     icon = "table-column-remove"
     keywords = (
         *("select", "column filter", "drop", "delete", "reorder", "resorter", "choosecols"),
-        *("remove columns", "remove other columns"),
+        *("remove columns", "remove other columns", "hide columns", "dynamic select"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)

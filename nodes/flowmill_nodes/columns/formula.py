@@ -24,7 +24,10 @@ class Formula(Node[FormulaSettings]):
     icon = "function-variant"
     keywords = (
         *("calculate", "expression", "math formula", "string manipulation", "custom column"),
-        *("add column", "calculated column", "extract"),
+        *("add column", "calculated column", "extract", "flash fill", "column combiner"),
+        *("constant value column", "column expressions", "column merger", "duplicate column"),
+        *("merge columns", "column from examples", "extract date&time fields", "add prefix"),
+        *("add suffix", "text before delimiter", "text after delimiter"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)

@@ -45,7 +45,10 @@ class MultiColumnFormula(Node[MultiColumnFormulaSettings]):
 
     title = "Multi-Column Formula"
     icon = "table-column-plus-after"
-    keywords = ("multi-field formula", "math formula multi column", "transform columns", "across")
+    keywords = (
+        *("multi-field formula", "math formula multi column", "transform columns", "across"),
+        "normalizer",
+    )
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)
     hints = Hints(streamable=True, row_wise=True)

@@ -76,7 +76,7 @@ class Rename(Node[RenameSettings]):
     icon = "rename-box"
     keywords = (
         *("column renamer", "dynamic rename", "promote headers", "row to column names"),
-        *("rename columns", "use first row as headers"),
+        *("rename columns", "use first row as headers", "promoted headers"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)

@@ -82,7 +82,7 @@ class WindowTotals(Node[WindowTotalsSettings]):
     icon = "chart-timeline-variant"
     keywords = (
         *("running total", "cumulative", "moving average", "moving aggregator", "rolling"),
-        "running sum",
+        *("running sum", "moving aggregation"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("table"),)

@@ -28,6 +28,7 @@ class ReportExport(FileExport[ReportExportSettings]):
     icon = "file-pdf-box"
     keywords = (
         *("Report PDF Writer", "Report HTML Writer", "Render", "print", "save as", "pdf", "html"),
+        "render",
     )
     inputs = (Port("report", "report"),)
 

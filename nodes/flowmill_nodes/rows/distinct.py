@@ -37,6 +37,7 @@ class Distinct(Node[DistinctSettings]):
     icon = "content-duplicate"
     keywords = (
         *("unique", "deduplicate", "remove duplicates", "duplicate row filter", "keep duplicates"),
+        "dedupe",
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("distinct"), TablePort("duplicates"))

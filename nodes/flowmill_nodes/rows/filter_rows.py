@@ -44,7 +44,7 @@ class FilterRows(Node[FilterRowsSettings]):
     icon = "filter-outline"
     keywords = (
         *("row filter", "row splitter", "where", "select rows", "autofilter", "exclude"),
-        *("keep rows", "remove rows", "rule-based row filter"),
+        *("keep rows", "remove rows", "rule-based row filter", "advanced filter", "delete rows"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("kept"), TablePort("rejected"))

@@ -54,7 +54,8 @@ class Sample(Node[SampleSettings]):
     icon = "eyedropper"
     keywords = (
         *("head", "tail", "top n", "top k", "limit", "skip", "row sampling", "take", "random"),
-        *("keep top rows", "remove top rows", "select records"),
+        *("keep top rows", "remove top rows", "select records", "top 10", "top k row filter"),
+        *("keep bottom rows", "remove bottom rows", "remove alternate rows", "random % sample"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("sample"), TablePort("rest"))

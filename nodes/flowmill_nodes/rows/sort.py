@@ -28,7 +28,7 @@ class Sort(Node[SortSettings]):
 
     title = "Sort"
     icon = "sort"
-    keywords = ("order", "arrange", "sorter", "sort rows", "sortby", "order by")
+    keywords = ("order", "arrange", "sorter", "sort rows", "sortby", "order by", "reverse rows")
     inputs = (TablePort("table"),)
     outputs = (TablePort("sorted"),)
     # Many rows are sorted twice as fast from disk, where only their keys are read.

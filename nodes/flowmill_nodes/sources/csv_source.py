@@ -37,7 +37,7 @@ class CsvSource(Node[CsvSourceSettings]):
     icon = "file-delimited-outline"
     keywords = (
         *("CSV Reader", "File Reader", "Input Data", "From Text", "tsv", "open", "import"),
-        "From CSV",
+        *("From CSV", "from text/csv"),
     )
     outputs = OUTPUTS
     hints = Hints(streamable=True)

@@ -72,6 +72,7 @@ class Aggregate(Node[AggregateSettings]):
     keywords = (
         *("groupby", "group by", "summarize", "total", "sum", "count", "average", "sumifs"),
         *("weighted average", "count records", "count rows", "value counter", "subtotal"),
+        *("countif", "consolidate", "frequency table", "row aggregator", "percentile"),
     )
     inputs = (TablePort("table"),)
     outputs = (TablePort("groups"),)

@@ -89,7 +89,7 @@ class Join(Node[JoinSettings]):
     icon = "set-center"
     keywords = (
         *("joiner", "merge queries", "match", "anti", "outer", "range", "as of", "between"),
-        *("join multiple", "merge tables"),
+        *("join multiple", "merge tables", "reference row filter", "column appender"),
     )
     inputs = (TablePort("left"), TablePort("right"))
     outputs = (TablePort("joined"), TablePort("left_unmatched"), TablePort("right_unmatched"))

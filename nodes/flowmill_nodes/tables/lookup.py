@@ -53,7 +53,10 @@ class Lookup(Node[LookupSettings]):
 
     title = "Lookup"
     icon = "table-search"
-    keywords = ("vlookup", "xlookup", "value lookup", "find replace", "dictionary", "index match")
+    keywords = (
+        *("vlookup", "xlookup", "value lookup", "find replace", "dictionary", "index match"),
+        "cell replacer",
+    )
     inputs = (TablePort("left"), TablePort("right"))
     outputs = (TablePort("table"), TablePort("not_found"))
     hints = Hints(

@@ -48,9 +48,12 @@ class LayoutActions:
         self._viewer.fit(self._diagram.extent())
 
     def _laid_out(self, project: Project) -> Project:
-        """Lay the level out, and fit each frame around the nodes that it had."""
+        """Lay the level out clear of its comments, and fit each frame around its nodes."""
         level, nodes = self._workspace.level, self._diagram.nodes
         places = automatic_layout(project.graph(level))
+        project = project_edits.move(project, level, places, {})
+        project = project_edits.uncovered(project, level, places)
+        places = project_edits.places_of(project.graph(level))
         for name, frame in self._diagram.notes.items():
             framed = [
                 places[n] for n in places if frame.is_frame and frame.body.contains(nodes[n].point)
@@ -59,4 +62,4 @@ class LayoutActions:
                 project, _ = project_edits.put_note(
                     project, level, project_edits.around(frame.note, framed), name
                 )
-        return project_edits.move(project, level, places, {})
+        return project
