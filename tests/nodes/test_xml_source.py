@@ -101,3 +101,43 @@ def test_parse_xml_leaves_no_value_out_unless_records_are_chosen(run_node):
     table = pl.DataFrame({"body": ['<order id="7"><p n="1"/><p n="2"/></order>']})
 
     assert run_node("parse_xml", {}, table=table).rows() == [(7, '[{"@n":"1"},{"@n":"2"}]')]
+
+
+def test_an_external_dtd_is_never_read(read, execute_node, tmp_path):
+    (tmp_path / "other.dtd").write_text('<!ENTITY e "swordfish">')
+    text = f'<!DOCTYPE a SYSTEM "{(tmp_path / "other.dtd").as_uri()}"><a><b c="&e;"/></a>'
+
+    assert "Entities from other files are never read" in read(text).errors[0]
+    assert execute_node("parse_xml", {}, table=pl.DataFrame({"body": [text]}))["unparsed"].height
+
+
+TWO = "<p><n>1</n></p><p><n>2</n></p>"
+XS = 'xmlns:xs="http://www.w3.org/2001/XMLSchema"'
+XSI = 'xmlns:i="http://www.w3.org/2001/XMLSchema-instance"'
+LINKS = '<link href="a"/>' * 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"<feed>{LINKS}{TWO.replace('p>', 'entry>')}</feed>",
+        f"<set><xs:schema {XS}>{LINKS}</xs:schema>{TWO}</set>",
+        f'<statement><balance of="1"/><balance of="2"/>{TWO}</statement>',
+        f'<r {XSI}><p><n i:type="xsd:int">1</n></p><p><n>2</n></p></r>',
+        '<!DOCTYPE r [<!ATTLIST p n CDATA "1">]><r><p/><p n="2"/></r>',
+        f'<?xml version="1.0" encoding="utf-16"?><r>{TWO}</r>',
+    ],
+    ids=["feed", "schema", "balances", "marked types", "default", "false encoding"],
+)
+def test_what_describes_the_records_is_not_taken_for_them(read, content):
+    assert read(content)["table"].to_dict(as_series=False) == {"n": [1, 2]}
+
+
+def test_a_like_record_with_another_name_is_not_left_out_without_a_warning(read):
+    assert "/r/q" in read(f"<r>{TWO}<q><n>3</n></q></r>").warnings[0]
+
+
+def test_prose_is_whole_even_where_all_of_it_is_marked(read):
+    table = read("<r><p><t><i>All</i></t></p><p><t>12<br/>34 <i>m</i></t></p></r>")["table"]
+
+    assert table["t"].to_list() == ["All", "12 34 m"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,13 +18,15 @@ from flowmill_nodes._io.reading.columns import listed
 from flowmill_nodes._io.reading.limits import NoTable, check_unpacked_size
 from flowmill_nodes._io.reading.text import reading_text
 from flowmill_nodes._io.xml.outline import Outline
-from flowmill_nodes._io.xml.parsing import PARSER_OPTIONS, Element, local_name, reading_xml
+from flowmill_nodes._io.xml.parsing import Element, data_parser, local_name, reading_xml
 from flowmill_nodes._io.xml.records import XmlRecords, text_columns
 
 MOST_RECORD_BYTES = 64 * 2**20
 _CHUNK_BYTES = 2**16
 _CHUNKS_TO_LOOK_AT = 4
 _RECORDS_TO_LEARN_FROM = 200
+# Legible as ASCII, so untrue. .NET leaves it in a text that is then saved as UTF-8.
+_FALSE_UTF_16 = re.compile(rb"""\A(<\?xml[^>]*encoding=["'])utf-16""", re.IGNORECASE)
 
 
 class XmlFile:
@@ -45,7 +48,7 @@ class XmlFile:
         if not records and self._context.sample_rows is None:
             # The longest list may begin further down than was looked at.
             longest = next(iter(self._outline.lists()), chosen)
-            if self._outline.counts[longest] > self._outline.counts[chosen]:
+            if longest != chosen:
                 chosen = longest
                 rows, origins = self._flatten(chosen, expand)
         if not rows.height:
@@ -59,7 +62,7 @@ class XmlFile:
             problem = f'"{self._path.name}" is empty: it has no record with a field.'
             raise NoTable(problem, "Check that it is the right file.", setting="path")
         if not records:
-            self._tell_about_choice(chosen)
+            self._tell_about_choice(chosen, frame.columns)
         return frame, origins + 1, rows
 
     def _flatten(self, records: str, expand: Sequence[str]) -> tuple[RecordFlattener, pl.Series]:
@@ -112,7 +115,7 @@ class XmlFile:
     def _parser(self, tag: str | None) -> Any:
         try:
             encoding = self._encoding or None
-            return etree.XMLPullParser(["start"], tag=tag, encoding=encoding, **PARSER_OPTIONS)
+            return data_parser(etree.XMLPullParser, events=["start"], tag=tag, encoding=encoding)
         except LookupError:
             problem = f'"{self._encoding}" is not an encoding.'
             raise NodeError(problem, "Use a name such as cp1252.", setting="encoding") from None
@@ -125,6 +128,7 @@ class XmlFile:
             if not (chunk := file.read(_CHUNK_BYTES).lstrip(b" \t\r\n" + codecs.BOM_UTF8)):
                 problem = f'"{self._path.name}" is empty.'
                 raise NoTable(problem, "Have it exported again.", setting="path")
+            chunk = _FALSE_UTF_16.sub(rb"\1utf-8", chunk)
             while chunk:
                 self._context.check_stop()
                 self._context.progress(raw.tell() / size)
@@ -132,10 +136,11 @@ class XmlFile:
                 yield chunk
                 chunk = file.read(_CHUNK_BYTES)
 
-    def _tell_about_choice(self, chosen: str) -> None:
+    def _tell_about_choice(self, chosen: str, fields: Sequence[str]) -> None:
         context, outline = self._context, self._outline
         context.form.detected["records"] = chosen
         others = [path for path in outline.lists() if path != chosen]
+        others += [path for path in outline.lookalikes(chosen, fields) if path not in others]
         if not (outside := others or outline.values_outside(chosen)):
             return
         what = counted(len(others), "other list") if others else "the values outside them"

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from flowmill_nodes._io.nested import check_depth
 from flowmill_nodes._io.nested.json_values import check_field_count
 from flowmill_nodes._io.xml.parsing import Element, local_name
+
+# Its description of the records may well be longer than their list.
+_INLINE_SCHEMA = "{http://www.w3.org/2001/XMLSchema}schema"
+# These are the records even if the feed has more links or categories.
+_FEED_ITEMS = ("/feed/entry", "/rss/channel/item")
 
 
 class Outline:
@@ -40,6 +45,8 @@ class Outline:
                 yield element
             return
         check_depth(path.count("/"))
+        if element.tag == _INLINE_SCHEMA and path.count("/") > 1:
+            return
         if size := len(element):
             self._with_fields.add(path)
             finished = size - is_open
@@ -82,10 +89,25 @@ class Outline:
         """List the paths of records that repeat, outside of anything else that repeats."""
         repeated = {path for path, count in self.counts.items() if count > 1}
         outermost = [
-            path for path in self.counts if path in repeated and _parent(path) not in repeated
+            path
+            for path in self.counts
+            if path in _FEED_ITEMS or (path in repeated and _parent(path) not in repeated)
         ]
-        records = (path for path in outermost if path in self._with_fields)
-        return sorted(records, key=lambda path: -self.counts[path])
+        records = [path for path in reversed(outermost) if path in self._with_fields]
+        # Of two lists that are equally long, the earlier is a header, such as a bank's balances.
+        return sorted(
+            records,
+            key=lambda path: (path not in _FEED_ITEMS, -self.counts[path]),
+        )
+
+    def lookalikes(self, records: str, fields: Collection[str]) -> list[str]:
+        """List the elements beside the records that have another name but no other fields."""
+        inner: dict[str, set[str]] = {}
+        for path in self._with_text:
+            if path.startswith(start := f"{_parent(records)}/"):
+                sibling, _, field = path.removeprefix(start).partition("/")
+                inner.setdefault(start + sibling, set()).add(field.replace("/", "."))
+        return sorted(path for path, names in inner.items() if names <= {*fields})
 
     def likely_records(self) -> str:
         """Choose the longest list of records, or else what the outer elements merely wrap."""

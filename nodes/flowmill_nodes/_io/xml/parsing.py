@@ -2,10 +2,10 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lxml import etree
 
@@ -20,8 +20,21 @@ PARSER_OPTIONS: dict[str, Any] = {
     "no_network": True,
     "remove_comments": True,
     "remove_pis": True,
-    "collect_ids": False,
 }
+_Parser = TypeVar("_Parser", bound=etree.XMLParser)
+
+
+class _NoOtherFiles(etree.Resolver):
+    def resolve(self, url: str, public_id: str, context: Any) -> Any:  # type: ignore[override]
+        return self.resolve_string("", context, base_url=None)
+
+
+def data_parser(kind: Callable[..., _Parser], **options: Any) -> _Parser:
+    """Make a parser that gives attributes their declared defaults, and lets ids repeat."""
+    parser = kind(attribute_defaults=True, collect_ids=False, **PARSER_OPTIONS, **options)
+    # Either of those options makes libxml2 ask for the document's external DTD.
+    parser.resolvers.add(_NoOtherFiles())
+    return parser
 
 
 @functools.lru_cache(4096)

@@ -19,17 +19,21 @@ _OWN_TEXT = "#text"
 _RECORDS_AT_ONCE = 2000
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}"
 _NO_VALUES = {_SCHEMA + name for name in ("nil", "schemaLocation", "noNamespaceSchemaLocation")}
+# SOAP services mark each value with a type such as xsd:string, which is no value itself.
+_TYPE, _BUILT_IN = f"{_SCHEMA}type", ("xsd:", "xs:")
 _INDENTATION = r"^\s*\n\s*|\s*\n\s*$"
 
 
 class _Shape:
     """What is known of the elements at one place in the records."""
 
-    __slots__ = ("attributes", "children", "depth", "key", "repeats")
+    __slots__ = ("attributes", "children", "depth", "is_prose", "key", "repeats")
 
     def __init__(self, key: str = "", depth: int = 0) -> None:
         check_depth(depth)
         self.key, self.depth, self.repeats = key, depth, False
+        # True once one of them has had text around its children.
+        self.is_prose = False
         self.children: dict[str, _Shape] = {}
         self.attributes: dict[str, str] = {}
 
@@ -60,24 +64,24 @@ class XmlRecords:
     def __init__(self, expand: Sequence[str]) -> None:
         self._expand = expand
         self._shape = _Shape()
-        self._has_new_lists = False
+        self._has_learned = False
 
     def flatten(
         self, elements: Callable[[], Iterable[Element]], check_stop: Callable[[], None]
     ) -> tuple[RecordFlattener, pl.Series]:
         """Give the rows, and the position of each one's record.
 
-        The elements are read a second time if a later one shows a list.
+        The elements are read a second time if a later one shows a list, or prose.
         """
         rows, origins, done = RecordFlattener(self._expand), [pl.Series(dtype=pl.Int64)], 0
-        self._has_new_lists = False
+        self._has_learned = False
         records = (self._record(element, self._shape) for element in elements())
         while batch := list(itertools.islice(records, _RECORDS_AT_ONCE)):
             check_stop()
-            if not self._has_new_lists:
+            if not self._has_learned:
                 origins.append(pl.Series(rows.add(batch), dtype=pl.Int64) + done)
             done += len(batch)
-        if self._has_new_lists:
+        if self._has_learned:
             return self.flatten(elements, check_stop)
         return rows, pl.concat(origins)
 
@@ -85,7 +89,7 @@ class XmlRecords:
         record: dict[str, Any] = {}
         name: Any
         for name, text in element.items():
-            if name not in _NO_VALUES:
+            if name not in _NO_VALUES and not (name == _TYPE and text.startswith(_BUILT_IN)):
                 record[shape.attributes.get(name) or shape.add_attribute(element, name)] = text
         known, own_text = shape.children, element.text
         has_text = own_text and not own_text.isspace()
@@ -95,15 +99,26 @@ class XmlRecords:
             if inner.repeats:
                 record.setdefault(inner.key, []).append(value)
             elif inner.key in record:
-                inner.repeats = self._has_new_lists = True
+                inner.repeats = self._has_learned = True
                 record[inner.key] = [record[inner.key], value]
             else:
                 record[inner.key] = value
             if (tail := child.tail) and not tail.isspace():
                 has_text = True
-        if has_text:
-            record[_OWN_TEXT] = "".join(map(str, element.itertext())) if len(element) else own_text
+        if len(element) and (has_text or shape.is_prose):
+            # Stray text in one record does not make prose of all the others.
+            if shape.depth and not shape.is_prose:
+                shape.is_prose = self._has_learned = True
+            record[_OWN_TEXT] = _prose(element)
+        elif has_text:
+            record[_OWN_TEXT] = own_text
         return record
+
+
+def _prose(element: Element) -> str:
+    """Give all the text in an element, with a space for each empty one, such as a line break."""
+    inner = ((_prose(child) or " ") + (child.tail or "") for child in element)
+    return (element.text or "") + "".join(inner)
 
 
 def text_columns(rows: RecordFlattener, records: str) -> pl.DataFrame:
@@ -122,7 +137,12 @@ def text_columns(rows: RecordFlattener, records: str) -> pl.DataFrame:
     # An element that is empty in some records needs no column beside those of its fields.
     with_fields = {way[:end] for way in parts for end in range(len(way))}
     kept = (way for way in parts if way not in with_fields or texts[way].count())
-    ways = sorted(kept, key=lambda w: [(s[0] != "@", places[w[: n + 1]]) for n, s in enumerate(w)])
+
+    def place(way: Way) -> list[tuple[bool, int]]:
+        # A record's own text stands after its attributes, as in the file.
+        return [(s[0] != "@", places[way[: n + 1]]) for n, s in enumerate(way)] or [(True, -1)]
+
+    ways = sorted(kept, key=place)
     plain = [name_of(way).replace("@", "") if way else record_name for way in ways]
     uses = Counter(plain)
     names = [

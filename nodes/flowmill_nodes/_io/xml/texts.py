@@ -8,7 +8,7 @@ from lxml import etree
 
 from flowmill import pl
 from flowmill_nodes._io.xml.outline import Outline
-from flowmill_nodes._io.xml.parsing import PARSER_OPTIONS, Element, cause_of
+from flowmill_nodes._io.xml.parsing import Element, cause_of, data_parser
 
 
 class XmlTexts:
@@ -42,7 +42,7 @@ class XmlTexts:
     def _roots(self) -> Iterator[tuple[int, Element]]:
         self.faults = {}
         # The text is decoded already, whatever encoding it declares.
-        parser = etree.XMLParser(encoding="utf-8", **PARSER_OPTIONS)
+        parser = data_parser(etree.XMLParser, encoding="utf-8")
         for row, text in enumerate(self._texts.str.strip_chars_start("\ufeff \t\r\n")):
             self._check_stop()
             if not text:

@@ -38,10 +38,9 @@ def read_xml_sheets(
             file.read(1)
         if not file.peek(1).startswith((b"<", b"\xef", b"\xff", b"\xfe")):
             return {}, hidden, {}
-        options = {key: value for key, value in PARSER_OPTIONS.items() if key != "collect_ids"}
         tags = [_SS + tag for tag in ("Style", "Column", "Row", "Worksheet")]
         column = 0
-        for _, element in etree.iterparse(file, tag=tags, **options):
+        for _, element in etree.iterparse(file, tag=tags, **PARSER_OPTIONS):
             check_stop()
             if element.tag == f"{_SS}Style":
                 formats = (e.get(f"{_SS}Format", "") for e in element.iter(f"{_SS}NumberFormat"))
