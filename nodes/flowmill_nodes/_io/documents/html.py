@@ -2,50 +2,33 @@
 
 from __future__ import annotations
 
-import codecs
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-from lxml import etree
-
-from flowmill import NodeError
+from flowmill import NodeError, counted
+from flowmill_nodes._io.documents.html_cells import (
+    cell_text,
+    keep_visible_text,
+    restore_stored_values,
+)
+from flowmill_nodes._io.documents.html_page import parse_page
 from flowmill_nodes._io.documents.tables import DocumentTable, joined_header
 from flowmill_nodes._io.reading.limits import check_width
-from flowmill_nodes._io.reading.text import open_text, reading_text
 from flowmill_nodes._io.xml.parsing import Element
 
-MOST_BYTES = 200 * 2**20
 MOST_CELLS = 20_000_000
 _WIDEST_SPAN = 1000
-_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
-_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
-_BLOCKS = (
-    "br",
-    "p",
-    "div",
-    "li",
-    "tr",
-    "td",
-    "th",
-    "dd",
-    "dt",
-    "hr",
-    "h1",
-    "h2",
-    "h3",
-    "h4",
-    "pre",
-)
-_RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
 
 def html_tables(path: Path, encoding: str, check_stop: Callable[[], None]) -> list[DocumentTable]:
-    page = _parse(path, encoding)
+    page = parse_page(path, encoding)
     if page is None:
         return []
-    _keep_visible_text(page)
+    keep_visible_text(page)
+    restore_stored_values(page)
+    _join_scrolling_tables(page)
     tables, cells = [], 0
     for element in page.iter("table"):
         table = _table(element, MOST_CELLS - cells, check_stop)
@@ -55,69 +38,15 @@ def html_tables(path: Path, encoding: str, check_stop: Callable[[], None]) -> li
     return tables
 
 
-def _parse(path: Path, encoding: str) -> Element | None:
-    with reading_text(path, encoding):
-        if path.stat().st_size > MOST_BYTES:
-            problem = f'"{path.name}" is larger than the limit of {MOST_BYTES // 2**20} MB.'
-            raise NodeError(problem, "Have the data exported as CSV.", setting="path")
-        data = path.read_bytes()
-    if re.match(rb"MIME-Version:|From: ", data):
-        data = _page_in_archive(data)
-    with open_text(path, encoding or _stated_encoding(data)) as file:
-        text = data.decode(file.encoding).removeprefix("\ufeff")
-    # libxml2 drops what follows these, but browsers show it.
-    text = re.sub(r"</(html|body|HTML|BODY)\s*>", "", text)
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    page = etree.fromstring(text.encode(), parser)
-    faults: Any = parser.error_log
-    for fault in faults.filter_from_fatals():
-        raise NodeError(
-            f'"{path.name}" cannot be read past line {fault.line:,}: its tags nest too deeply.',
-            "Open it in a browser, and save it again from there.",
-            setting="path",
-        )
-    return page
-
-
-def _page_in_archive(data: bytes) -> bytes:
-    """Give the pages in an MHTML file, which is what some programs' "Excel" exports are."""
-    import email
-
-    parts = [p for p in email.message_from_bytes(data).walk() if p.get_content_subtype() == "html"]
-    return b"".join(page for p in parts if isinstance(page := p.get_payload(decode=True), bytes))
-
-
-def _stated_encoding(data: bytes) -> str:
-    stated = _CHARSET.search(data, 0, 8192)
-    try:
-        name = codecs.lookup(stated[1].decode()).name if stated else ""
-    except LookupError:
-        return ""
-    # As the HTML standard says. A page that can state UTF-16 in ASCII is not in UTF-16.
-    return {"iso8859-1": "cp1252", "utf-16": "", "ascii": ""}.get(name, name)
-
-
-def _keep_visible_text(page: Element) -> None:
-    """Change the tree so that an element's text reads as it does in a browser."""
-    etree.strip_elements(page, "script", "style", "template", with_tail=False)
-    for element in page.iter("span"):
-        # Pages hide keys for sorting in front of the values.
-        if _HIDDEN.search(element.get("style", "")) or element.get("hidden") is not None:
-            element.text = None
-            del element[:]
-    for element in page.iter("sup"):
-        # 12 with the footnote 1 is not 121.
-        for inner in element.iter():
-            if inner.text and "[" not in "".join(map(str, element.itertext())):
-                inner.text = inner.text.translate(_RAISED)
-
-
-def _text(cell: Element) -> str:
-    if not len(cell):
-        return " ".join(text.split()) if (text := cell.text) else ""
-    for block in cell.iterdescendants(*_BLOCKS):
-        block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
-    return " ".join(etree.tostring(cell, method="text", encoding=str, with_tail=False).split())
+def _join_scrolling_tables(page: Element) -> None:
+    """Give a table without a header the one that stands above it as a table of its own."""
+    for head, body in itertools.pairwise(list(page.iter("table"))):
+        names = list(itertools.islice(_own(head, ("tr",)), 2))
+        first = next(_own(body, ("tr",)), None)
+        if len(names) != 1 or first is None or _is_heading(first):
+            continue
+        if _is_heading(names[0]) and len(names[0]) == len(first) > 1:
+            body.insert(0, names[0])
 
 
 def _own(parent: Element, tags: tuple[str, ...]) -> Iterator[Element]:
@@ -131,51 +60,76 @@ def _own(parent: Element, tags: tuple[str, ...]) -> Iterator[Element]:
 
 def _table(table: Element, most_cells: int, check_stop: Callable[[], None]) -> DocumentTable:
     rows = _rows(table)
-    has_spans = table.xpath("boolean(.//@colspan|.//@rowspan)")
+    remarks = _settle_hidden(rows) if table.xpath("boolean(descendant::*/@hidden)") else []
+    has_spans = table.xpath("descendant::*/@colspan or descendant::*/@rowspan")
     top = next((n for n, row in enumerate(rows) if not _is_heading(row)), 0)
     # One cell across the table, below the names, heads the first rows.
     while top > 1 and len(rows[top - 1]) == 1 and _span(rows[top - 1][0], "colspan") > 1:
         top -= 1
-    remarks = []
     if has_spans:
         grid, is_repeated = _spanned_grid(rows, top, most_cells, check_stop)
         if is_repeated:
             remarks.append("A cell that spans several rows gives its value to each of them.")
     else:
-        grid = [[_text(cell) for cell in _own(row, ("td", "th"))] for row in rows]
+        grid = [[cell_text(cell) for cell in _own(row, ("td", "th"))] for row in rows]
     # A heading across the whole table is a title.
-    titles = next((n for n, row in enumerate(grid[:top]) if len({*row} - {""}) > 1), top)
+    titles = next((n for n, row in enumerate(grid[:top]) if not _is_title(row)), top)
     for row in grid[:titles]:
         if len(row) > 1 and len({*row}) == 1:
             row[1:] = [""] * (len(row) - 1)
     if top - titles > 1:
         grid[titles:top] = [joined_header(grid[titles:top])]
     width = max(map(len, grid), default=0)
+    is_pairs = width == 2 and not top and len(rows) > 1
+    if is_pairs and all([cell.tag for cell in row] == ["th", "td"] for row in rows):
+        grid.insert(0, ["Name", "Value"])
+    # A block such as "Account:" and "Period:" above the table itself.
+    is_key_block = is_pairs and all(row[0].endswith(":") for row in grid if any(row))
     check_width(width)
     inner_rows = sum(1 for _ in table.iter("tr")) - len(rows)
     is_frame = inner_rows >= len(rows) and not top
-    is_layout = is_frame or min(len(rows), width) < 2 or table.get("role") == "presentation"
+    is_layout = is_frame or is_key_block or min(len(rows), width) < 2
+    is_layout |= table.get("role") == "presentation"
     caption = table.find("caption")
-    title = table.get("id", "") if caption is None else _text(caption)
+    title = table.get("id", "") if caption is None else cell_text(caption)
     return DocumentTable(grid, title, is_layout=is_layout, remarks=remarks)
 
 
 def _rows(table: Element) -> list[Element]:
     """Give a table's rows as shown, which puts the foot last wherever it is written."""
     rows = list(_own(table, ("tr",)))
-    for head in table.iterchildren("thead"):
-        if head.find("th") is not None:
-            rows.insert(0, head)
     foot = {row for section in table.iterchildren("tfoot") for row in section.iterchildren("tr")}
     return sorted(rows, key=foot.__contains__) if foot else rows
 
 
+def _settle_hidden(rows: list[Element]) -> list[str]:
+    """Remove hidden cells that would shift the others, and count the hidden rows, which stay."""
+    cells = [list(_own(row, ("td", "th"))) for row in rows]
+    widths = [
+        [_span(cell, "colspan") for cell in row if cell.get("hidden") is None] for row in cells
+    ]
+    # A column that is hidden from its header down shifts nothing, and often holds an id.
+    if len({sum(_span(cell, "colspan") for cell in row) for row in cells}) > len(
+        {*map(sum, widths)}
+    ):
+        for cell in itertools.chain.from_iterable(cells):
+            if cell.get("hidden") is not None and (parent := cell.getparent()) is not None:
+                parent.remove(cell)
+    count = sum(row.get("hidden") is not None for row in rows)
+    return [f"Read {counted(count, 'row')} that the page hides."] if count else []
+
+
 def _is_heading(row: Element) -> bool:
-    if any(element is not None and element.tag == "thead" for element in (row, row.getparent())):
+    if (section := row.getparent()) is not None and section.tag == "thead":
         return True
-    tags = [cell.tag for cell in _own(row, ("td", "th")) if cell.tag == "th" or _text(cell)]
+    tags = [cell.tag for cell in _own(row, ("td", "th")) if cell.tag == "th" or cell_text(cell)]
     # pandas writes a row without values as its label in a <th>, and empty cells.
     return "td" not in tags and (len(tags) > 1 or len(row) == 1)
+
+
+def _is_title(texts: list[str]) -> bool:
+    """Tell whether a row of headings has one text at most, which begins at the left."""
+    return {*texts} <= {"", *texts[:1]}
 
 
 def _span(cell: Element, name: str) -> int:
@@ -199,7 +153,7 @@ def _spanned_grid(
         for cell in _own(row, ("td", "th")):
             while len(texts) in above:
                 texts.append(above[len(texts)])
-            text, down = _text(cell), _span(cell, "rowspan") or len(rows)
+            text, down = cell_text(cell), _span(cell, "rowspan") or len(rows)
             across = min(_span(cell, "colspan") or 1, _WIDEST_SPAN)
             covered = [text, *[text if number < top else ""] * (across - 1)]
             if down > 1:

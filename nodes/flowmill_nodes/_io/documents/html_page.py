@@ -1,0 +1,101 @@
+"""Parses a saved web page into the tree that a browser would build of its tables."""
+
+from __future__ import annotations
+
+import codecs
+import itertools
+import re
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from flowmill import NodeError
+from flowmill_nodes._io.reading.text import open_text, reading_text
+from flowmill_nodes._io.xml.parsing import Element
+
+MOST_BYTES = 200 * 2**20
+# No more fit in the result of an XPath query.
+MOST_ELEMENTS = 10_000_000
+_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
+# What a stated encoding means, by the HTML standard. A page that states UTF-16 in ASCII is wrong.
+_MEANT = {
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "utf-16": "",
+    "ascii": "",
+}
+
+
+def parse_page(path: Path, encoding: str) -> Element | None:
+    with reading_text(path, encoding):
+        if path.stat().st_size > MOST_BYTES:
+            problem = f'"{path.name}" is larger than the limit of {MOST_BYTES // 2**20} MB.'
+            raise NodeError(problem, "Have the data exported as CSV.", setting="path")
+        data = path.read_bytes()
+    if re.match(rb"MIME-Version:|From: ", data):
+        data = _page_in_archive(data)
+    if data.count(b"<") - data.count(b"</") >= MOST_ELEMENTS:
+        problem = f'"{path.name}" has more than the limit of {MOST_ELEMENTS:,} elements.'
+        raise NodeError(problem, "Have the data exported as CSV.", setting="path")
+    with open_text(path, encoding or _stated_encoding(data)) as file:
+        text = data.decode(file.encoding).removeprefix("\ufeff")
+    # libxml2 drops what follows these, but browsers show it.
+    text = re.sub(r"</(html|body|HTML|BODY)\s*>", "", text)
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
+    page = etree.fromstring(_with_end_tags(text.encode()), parser)
+    faults: Any = parser.error_log
+    for fault in faults.filter_from_fatals():
+        raise NodeError(
+            f'"{path.name}" cannot be read past line {fault.line:,}: its tags nest too deeply.',
+            "Open it in a browser, and save it again from there.",
+            setting="path",
+        )
+    if page is not None:
+        _add_missing_rows(page)
+    return page
+
+
+def _with_end_tags(page: bytes) -> bytes:
+    """End each cell and row where the next begins, and begin a row after the end of one.
+
+    Browsers do so. libxml2 would put all later rows inside a tag that a cell has left open.
+    """
+    lower = page.lower()
+    counts = {t: lower.count(b"<" + t) - lower.count(b"</" + t) for t in (b"td", b"th", b"tr")}
+    if not any(counts.values()):
+        return page
+    page = re.sub(rb"(?i)(</tr>\s*)(?=<t[dh][\s>])", rb"\1<tr>", page)
+    page = re.sub(rb"(?i)<(?=t[dh][\s>])", b"</td></th><", page)
+    return re.sub(rb"(?i)<(?=tr[\s>])", b"</td></th></tr><", page)
+
+
+def _add_missing_rows(page: Element) -> None:
+    """Put a row around each run of cells that stand in a table without one."""
+    for parent in list(page.iter("table", "thead", "tbody", "tfoot")):
+        if next(parent.iterchildren("td", "th"), None) is None:
+            continue
+        for are_cells, run in itertools.groupby(list(parent), lambda e: e.tag in ("td", "th")):
+            if are_cells:
+                cells, row = list(run), etree.Element("tr")
+                cells[0].addprevious(row)
+                row.extend(cells)
+
+
+def _page_in_archive(data: bytes) -> bytes:
+    """Give the pages in an MHTML file, which is what some programs' "Excel" exports are."""
+    import email
+
+    parts = [p for p in email.message_from_bytes(data).walk() if p.get_content_subtype() == "html"]
+    return b"".join(page for p in parts if isinstance(page := p.get_payload(decode=True), bytes))
+
+
+def _stated_encoding(data: bytes) -> str:
+    stated = _CHARSET.search(data, 0, 8192)
+    try:
+        name = codecs.lookup(stated[1].decode()).name if stated else ""
+    except LookupError:
+        return ""
+    return _MEANT.get(name, name)

@@ -1,0 +1,83 @@
+from datetime import date
+from decimal import Decimal
+
+import pandas
+import pytest
+
+HEAD = "<table><tr><th>a<th>b"
+ROWS = [("x", 1), ("y", 2)]
+
+
+@pytest.fixture
+def read(execute_node, tmp_path):
+    def run(page, encoding="utf-8"):
+        (tmp_path / "in.html").write_bytes(page.encode(encoding))
+        return execute_node("html_source", {"path": "in.html"})
+
+    return run
+
+
+PAGES = {
+    "tags left open": f"{HEAD}<tr><td><font>x<td><b>1<tr><td><div>y<td><span>2",
+    "rows not begun": f"{HEAD}</tr><td>x</td><td>1</td></tr><td>y</td><td>2</td></tr>",
+    "hidden by class": f"<style>.k,.j {{display:none}} @media print {{.p {{display:none}}}}</style>"
+    f'{HEAD}<tr><td>x<td><i class="k">70</i>1<tr><td><i class="p">y</i><td><b hidden>0</b>2',
+    "hidden cells": f'{HEAD}<tr><td style="display:none">7<td>x<td>1<tr><td hidden>8<td>y<td>2',
+    "fields": f'{HEAD}<select><option>All</select><tr><td><img alt="x"><td><input value="1">'
+    "<tr><td><select><option>w<option selected>y</select><td><input type=hidden value=9>2",
+    "header apart": f"{HEAD}</table><table><tr><td>x<td>1<tr><td>y<td>2",
+    "account block": "<table><tr><td>Account:<td>7<tr><td>Period:<td>May</table>"
+    f"{HEAD}<tr><td>x<td>1<tr><td>y<td>2",
+    "pandas index": pandas.DataFrame(ROWS, columns=["a", "b"]).set_index("a").to_html(),
+}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_table_is_read_as_a_browser_shows_it(read, name):
+    table = read(PAGES[name])["table"]
+
+    assert (table.columns, table.rows()) == (["a", "b"], ROWS)
+
+
+def test_a_column_or_a_row_that_is_hidden_whole_is_read(read):
+    rows = "<tr><td hidden>7<td>x<tr hidden><td hidden>8<td>y"
+
+    outcome = read(f"<table><tr><th hidden>id<th>a{rows}")
+
+    assert outcome["table"].rows() == [(7, "x"), (8, "y")]
+    assert "1 row that the page hides" in outcome.text
+
+
+def test_a_struck_price_stays_apart_and_a_tick_box_is_true_or_false(read):
+    rows = "<td><del>20</del>15<td><input type=checkbox checked><tr><td>3<td><input type=checkbox>"
+
+    assert read(f"{HEAD}<tr>{rows}")["table"].rows() == [("20 15", True), ("3", False)]
+
+
+def test_headings_down_the_side_do_not_make_names_of_the_first_row(read):
+    page = "<table><tr><th>Town<td>York<tr><th>Shop<td>Mill</table>"
+
+    assert read(page)["table"].rows() == [("Town", "York"), ("Shop", "Mill")]
+
+
+def test_a_page_from_a_spreadsheet_gives_the_stored_values(read):
+    cells = {"1,234.57": 1234.5678, "1.23457E+11": 123456789012, "4/1/2024": 45383, "02134": 2134}
+    row = "".join(f'<td x:num="{stored}">{shown}' for shown, stored in cells.items())
+
+    table = read(f'{HEAD}<th>c<th>d<th>e<tr>{row}<td sdval="0,125">13%')["table"]
+
+    assert table.rows() == [
+        (Decimal("1234.5678"), 123456789012, date(2024, 4, 1), "02134", Decimal("0.125"))
+    ]
+
+
+def test_a_stated_encoding_means_what_it_does_in_a_browser(read):
+    page = f'<meta charset="Shift_JIS">{HEAD}<tr><td>東京①<td>1'
+
+    assert read(page, "cp932")["table"].rows() == [("東京①", 1)]
+
+
+def test_a_page_with_too_many_elements_is_refused(read, monkeypatch):
+    monkeypatch.setattr("flowmill_nodes._io.documents.html_page.MOST_ELEMENTS", 5)
+
+    assert "limit of 5 elements" in read(f"{HEAD}<tr><td>x<td>1").errors[0]
