@@ -13,11 +13,19 @@ from typing import Any
 
 from flowmill import Context, NodeError, closest, pl
 from flowmill_nodes._io.json.lines import JsonLines, NotLineByLine
-from flowmill_nodes._io.json.tables import is_names_key, keyed_by_row_numbers, named_rows
+from flowmill_nodes._io.json.tables import (
+    JsonTable,
+    bare_rows,
+    is_names_way,
+    table_in_list,
+    table_in_object,
+)
+from flowmill_nodes._io.mixed_column import nothing
 from flowmill_nodes._io.nested import DEEPEST, too_deep
 from flowmill_nodes._io.nested.json_values import RECORDS_AT_ONCE, Parser, RecordFlattener
 from flowmill_nodes._io.reading.text import open_text
 
+_MOST_LISTS_TO_TRY = 50
 _SPACE = re.compile(r"[ \t\r\n]*")
 _AFTER_ITEM = re.compile(r"[ \t\r\n]*([,\]])[ \t\r\n]*")
 
@@ -33,6 +41,8 @@ class JsonFile:
         self._one_per_line = path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
         self.counts = "record"
         self._position = 0
+        # The columns of a table that the file describes, even if it has no rows.
+        self._names: list[str] = []
         self.parser = Parser(context.check_stop, as_written)
 
     @functools.cached_property
@@ -54,7 +64,7 @@ class JsonFile:
                 self.counts = "line"
                 return rows_and_lines
         rows, places = RecordFlattener(expand), [pl.Series(dtype=pl.Int64)]
-        records = itertools.islice(self._records(way), most)
+        records = itertools.islice(self._records(way, expand), most)
         while batch := list(itertools.islice(records, RECORDS_AT_ONCE)):
             self._context.progress(self._position / len(self._text))
             numbers, values = zip(*batch, strict=True)
@@ -65,28 +75,32 @@ class JsonFile:
                     f'"{self._name}" has a text with half a character: {error.object[:60]!a}.',
                     "The program that wrote it has cut an emoji in two. Correct it there.",
                 ) from error
+        if not rows.height:
+            rows.add_columns({(name,): nothing(0) for name in self._names}, 0)
         return rows, pl.concat(places)
 
-    def _records(self, way: str) -> Iterator[tuple[int, Any]]:
+    def _records(self, way: str, expand: Sequence[str]) -> Iterator[tuple[int, Any]]:
         """Give each record with its line, or else its number in its list: see `counts`.
 
         `way` names the list of records inside an object, such as "data.items".
         """
         start = self._skip_space(0)
         if self._text.startswith("[", start) and not way and not self._is_line_of_many(start):
-            yield from enumerate(self._items(start), 1)
+            items = self._items(start)
+            has_lists = self._text.startswith("[", self._skip_space(start + 1))
+            yield from enumerate(self._rows(list(items), expand) if has_lists else items, 1)
             return
         line, counted_to = 1, 0
         for value, position, alone in self._values(start):
-            if alone and not (way or self._one_per_line) and (rows := keyed_by_row_numbers(value)):
-                self._context.info(
-                    'The file holds a table that is keyed by row numbers. Set records to "." for '
-                    "the whole file as one row."
-                )
-                yield from enumerate(rows, 1)
-                return
-            chosen = way or (self._likely_way(value) if alone and not self._one_per_line else "")
-            records = self._inside(value, chosen) if chosen else [value]
+            is_whole = alone and not self._one_per_line
+            table = table_in_object(value) if is_whole and not way else None
+            # Whoever expands a member's list has taken the object for one record.
+            if table and not any(type(value.get(name)) is list for name in expand):
+                records = self._taken(table)
+            elif chosen := way or (self._likely_way(value) if is_whole else ""):
+                records = self._inside(value, chosen, expand if is_whole else None)
+            else:
+                records = [value]
             if alone:
                 yield from enumerate(records, 1)
             else:
@@ -128,16 +142,16 @@ class JsonFile:
 
     def _likely_way(self, value: Any) -> str:
         lengths = {way: len(records) for way, records in _lists_in(value)}
+        contents = dict(everything_in(value))
+        empty = [way for way, inner in contents.items() if way and inner == []]
+        for way in [*sorted(lengths, key=is_names_way), *empty][:_MOST_LISTS_TO_TRY]:
+            if way in (*lengths, *empty) and (table := table_in_list(contents, way)):
+                # What describes a table's columns or labels its rows may well be as long.
+                lengths.pop(table.names_from, None)
+                lengths.pop(way.removesuffix("data") + "index", None)
+                lengths = {way: len(table.records)} | lengths
         if not lengths:
             return ""
-        contents = dict(everything_in(value))
-        # The descriptions of a table's columns may well outnumber its rows.
-        tables = {way: rows for way, rows in lengths.items() if _named_rows(contents, way)}
-        lengths = tables | {
-            way: rows
-            for way, rows in lengths.items()
-            if not (tables and is_names_key(way.rpartition(".")[2]))
-        }
         way = max(lengths, key=lengths.__getitem__)
         self._context.form.detected["records"] = way
         others = [other for other in lengths if other != way]
@@ -149,7 +163,8 @@ class JsonFile:
             )
         return way
 
-    def _inside(self, value: Any, way: str) -> list[Any]:
+    def _inside(self, value: Any, way: str, expand: Sequence[str] | None) -> list[Any]:
+        """Give the records at a path. `expand` is None if the value is one of many in the file."""
         if way == ".":
             return [value]
         contents = dict(everything_in(value))
@@ -166,8 +181,24 @@ class JsonFile:
             )
         if type(contents[way]) is not list:
             return [contents[way]]
-        records: list[Any] = _named_rows(contents, way) or contents[way]
-        return records
+        if table := table_in_list(contents, way):
+            return self._taken(table)
+        records: list[Any] = contents[way]
+        return records if expand is None else self._rows(records, expand)
+
+    def _rows(self, items: list[Any], expand: Sequence[str]) -> list[Any]:
+        """Give a list's items, as a table's rows if they are lists that are not to be expanded."""
+        table = None if "value" in expand else bare_rows(items)
+        return self._taken(table) if table else items
+
+    def _taken(self, table: JsonTable) -> list[Any]:
+        if table.layout:
+            self._context.info(
+                f'The file is read as a table, {table.layout}. Set records to "." for the whole '
+                "file as one row."
+            )
+        self._names = table.names
+        return table.records
 
     def _parse(self, position: int) -> tuple[Any, int]:
         self._position = position
@@ -202,11 +233,6 @@ def everything_in(value: Any, way: str = "", depth: int = 0) -> Iterator[tuple[s
     if type(value) is dict and depth < DEEPEST:
         for key, inner in value.items():
             yield from everything_in(inner, f"{way}.{key}" if way else key, depth + 1)
-
-
-def _named_rows(contents: dict[str, Any], way: str) -> list[dict[str, Any]] | None:
-    parent = contents.get(way.rpartition(".")[0])
-    return named_rows(parent, contents[way]) if type(parent) is dict else None
 
 
 def _lists_in(value: Any) -> Iterator[tuple[str, list[Any]]]:

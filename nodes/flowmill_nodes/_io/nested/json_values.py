@@ -86,9 +86,8 @@ class RecordFlattener:
         """Add records, and give for each new row the position of its record."""
         origins = list(range(len(records)))
         columns = dict(self._fields((), records))
-        while way := next(
-            (way for way, values in columns.items() if self._expands(way, values)), None
-        ):
+        while ways := [way for way, values in columns.items() if self._expands(way, values)]:
+            way = ways[0]
             lists = [v or [None] if type(v) is list else [v] for v in columns[way]]
             repeats = [row for row, items in enumerate(lists) for _ in items]
             items = list(itertools.chain.from_iterable(lists))
