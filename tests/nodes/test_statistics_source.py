@@ -88,3 +88,23 @@ def test_a_file_that_is_cut_short_is_refused(execute_node, survey, tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
 
     assert "is damaged" in execute_node("statistics_source", survey).errors[0]
+
+
+def test_padded_codes_keep_their_zeros_and_no_label_passes_for_another_code(run_node, tmp_path):
+    pyreadstat.write_sav(
+        pl.DataFrame({"zip": [2134.0, 10001.0], "rooms": [1.0, 2.0]}),
+        tmp_path / "in.sav",
+        variable_format={"zip": "N5"},
+        variable_value_labels={"rooms": {1: "2"}},
+    )
+
+    table = run_node("statistics_source", {"path": "in.sav"})
+
+    assert table.rows() == [("02134", "2 (1)"), ("10001", "2")]
+
+
+def test_a_second_data_set_in_a_transport_file_never_becomes_rows(execute_node, tmp_path):
+    pyreadstat.write_xport(pl.DataFrame({"a": [1.0]}), path := tmp_path / "in.xpt")
+    path.write_bytes(path.read_bytes() + path.read_bytes()[240:])
+
+    assert "holds 2 data sets" in execute_node("statistics_source", {"path": "in.xpt"}).errors[0]

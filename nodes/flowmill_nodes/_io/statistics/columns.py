@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -13,6 +14,9 @@ from flowmill_nodes._io.statistics.dates import NoDates, as_shown
 from flowmill_nodes._io.statistics.file import StatisticsFile, Variable
 from flowmill_nodes._io.statistics.settings import StatisticsSourceSettings
 
+# The formats that show zeros in front: N5 in SPSS, %05.0f in Stata and Z5. in SAS.
+_PADDED = {"SPSS": r"N(\d+)(?:\.0)?", "Stata": r"%0(\d+)\.0[fg]", "SAS": r"(?i)Z(\d+)(?:\.0?)?"}
+
 
 class StatisticsColumns:
     def __init__(self, context: Context, settings: StatisticsSourceSettings) -> None:
@@ -21,6 +25,7 @@ class StatisticsColumns:
         self._made_missing: dict[str, int] = {}
         self._labelled: list[str] = []
         self._no_dates: list[str] = []
+        self._padded: list[str] = []
 
     def read(self) -> pl.DataFrame:
         variables, by_label = self._file.variables(), self._settings.column_names == "labels"
@@ -51,7 +56,7 @@ class StatisticsColumns:
         if not labels:
             return texts
         self._labelled.append(name)
-        labels = _told_apart(labels)
+        labels = _told_apart(labels, codes)
         for stored, are_texts in ((codes, is_text), (letters, True)):
             if stored is not None:
                 fitting = {c: t for c, t in labels.items() if isinstance(c, str) == are_texts}
@@ -62,6 +67,13 @@ class StatisticsColumns:
         return texts
 
     def _as_shown(self, name: str, numbers: pl.Series, variable: Variable) -> pl.Series:
+        padded = re.fullmatch(_PADDED[self._file.program], variable.format)
+        if padded and self._settings.values != "codes":
+            whole = numbers.cast(pl.UInt64, strict=False)
+            digits, width = whole.cast(pl.String), int(padded[1])
+            if whole.eq_missing(numbers).all() and (digits.str.len_bytes() < width).any():
+                self._padded.append(name)
+                return digits.str.zfill(width)
         try:
             return as_shown(numbers, self._file.program, variable.format)
         except NoDates:
@@ -80,6 +92,10 @@ class StatisticsColumns:
                 f"Values are given as their labels in {listed(self._labelled)}.",
                 Fix("Read codes", {"values": "codes"}),
             )
+        if self._padded:
+            self._context.info(
+                f"Numbers that are shown with zeros in front are text in {listed(self._padded)}."
+            )
         if self._no_dates:
             self._context.warn(
                 f"Some values of {listed(self._no_dates)} are no dates, although their format says "
@@ -94,9 +110,14 @@ def _is_value(code: Any, variable: Variable) -> bool:
     return not any(low <= code <= high for low, high in variable.missing_ranges)
 
 
-def _told_apart(labels: dict[Any, str]) -> dict[Any, str]:
+def _told_apart(labels: dict[Any, str], codes: pl.Series) -> dict[Any, str]:
     """Add the code to a label that several codes share, so that they stay different values."""
-    uses = Counter(labels.values())
+    distinct = codes.drop_nulls().unique()
+    texts = all_as_text(distinct.to_frame("value"))
+    is_like_label = texts.is_in(list(labels.values()))
+    alike = zip(distinct.filter(is_like_label), texts.filter(is_like_label), strict=True)
+    # A code without a label is given as itself, which may be another code's label.
+    uses = Counter([*labels.values(), *(text for code, text in alike if code not in labels)])
     return {
         code: text if uses[text] == 1 else f"{text} ({str(code).removesuffix('.0')})"
         for code, text in labels.items()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import mmap
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,6 +63,8 @@ class StatisticsFile:
         if not names or (self._reader is pyreadstat.read_xport and is_cut):
             raise _damaged(self._path, "it is cut short" if names else "it has no variables")
         self._check_size(about.number_rows or 0, len(names))
+        if self._reader is pyreadstat.read_xport:
+            _check_one_data_set(self._path)
         sample = self._context.sample_rows
         step = max(_CELLS_AT_ONCE // len(names) if sample is None else sample, 1)
         parts: dict[str, list[pl.DataFrame]] = {name: [] for name in names}
@@ -127,6 +131,18 @@ class StatisticsFile:
             if "encoding" in str(error) or "character set" in str(error):
                 raise wrong_encoding(path, self._settings.encoding) from error
             raise _damaged(path, str(error)) from error
+
+
+def _check_one_data_set(path: Path) -> None:
+    """Refuse a transport file with more, whose bytes pyreadstat would give as further rows."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        count = len(re.findall(rb"HEADER RECORD\*{7}MEMB(?:ER|V8)  HEADER RECORD", data))
+    if count > 1:
+        raise NodeError(
+            f'"{path.name}" holds {count} data sets, and only files with one can be read.',
+            "In SAS, export each data set to a file of its own.",
+            setting="path",
+        )
 
 
 def _damaged(path: Path, cause: str) -> NodeError:
