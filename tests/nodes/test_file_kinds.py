@@ -34,6 +34,8 @@ def read(tmp_path, capsys):
     [
         ("page.xls", HTML),
         ("page.csv", HTML),
+        ("titled.xls", f"Members<br>{HTML}"),
+        ("styled.xls", f"<style>{' ' * 5000}</style>{HTML}"),
         ("text.xls", "code\tn\n007\t2\n".encode("utf-16")),
         ("sheet.xml", XML_2003),
         ("records.txt", "<all><row><code>007</code><n>2</n></row></all>"),
@@ -104,3 +106,20 @@ def test_intervals_are_durations_unless_they_count_months(run_node, tmp_path, ca
         (None, "P0M2DT0S"),
     ]
     assert not capfd.readouterr().err
+
+
+def test_intervals_of_many_hours_and_those_in_records_and_lists_are_durations(run_node, tmp_path):
+    columns = "{'n': 1, 'took': INTERVAL 1000 HOURS} AS step, [INTERVAL 2 HOURS, NULL] AS waits"
+    duckdb.sql(f"SELECT {columns}").write_parquet(str(tmp_path / "in.parquet"))
+
+    assert run_node("parquet_source", {"path": "in.parquet", "expand": ["waits"]}).rows() == [
+        (1, timedelta(hours=1000), timedelta(hours=2)),
+        (1, timedelta(hours=1000), None),
+    ]
+
+
+def test_a_named_index_that_pandas_only_describes_is_a_column(run_node, tmp_path):
+    years = pandas.RangeIndex(2020, 2030, 5, name="year")
+    pandas.DataFrame({"n": [1, 2]}, years).to_parquet(tmp_path / "in.parquet")
+
+    assert run_node("parquet_source", {"path": "in.parquet"}).rows() == [(1, 2020), (2, 2025)]

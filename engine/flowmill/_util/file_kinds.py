@@ -90,6 +90,8 @@ _ZIP_PARTS = {"xl/workbook": WORKBOOK, "word/document": _WORD, "ppt/presentation
 _OLE_STREAMS = {"Workbook": WORKBOOK, "WordDocument": _WORD, "PowerPoint Document": _SLIDES}
 _FIRST_TAG = r"(?s)\s*(<\?xml)?(?:[^<>]*\?>|\s|<\?[^>]*>|<!--.*?-->)*+<(!doctype\s+)?([\w:.-]+)"
 _PAGE_TAGS = ("html", "head", "body", "meta", "style")
+# One line before the tags. With more, or with tabs, it is a text table that has markup in a cell.
+_TITLE_THEN_TABLE = r"(?is)\s*+[^<\t\n]*+\s*+(<[^>]*+>[^<\t]*+)*?<table[\s>].*<t[dh][\s>]"
 
 
 def kind_of(path: Path) -> FileKind | None:
@@ -162,7 +164,7 @@ def _markup_kind(file: BinaryIO, text: str, by_name: FileKind | None) -> FileKin
     if text.startswith("MIME-Version:") and "multipart/related" in text and by_name is WORKBOOK:
         return HTML
     if not (start := re.match(_FIRST_TAG, text, re.IGNORECASE)):
-        return None
+        return HTML if by_name is WORKBOOK and re.match(_TITLE_THEN_TABLE, text) else None
     is_declared, tag = bool(start[1] or start[2]), start[3].lower()
     if tag.endswith("workbook") and "urn:schemas-microsoft-com:office:spreadsheet" in text:
         return WORKBOOK
@@ -173,7 +175,9 @@ def _markup_kind(file: BinaryIO, text: str, by_name: FileKind | None) -> FileKin
         return HTML
     if by_name in (XML, HTML):
         return by_name
-    if (tag in _PAGE_TAGS and "</" in text) or (has_cells and by_name is WORKBOOK):
+    if tag in _PAGE_TAGS and "</" in text:
+        return HTML
+    if by_name is WORKBOOK and (has_cells or tag in (*_PAGE_TAGS, "div", "table", "script")):
         return HTML
     # A table may begin with "<ticker>,<date>" or "<b>Name</b>". XML closes its one root last.
     file.seek(max(0, file.seek(0, os.SEEK_END) - 200))

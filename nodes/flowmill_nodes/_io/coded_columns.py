@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from flowmill import np, pa, pl
 
@@ -33,6 +33,14 @@ def period_decoders(schema: pa.Schema) -> dict[int, Decoder]:
     return decoders
 
 
+def range_index(schema: pa.Schema) -> tuple[str, range] | None:
+    """Give a named index of pandas whose numbers are evenly spaced, and so are in no column."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index.get("name") not in (None, *schema.names):
+            return str(index["name"]), range(index["start"], index["stop"], index["step"])
+    return None
+
+
 def _periods(frequency: str, values: pa.Array) -> pa.Array:
     import pandas
 
@@ -46,20 +54,46 @@ def _periods(frequency: str, values: pa.Array) -> pa.Array:
     return ordinals.replace_strict(distinct, texts, default=None).cast(pl.String).to_arrow()
 
 
-def interval_decoder(column: Iterable[pa.Array]) -> Decoder:
-    """Choose durations, unless a value counts months, whose length varies."""
-    parts = map(_interval_parts, column)
-    needs_text = any(
-        (p["months"] != 0).any() or (p["days"].abs() > _MOST_DAYS).any() for p in parts
-    )
-    return _intervals_as_text if needs_text else _intervals_as_durations
+def interval_decoder(column: Iterable[pa.Array], is_interval: Sequence[bool]) -> Decoder:
+    """Choose durations, unless a value counts months, whose length varies.
+
+    `is_interval` tells it for each of the column's leaves, of which a record has several.
+    """
+    needs_text = False
+
+    def inspect(values: pa.Array) -> pa.Array:
+        nonlocal needs_text
+        parts = _interval_parts(values)
+        needs_text |= (parts["months"] != 0).any() or (parts["days"].abs() > _MOST_DAYS).any()
+        return values
+
+    for values in column:
+        _with_leaves(values, inspect, iter(is_interval))
+    decode = _intervals_as_text if needs_text else _intervals_as_durations
+    return lambda values: _with_leaves(values, decode, iter(is_interval))
+
+
+def _with_leaves(values: pa.Array, decode: Decoder, is_coded: Iterator[bool]) -> pa.Array:
+    """Decode some of the leaves of nested values, which are counted in Parquet's order."""
+    kind = values.type
+    if pa.types.is_struct(kind):
+        parts = [_with_leaves(part, decode, is_coded) for part in values.flatten()]
+        return pa.StructArray.from_arrays(parts, [f.name for f in kind], mask=values.is_null())
+    if pa.types.is_nested(kind):
+        lists = values.cast(pa.large_list(kind.field(0)))
+        items = _with_leaves(lists.values, decode, is_coded)
+        offsets = pa.array(lists.offsets.to_numpy())
+        return pa.LargeListArray.from_arrays(offsets, items, mask=lists.is_null())
+    return decode(values) if next(is_coded) else values
 
 
 def _interval_parts(values: pa.Array) -> pl.DataFrame:
     data = values.fill_null(bytes(12))
     numbers = np.frombuffer(data.buffers()[1] or b"", "<i4", 3 * len(data), 12 * data.offset)
     parts = pl.DataFrame(numbers.reshape(-1, 3), ["months", "days", "milliseconds"], orient="row")
-    return parts.select(pl.when(pl.Series(values.is_valid())).then(pl.all().cast(pl.Int64)))
+    # Milliseconds have no sign, and DuckDB fills all 32 bits with them from 25 days on.
+    parts = parts.cast(pl.Int64).with_columns(pl.col("milliseconds") % 2**32)
+    return parts.select(pl.when(pl.Series(values.is_valid())).then(pl.all()))
 
 
 def _intervals_as_durations(values: pa.Array) -> pa.Array:

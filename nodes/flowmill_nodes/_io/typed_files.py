@@ -11,8 +11,8 @@ from typing import ClassVar, TypeVar
 
 from pydantic import Field
 
-from flowmill import Hints, InputFile, Node, NodeError, NodeSettings, Table, TablePort, pa, pl
-from flowmill_nodes._io.coded_columns import Decoder, period_decoders
+from flowmill import Hints, InputFile, Node, NodeError, NodeSettings, Table, TablePort, np, pa, pl
+from flowmill_nodes._io.coded_columns import Decoder, period_decoders, range_index
 from flowmill_nodes._io.nested import ListsToExpand, check_depth, tell_about_lists
 from flowmill_nodes._io.nested.typed import Flattener
 from flowmill_nodes._io.reading.file_kind import check_kind
@@ -46,6 +46,25 @@ class TypedFile:
                 yield pa.RecordBatch.from_arrays(values, batch.schema.names)
 
         return TypedFile(schema, self.row_count, batches) if decoders else self
+
+    def with_range_index(self) -> TypedFile:
+        """Give the file with a last column for an index that pandas has only described."""
+        index, last = range_index(self.schema), len(self.schema)
+        # Other programs keep the description when they leave rows out.
+        if not (index and last) or len(index[1]) != self.row_count:
+            return self
+        name, numbers = index
+
+        def batches(positions: list[int]) -> Iterator[pa.RecordBatch]:
+            stored, rest = [n for n in positions if n != last], numbers
+            for batch in self.batches(stored or [0]):
+                own, rest = rest[: len(batch)], rest[len(batch) :]
+                if last in positions:
+                    values = pa.array(np.arange(own.start, own.stop, own.step, dtype=np.int64))
+                    batch = batch.append_column(name, values)
+                yield batch if stored else batch.select([name])
+
+        return TypedFile(self.schema.append(pa.field(name, pa.int64())), self.row_count, batches)
 
 
 class TypedFileSettings(NodeSettings):
@@ -87,7 +106,7 @@ class TypedFileSource(Node[SettingsT]):
         check_kind(path, self.opens)
         with _reading(path, self.format_name):
             file = self.open(path)
-            file = file.decoded(period_decoders(file.schema))
+            file = file.decoded(period_decoders(file.schema)).with_range_index()
             layout = _Layout(file.schema, settings.expand)
         if not layout.schema:
             raise NodeError(

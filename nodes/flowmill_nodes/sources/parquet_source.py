@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from flowmill import Editor, ProjectPath, Table, pa, pl
-from flowmill_nodes._io.coded_columns import interval_decoder
+from flowmill_nodes._io.coded_columns import interval_decoder, range_index
 from flowmill_nodes._io.typed_files import TypedFile, TypedFileSettings, TypedFileSource
 
 _ENDINGS = (".parquet", ".pq")
@@ -77,7 +78,7 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
 
         with opened() as file:
             schema, row_count = file.schema_arrow, file.metadata.num_rows
-            intervals = _intervals(file.metadata)
+            leaves = iter(_are_intervals(file.metadata))
         # pyarrow picks columns by name, and reads "a.b" as a field of "a" too.
         by_name = len(set(schema.names)) == len(schema) and not any(
             "." in name and name.partition(".")[0] in schema.names for name in schema.names
@@ -90,13 +91,12 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
                 for batch in file.iter_batches(size, columns=names):
                     yield batch if by_name else batch.select(positions)
 
-        return TypedFile(schema, row_count, batches).decoded(
-            {
-                position: interval_decoder(batch.column(0) for batch in batches([position]))
-                for position, name in enumerate(schema.names)
-                if name in intervals
-            }
-        )
+        decoders = {}
+        for position, field in enumerate(schema):
+            if any(is_interval := list(itertools.islice(leaves, _leaf_count(field.type)))):
+                column = (batch.column(0) for batch in batches([position]))
+                decoders[position] = interval_decoder(column, is_interval)
+        return TypedFile(schema, row_count, batches).decoded(decoders)
 
 
 def _rows_at_once(columns: int, bytes_per_row: float) -> int:
@@ -123,8 +123,13 @@ def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def _intervals(metadata: Any) -> set[str]:
-    return {column.path for column in metadata.schema if column.converted_type == "INTERVAL"}
+def _are_intervals(metadata: Any) -> list[bool]:
+    return [leaf.converted_type == "INTERVAL" for leaf in metadata.schema]
+
+
+def _leaf_count(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(n).type) for n in range(kind.num_fields)) or 1
 
 
 def _has_plain_columns(path: Path) -> bool:
@@ -132,11 +137,12 @@ def _has_plain_columns(path: Path) -> bool:
 
     try:
         # Polars panics at an interval, and prints that before it can be caught.
-        if _intervals(read_metadata(path)):
+        if any(_are_intervals(metadata := read_metadata(path))):
+            return False
+        described = pa.schema([], metadata.metadata)
+        if b"period[" in (metadata.metadata or {}).get(b"pandas", b"") or range_index(described):
             return False
         schema = _scan(path).collect_schema()
-        if "period[" in pl.read_parquet_metadata(path).get("pandas", ""):
-            return False
     except (
         OSError,
         UnicodeError,
