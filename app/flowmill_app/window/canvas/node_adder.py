@@ -24,6 +24,7 @@ from flowmill_app.window.canvas.viewer import Viewer
 from flowmill_app.window.connections.paste_question import confirm_paste
 from flowmill_app.window.node_picker import NodePicker
 from flowmill_app.window.palette import COMPONENT_MIME, NODE_MIME
+from flowmill_app.window.workspace import adding_key
 
 # Puts a node into a project at a place, and gives its id.
 NodeFactory = Callable[[Project, Point], tuple[Project, str]]
@@ -101,7 +102,7 @@ class NodeAdder:
             lambda p, at: edits.add_node(p, name, settings, level=level, position=at), [spot]
         )
         if added and node_type and node_type.settings_model.model_fields:
-            self._workspace.settings_requested.emit(added[0])
+            self._workspace.node_added.emit(added[0])
 
     def _leads(self, name: str) -> bool:
         return type_of_node(self._workspace.project, self._diagram.id_of(name)).hints.leads_path
@@ -146,7 +147,7 @@ class NodeAdder:
                 # A node that does not fit is added all the same, unlinked.
                 with contextlib.suppress(FlowmillError):
                     project = _linked(project, node_id, spot)
-            session.apply("Add node", project)
+            session.apply("Add node", project, merge_key=adding_key(added[0]))
 
         workspace.commit_requested.emit()
         if not workspace.attempt(change):

@@ -22,6 +22,8 @@ from flowmill_app.window import theme
 from flowmill_app.window.background import Background
 from flowmill_app.window.forms.draft import Draft
 from flowmill_app.window.forms.form import SettingsForm
+from flowmill_app.window.forms.guesses import guesses_for
+from flowmill_app.window.forms.state import with_value
 from flowmill_app.window.forms.top_rows import TopRows
 from flowmill_app.window.widgets import button, gravest_first, label, row, stack
 from flowmill_app.window.workspace import Workspace
@@ -50,6 +52,8 @@ class NodePage(QWidget):
         self.draft.changed.connect(self.refresh)
         self._inspection, self._inspector = Inspection(), Background(self)
         self._inspected: object = None
+        # The settings of a node that was just added, until there is something to guess from.
+        self._as_added: dict[str, Any] | None = None
         # The messages that no field shows or that have a fix.
         self.notices: Sequence[Message] = ()
         self.offers: Sequence[Fix] = ()
@@ -80,6 +84,24 @@ class NodePage(QWidget):
             )
         self._show()
 
+    def guess_settings(self) -> None:
+        """Fill in what is obvious for a new node, now or once its input's columns are known."""
+        self._as_added = self.form.values()
+        self._guess()
+
+    def _guess(self) -> None:
+        state = self.form.state
+        if self._as_added != state.values or state.read_only:
+            self._as_added = None
+        elif guesses := guesses_for(state, self._workspace.session):
+            self._as_added, state.guesses, values = None, guesses, state.values
+            for location, guess in guesses.items():
+                values = with_value(self.schema, values, location, guess.value)
+            self.draft.start_with(values)
+            for location in guesses:
+                if (editor := self.form.editor(*location)).input.hasFocus():
+                    editor.select_prefilled()
+
     def close_page(self) -> None:
         self._inspector.cancel()
         self.draft.close()
@@ -100,6 +122,7 @@ class NodePage(QWidget):
         if output is not None and isinstance(output, pl.DataFrame):
             self.form.state.own_columns = output.schema
         self._show()
+        self._guess()
 
     def _show(self) -> None:
         workspace, state, inspection = self._workspace, self.form.state, self._inspection

@@ -69,6 +69,7 @@ class PropertiesPanel(QWidget):
         workspace.run_finished.connect(self._refresh)
         workspace.commit_requested.connect(self._commit)
         workspace.settings_requested.connect(self._bring_forward)
+        workspace.node_added.connect(self._start_new)
         workspace.setting_requested.connect(self._go_to_setting)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -261,6 +262,11 @@ class PropertiesPanel(QWidget):
         self.tabs.setCurrentIndex(0)
         if form := self.form:
             form.focus_first()
+
+    def _start_new(self, node_id: str) -> None:
+        self._workspace.settings_requested.emit(node_id)
+        if self._page:
+            self._page.guess_settings()
 
     def _go_to_setting(self, node_id: str, location: Location) -> None:
         self._workspace.settings_requested.emit(node_id)

@@ -8,6 +8,7 @@ from PySide6.QtCore import (
     QEvent,
     QModelIndex,
     QObject,
+    QPointF,
     QRect,
     QSize,
     Qt,
@@ -95,6 +96,16 @@ class _Model(QAbstractListModel):
         return item.detail if role == DETAIL else None
 
 
+def _repeat_click(window: QWidget, release: QMouseEvent) -> None:
+    """Send a window the whole click that an open list has caught."""
+    handle, place, button = window.windowHandle(), release.globalPosition(), release.button()
+    for kind, held in ((QEvent.Type.MouseButtonPress, button), (release.type(), release.buttons())):
+        at = handle.mapFromGlobal(place)
+        QApplication.postEvent(
+            handle, QMouseEvent(kind, at, place, button, held, release.modifiers())
+        )
+
+
 class Suggestions(QObject):
     """The popup list of a field's suggestions."""
 
@@ -108,6 +119,8 @@ class Suggestions(QObject):
         super().__init__(field)
         self._field = field
         self._model = _Model(self)
+        # Where a mouse button went down outside the list, until it comes up.
+        self._pressed_at: QPointF | None = None
         # Made on first use: a form has many fields, and most lists never open.
         self._completer: QCompleter | None = None
 
@@ -127,8 +140,6 @@ class Suggestions(QObject):
             self._completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
             self._completer.activated[QModelIndex].connect(self._click)
             view = QListView(uniformItemSizes=True, iconSize=QSize(16, 16))
-            # Some systems would pass such a click on a second time.
-            view.setAttribute(Qt.WidgetAttribute.WA_NoMouseReplay)
             view.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
             view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             self._completer.setPopup(view)
@@ -148,7 +159,7 @@ class Suggestions(QObject):
         self._model.items = items
         self._model.endResetModel()
         place = QRect(at or self._field.rect())
-        place.setWidth(max(place.width(), 240))
+        place.setWidth(max(place.width(), 280))
         self._completer.complete(place)
         popup.setCurrentIndex(popup.model().index(current, 0))
 
@@ -175,19 +186,24 @@ class Suggestions(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Let a click outside the list reach what it was aimed at, and not only close the list."""
-        if event.type() != QEvent.Type.MouseButtonPress or not isinstance(event, QMouseEvent):
+        if not isinstance(event, QMouseEvent):
             return False
-        if self.popup.rect().contains(event.position().toPoint()):
-            return False
-        self.clicked_away.emit()
-        self.close()
-        window, place = self._field.window().windowHandle(), event.globalPosition()
-        press = event.button(), event.buttons(), event.modifiers()
-        QApplication.postEvent(
-            window, QMouseEvent(event.type(), window.mapFromGlobal(place), place, *press)
-        )
-        return True
+        if event.type() == QEvent.Type.MouseButtonPress:
+            is_outside = not self.popup.rect().contains(event.position().toPoint())
+            self._pressed_at = event.globalPosition() if is_outside else None
+        elif event.type() == QEvent.Type.MouseButtonRelease and self._pressed_at is not None:
+            place, self._pressed_at = self._pressed_at, None
+            self.clicked_away.emit()
+            self.close()
+            if (
+                event.globalPosition() - place
+            ).manhattanLength() < QApplication.startDragDistance():
+                _repeat_click(self._field.window(), event)
+            return True
+        return self._pressed_at is not None
 
     def _click(self, index: QModelIndex) -> None:
+        # While the list is open, the field would not learn that it has lost the focus.
+        self.close()
         self.taken.emit(self._model.items[index.row()])
         self.finished.emit(True)
