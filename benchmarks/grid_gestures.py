@@ -10,11 +10,26 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 STALL_LIMIT_MS = 100
+# A column, and the way through its menu.
+MENU_STEPS = (
+    ("code", "Split", "At hyphens"),
+    ("price", "Add column", "Running total", "Within each shop"),
+    ("price", "Add column", "Rank, largest first", "Over all rows"),
+    ("price", "Add column", "Share of total", "Within each shop"),
+    ("price", "Add column", "Difference from the previous row", "Within each shop"),
+    ("price", "Clean values", "Round to 1 place"),
+    ("shop", "Rows", "Keep the highest or latest", "day"),
+    ("copies", "Rows", "Repeat each row by this count"),
+    ("day", "Rows", "A row for each month", "As many as copies"),
+    ("shop", "Group by", "Mean of", "price"),
+    ("shop", "Group by", "True count of paid"),
+)
 
 
 def write_orders(path: Path, rows: int) -> None:
@@ -23,17 +38,21 @@ def write_orders(path: Path, rows: int) -> None:
         code=pl.format("A-{}", n),
         shop=pl.format("Shop {}", n * n % 97),
         price=(n * 7919 % 100_000).cast(pl.Decimal(38, 2)) / 100,
+        paid=n % 3 == 0,
+        copies=n % 2 + 1,
         day=pl.date(2024, 1, 1) + pl.duration(days=n % 700),
     ).write_parquet(path)
 
 
 def measure(path: Path) -> None:
-    from PySide6.QtWidgets import QApplication
+    from PySide6.QtCore import Qt
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QApplication, QMenu
 
     from flowmill.session import Session
     from flowmill_app.window.main_window import MainWindow
-    from flowmill_app.window.results import step_menus
     from flowmill_app.window.results.dialogs import ValuesDialog
+    from flowmill_app.window.results.name_editor import NameEditor
 
     application = QApplication([])
     session = Session()
@@ -57,19 +76,45 @@ def measure(path: Path) -> None:
             time.sleep(0.002)
         verdict = "" if stall * 1000 <= STALL_LIMIT_MS else "  over the limit"
         figures = f"stall {stall * 1000:4.0f} ms ({work * 1000:3.0f} ms of work)"
-        print(f"{name:32}{figures}, answer {time.perf_counter() - started:5.2f} s{verdict}")
+        print(f"{name:36}{figures}, answer {time.perf_counter() - started:5.2f} s{verdict}")
 
     def values():
         return window.findChildren(ValuesDialog)[-1].values
 
-    def step(name: str, add: Callable[[object], object]) -> None:
+    def choose(column: str, *titles: str) -> None:
+        grid.header.menu_requested.emit(grid.rows.columns.index(column), window.pos())
+        menu = popup = application.activePopupWidget()
+        for title in titles:
+            [entry] = [action for action in menu.actions() if action.text() == title]
+            menu = next((m for m in menu.findChildren(QMenu) if m.menuAction() is entry), None)
+        popup.close()
+        entry.trigger()
+
+    def rename(column: str) -> None:
+        grid.header.double_clicked.emit(grid.rows.columns.index(column))
+        field = grid.findChildren(NameEditor)[-1]
+        field.setText("new name")
+        QTest.keyClick(field, Qt.Key.Key_Return)
+
+    def delete() -> None:
+        grid.select_column(0)
+        viewer.commands["remove_columns"].trigger()
+
+    def show_source() -> None:
+        while len(session.project.nodes) > 1:
+            session.undo()
+        window.workspace.select([source])
+        while not (grid.rows and window.results.is_settled):
+            application.processEvents()
+
+    def step(name: str, add: Callable[[], object]) -> None:
         before = grid.rows.table
 
         def is_shown() -> bool:
             is_final = not (session.is_running or window.results.content.is_preview)
             return bool(grid.rows and grid.rows.table is not before and is_final)
 
-        timed(name, lambda: add(window.results._step_place()), is_shown)
+        timed(name, add, is_shown)
 
     timed("show the table", lambda: window.workspace.select([source]), lambda: grid.rows)
     timed("open a column's menu", viewer.commands["column_menu"].trigger, lambda: True)
@@ -81,12 +126,21 @@ def measure(path: Path) -> None:
         timed("search them", lambda: values().search.setText("12"), lambda: values().is_settled)
         values().window().close()
     profiles = viewer.commands["profiles"].trigger
-    timed("profile every column", profiles, lambda: len(grid.header.profiles) == 4)
+    timed("profile every column", profiles, lambda: len(grid.header.profiles) == 6)
     profiles()
-    step("move a column", lambda place: step_menus.move_column(place, 2, 0))
-    step("move another (merges)", lambda place: step_menus.move_column(place, 3, 0))
-    split = {"column": "code", "separator": "-", "detect_types": True}
-    step("split with types", lambda place: place.add("split_to_columns", **split))
+    step("move a column", lambda: grid.header.column_moved.emit(2, 0))
+    step("move another (merges)", lambda: grid.header.column_moved.emit(3, 0))
+    step("delete a column (merges)", delete)
+    for column, *titles in MENU_STEPS:
+        show_source()
+        step(titles[1], partial(choose, column, *titles))
+    step("rename its result (merges)", lambda: rename(grid.rows.columns[-1]))
+    show_source()
+    target = path.with_name("orders.csv")
+    timed("ask where to export", viewer.commands["export"].trigger, lambda: True)
+    dialog = application.activeModalWidget()
+    dialog.selectFile(str(target))
+    timed("export", dialog.accept, lambda: target.exists() and not session.is_running)
     window.shut_down()
 
 

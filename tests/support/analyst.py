@@ -79,8 +79,28 @@ class Analyst:
             [action] = [action for action in menu.actions() if action.text() == title]
             assert action.isEnabled()
             self.bot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
-            menu = next((m for m in menu.findChildren(QMenu) if m.title() == title), None)
+            menu = next((m for m in menu.findChildren(QMenu) if m.menuAction() is action), None)
         self.settle()
+
+    def select_columns(self, *names):
+        for name in names:
+            self.click_header(name, Qt.KeyboardModifier.ControlModifier)
+
+    def type_name(self, text, key=Qt.Key.Key_Return):
+        """Type into the field that is open in a header."""
+        field = self.window.focusWidget()
+        assert field.accessibleName() == "Column name"
+        field.selectAll()
+        self.bot.keyClicks(field, text)
+        self.bot.keyClick(field, key)
+        self.settle()
+
+    def rename(self, old, new, key=Qt.Key.Key_Return):
+        header, at = self.grid.header.viewport(), self.header_point(old)
+        self.bot.mouseClick(header, LEFT, pos=at)
+        self.bot.mouseDClick(header, LEFT, pos=at)
+        self.settle()
+        self.type_name(new, key)
 
     def dialog(self):
         [dialog] = [each for each in self.window.findChildren(QDialog) if each.isVisible()]

@@ -15,7 +15,7 @@ PEOPLE = pl.DataFrame(
 def dialog(analyst, qtbot):
     analyst.then(add_given(analyst.session, PEOPLE, "people"), "distinct", {}, "unique")
     analyst.look_at("people")
-    analyst.choose(analyst.menu("name"), "Column from examples…")
+    analyst.choose(analyst.menu("name"), "Add column", "Column from examples…")
     dialog = analyst.dialog()
     dialog.activateWindow()
     qtbot.waitUntil(lambda: dialog.is_settled and dialog.isActiveWindow())

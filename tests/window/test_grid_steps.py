@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
+from openpyxl import load_workbook
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
@@ -73,9 +74,9 @@ def test_a_step_changes_nothing_that_leaves_by_another_link(analyst, sales):
 
 
 def test_text_is_cleaned_split_and_replaced_from_its_menu(analyst, sales):
-    analyst.choose(analyst.menu("shop"), "Trim and case", "Trim")
-    analyst.choose(analyst.menu("shop"), "Trim and case", "Title Case")
-    analyst.choose(analyst.menu("shop"), "Fill missing values", "Fill down")
+    analyst.choose(analyst.menu("shop"), "Clean values", "Trim")
+    analyst.choose(analyst.menu("shop"), "Clean values", "Title Case")
+    analyst.choose(analyst.menu("shop"), "Clean values", "Fill down")
     for name in ("East", "West"):
         analyst.choose(analyst.menu("shop", 0), "Replace this value…")
         analyst.answer(name)
@@ -103,7 +104,7 @@ def test_a_pivot_spreads_text_without_calculating(analyst):
     rows = {"id": [1, 1, 2], "fact": ["town", "plan", "town"], "value": ["Ely", "Gold", "Rye"]}
     analyst.look_at(add_given(analyst.session, pl.DataFrame(rows), "facts"))
 
-    analyst.choose(analyst.menu("fact"), "Pivot", "First of value")
+    analyst.choose(analyst.menu("fact"), "Pivot", "First of", "value")
 
     assert analyst.column("town") == ["Ely", "Rye"]
     assert analyst.column("plan") == ["Gold", None]
@@ -111,7 +112,7 @@ def test_a_pivot_spreads_text_without_calculating(analyst):
 
 def test_typing_names_a_new_formula_and_leaves_the_one_above(analyst, sales):
     analyst.choose(analyst.menu("day"), "Extract date part", "Year")
-    analyst.choose(analyst.menu("price"), "New formula")
+    analyst.choose(analyst.menu("price"), "Add column", "New formula")
 
     QTest.keyClicks(analyst.window.focusWidget(), "cost")
     QTest.keyClick(analyst.window.focusWidget(), Qt.Key.Key_Return)
@@ -134,7 +135,7 @@ def test_dragging_headers_reorders_the_columns_in_one_node(analyst, sales):
 
 
 def test_values_are_searched_and_ticked_in_the_header(analyst, sales, user):
-    analyst.choose(analyst.menu("shop"), "Keep or exclude values…")
+    analyst.choose(analyst.menu("shop"), "Rows", "Keep or exclude values…")
     values = analyst.dialog().values
     tick(analyst, values, None)
     assert values.listed == [None, " north", "east", "south"]
@@ -167,13 +168,111 @@ def test_values_are_ticked_or_typed_in_the_form_of_filter_rows(analyst, sales):
 def test_renaming_a_column_offers_to_update_the_later_nodes(analyst, sales, user):
     analyst.then(sales, "filter_rows", {"condition": "[price] > 1"}, "dear")
     for old, new in (("day", "when"), ("price", "cost")):
-        analyst.choose(analyst.menu(old), "Rename column…")
-        analyst.answer(new)
+        analyst.rename(old, new)
     analyst.bot.waitUntil(analyst.window.properties.rename_offer.isVisible)
     user.click("Update 1 node")
 
     assert node_types(analyst) == ["filter_rows", "rename"]
     assert analyst.session.project.node("dear").settings == {"condition": "[cost] > 1"}
+
+
+def test_a_double_click_renames_and_leaves_the_order_on_show(analyst, sales):
+    analyst.click_header("price")
+    analyst.rename("item", "thing", Qt.Key.Key_Escape)
+    assert (node_types(analyst), analyst.viewer.view_state.sort) == ([], (("price", False),))
+
+    analyst.choose(analyst.menu("day"), "Extract date part", "Year")
+    analyst.press(Qt.Key.Key_F2)
+    analyst.type_name("Sold in")
+    assert analyst.grid.rows.columns[-1] == "Sold in"
+    assert node_types(analyst) == ["formula"]
+    analyst.session.undo()
+    analyst.settle()
+    assert analyst.grid.rows.columns[-1] == "Year"
+
+
+def formulas(*pairs):
+    return {"formulas": [{"column": name, "formula": text} for name, text in pairs]}
+
+
+TWO_SUMS = [{"column": "price"}, {"column": "price"}]
+
+
+@pytest.mark.parametrize(
+    ("node_type", "settings", "column", "nodes"),
+    [
+        ("formula", formulas(("a", "1"), ("b", "[a] + 1")), "a", 2),
+        ("formula", formulas(("price", "1")), "price", 2),
+        ("multi_row_formula", {"column": "a", "formula": "PREVIOUS([a], 1, 0) + 1"}, "a", 2),
+        ("split_to_columns", {"column": "item", "separator": "-"}, "item 1", 2),
+        ("window_totals", {"totals": TWO_SUMS}, "Running sum of price", 1),
+        ("aggregate", {"group_by": ["shop"], "aggregations": TWO_SUMS[:1]}, "Sum of price", 1),
+        ("unpivot", {"columns": ["shop", "item"]}, "Value", 1),
+    ],
+)
+def test_a_rename_edits_the_node_that_made_the_column_if_the_rows_stay(
+    analyst, sales, node_type, settings, column, nodes
+):
+    analyst.look_at(analyst.then(sales, node_type, settings, "maker"))
+    before = analyst.session.result("maker").to_polars()
+
+    analyst.rename(column, "[new]")
+
+    after = analyst.session.result(analyst.workspace.current).to_polars()
+    assert after.equals(before.rename({column: "[new]"}))
+    assert len(node_types(analyst)) == nodes
+
+
+def test_changes_of_columns_merge_into_select_columns(analyst, sales):
+    listed = [{"column": "price", "name": "cost"}, {"column": "shop"}]
+    analyst.look_at(analyst.then(sales, "select_columns", {"columns": listed}, "chosen"))
+    analyst.rename("cost", "paid")
+    analyst.choose(analyst.menu("day"), "Change type", "Text")
+    analyst.select_columns("shop")
+    analyst.press(Qt.Key.Key_Delete)
+    analyst.grid.header.column_moved.emit(2, 0)
+    analyst.settle()
+
+    assert node_types(analyst) == ["select_columns"]
+    result = analyst.session.result("chosen").to_polars()
+    assert result.row(0, named=True) == {
+        "day": "2023-01-05",
+        "paid": Decimal("0.1"),
+        "item": "tea-1",
+    }
+    assert result.columns == ["day", "paid", "item"]
+    # Select Columns would fail on these texts.
+    analyst.choose(analyst.menu("item"), "Change type", "Integer")
+    assert node_types(analyst) == ["select_columns", "change_type"]
+
+
+def test_delete_removes_only_columns_that_are_selected_and_never_the_node(analyst, sales):
+    analyst.click_cell(0, "item")
+    analyst.press(Qt.Key.Key_Delete)
+    assert list(analyst.session.project.nodes) == [sales]
+
+    analyst.select_columns("day", "item")
+    analyst.press(Qt.Key.Key_Delete)
+    assert analyst.grid.rows.columns == ["shop", "price"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_the_rows_on_show_are_exported_by_a_branch(analyst, sales, tmp_path, name):
+    analyst.then(sales, "distinct", {}, "unique")
+    before = analyst.session.project
+    analyst.choose(analyst.menu("shop", 1), "Show only this value")
+    analyst.choose(analyst.menu("shop", 0), "Export these rows…")
+    analyst.dialog().selectFile(str(tmp_path / name))
+    analyst.dialog().accept()
+    analyst.settle()
+
+    if name.endswith("csv"):
+        assert pl.read_csv(tmp_path / name)["item"].to_list() == ["tea-2", "jam-1"]
+    else:
+        assert load_workbook(tmp_path / name).active["B3"].value == "jam-1"
+    assert ("sales", "unique") in links(analyst)
+    analyst.session.undo()
+    assert analyst.session.project == before
 
 
 def test_a_step_on_a_components_input_goes_inside_it(analyst, sales):
@@ -207,7 +306,7 @@ def test_a_profile_has_figures_and_a_click_on_a_bar_or_value_filters(analyst, sa
         QTest.mouseClick(header.viewport(), LEFT, pos=analyst.header_point(name) + QPoint(-4, 34))
         analyst.settle()
 
-    analyst.choose(analyst.menu("shop"), "Column profiles")
+    analyst.choose(analyst.menu("shop"), "More", "Column profiles")
     analyst.bot.waitUntil(lambda: "price" in header.profiles)
     figures = facts(header.profiles["price"])
     assert (figures["sum"], figures["mean"], figures["median"]) == ("13.50", "2.7", "0.200")

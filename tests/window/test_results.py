@@ -136,9 +136,10 @@ def test_a_filter_that_does_not_fit_is_refused_and_the_rows_stay(analyst, people
 
 def test_menus_add_the_matching_nodes(analyst, people):
     analyst.choose(analyst.menu("since"), "Remove column")
-    analyst.choose(analyst.menu("age"), "Rename column…")
-    assert "already" in analyst.answer("name").problem.text()
-    analyst.answer("years")
+    analyst.choose(analyst.menu("age"), "Rename column")
+    analyst.type_name("name")
+    analyst.hears('There is a column "name" already')
+    analyst.type_name("years")
     analyst.choose(analyst.menu("years"), "Change type", "Text")
     analyst.choose(analyst.menu("years", 0), "Keep this value")
 
@@ -197,7 +198,7 @@ def test_profiles_describe_the_filtered_rows_of_the_columns_in_view(analyst):
     analyst.look_at(add_given(analyst.session, table))
     header = analyst.grid.header
 
-    analyst.choose(analyst.menu("c0"), "Column profiles")
+    analyst.choose(analyst.menu("c0"), "More", "Column profiles")
     analyst.bot.waitUntil(lambda: len(header.profiles) >= len(analyst.grid.columns_in_view))
     assert (header.profiles["c0"].missing, header.profiles["c0"].maximum) == (1, "5")
     assert "c39" not in header.profiles

@@ -155,10 +155,14 @@ ACTIONS = {
     "column_menu": ActionSpec("Column menu", shortcut="Alt+Down"),
     "save": ActionSpec("Save to a file…", "tray-arrow-down"),
     "profiles": ActionSpec("Column profiles", "chart-bar"),
+    "remove_columns": ActionSpec("Remove the selected columns", shortcut="Del"),
+    "rename_column": ActionSpec("Rename column", "rename-box", "F2"),
+    "export": ActionSpec("Export these rows…", "file-export-outline"),
 }
 
 # The second line of an action's tooltip.
 TIPS = {
+    "export": "Add a step that writes these rows to CSV, Excel or another file on every run",
     "file.import": "Turn an Alteryx workflow, app or package into a project",
     "file.import_folder": "Import each Alteryx workflow in a folder, and see how many convert",
     "view.order_ports": "Show the ports that make one node wait for another",

@@ -1,4 +1,4 @@
-"""The line above the grid that tells how its rows are filtered and sorted."""
+"""The line under the grid that tells how its rows are filtered and sorted."""
 
 from dataclasses import replace
 
@@ -32,7 +32,7 @@ class ChipBar(QFrame):
         holder.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._chips = pack(strip(holder, -1), None)
         buttons = self.stop, self.clear, self.to_nodes
-        self.setLayout(row((holder, 1), self.status, *buttons, margins=(6, 2, 6, 4)))
+        self.setLayout(row((holder, 1), self.status, *buttons, margins=(6, 4, 6, 2)))
         self.chips: list[QPushButton] = []
 
     def show_state(self, state: ViewState) -> None:

@@ -1,12 +1,13 @@
 """The small questions that the grid asks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialogButtonBox,
     QLineEdit,
+    QListWidget,
     QPlainTextEdit,
     QWidget,
 )
@@ -41,7 +42,7 @@ class QuestionDialog(Dialog):
     """A dialog that stays open, with the reason, while `answer` raises FlowmillError."""
 
     def __init__(
-        self, parent: QWidget, title: str, fields: list[QWidget], answer: Callable[[], None]
+        self, parent: QWidget, title: str, fields: list[QWidget], answer: Callable[[], object]
     ) -> None:
         super().__init__(parent, title)
         self._answer = answer
@@ -60,6 +61,31 @@ def ask_text(
     ).open()
     field.setFocus()
     field.selectAll()
+
+
+def ask_column(parent: QWidget, names: Sequence[str], answer: Callable[[str], object]) -> None:
+    """Ask for one of many columns, from a list that can be searched."""
+    search = QLineEdit(accessibleName="Search the columns", placeholderText="Search")
+    choices = QListWidget(accessibleName="Column", uniformItemSizes=True)
+    listed: list[str] = []
+
+    def list_matches() -> None:
+        listed[:] = [name for name in names if search.text().casefold() in name.casefold()]
+        choices.clear()
+        choices.addItems([one_line(name) for name in listed])
+        choices.setCurrentRow(0)
+
+    def take() -> None:
+        if not listed:
+            raise FlowmillError("No column has this in its name.")
+        answer(listed[choices.currentRow()])
+
+    question = QuestionDialog(parent, "Choose a column", [search, choices], take)
+    search.textChanged.connect(list_matches)
+    choices.itemDoubleClicked.connect(question.accept)
+    list_matches()
+    question.open()
+    search.setFocus()
 
 
 def ask_replacement(

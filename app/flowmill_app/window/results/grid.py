@@ -95,20 +95,20 @@ class Grid(ScrollingView):
         self.select(Cell(0, 0), Cell(_FAR, _FAR))
 
     def select_column(self, column: int) -> None:
-        self._select_columns([column], column)
+        self.select_columns([column], column)
 
     def toggle_column(self, column: int) -> None:
         """Add a column to the selected ones, or take it out."""
         picked = self.header.picked
         others = [each for each in picked if each != column]
-        self._select_columns(others if column in picked else [*others, column], column)
+        self.select_columns(others if column in picked else [*others, column], column)
 
     def select_columns_to(self, column: int) -> None:
         start = self.current.column
         step = 1 if start <= column else -1
-        self._select_columns(range(start, column + step, step), start)
+        self.select_columns(range(start, column + step, step), start)
 
-    def _select_columns(self, columns: Sequence[int], current: int) -> None:
+    def select_columns(self, columns: Sequence[int], current: int) -> None:
         self.select(Cell(0, current), Cell(_FAR if columns else 0, current), columns)
 
     def _select_row(self, section: int) -> None:

@@ -1,6 +1,6 @@
 """Inserts the steps that the user asked for in the grid into the flowchart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from flowmill.inspection.trial import NodeRecipe
@@ -13,6 +13,7 @@ from flowmill.project.node_types import type_of_node
 from flowmill.values.types import TypeName
 from flowmill_app.window.canvas import project_edits
 from flowmill_app.window.results.step_merging import merged_settings
+from flowmill_app.window.results.view_state import Filter, ViewState
 from flowmill_app.window.workspace import Workspace
 
 
@@ -24,16 +25,41 @@ class StepPlace:
     ref: Ref
     types: Mapping[str, TypeName]
     # The node and port of the input on show. Only that link then leads through the steps.
-    input: tuple[str, str] | None = None
+    input: tuple[str, str] | None
+    # The columns that the node at `ref` added.
+    made: Sequence[str]
+    # Called with the output that is about to be shown in place of this one.
+    on_insert: Callable[[Ref], None]
 
     def add(self, node_type: str, **settings: object) -> bool:
         return self.insert([NodeRecipe(node_type, settings)])
 
+    def add_filter(self, added: Filter) -> None:
+        self.insert(ViewState((added,)).recipes(self.types))
+
+    def export(self, recipes: Sequence[NodeRecipe]) -> None:
+        """Add steps that end in an export as a branch, and execute it."""
+        workspace, ref = self.workspace, self.ref
+
+        def edit(project: Project) -> Project:
+            nonlocal ref
+            for recipe in recipes:
+                project, ref = _inserted(project, ref, recipe, ())
+            return project
+
+        if self._is_ready() and workspace.edit("Add export", edit):
+            workspace.show_node(ref.node)
+            workspace.execute(Command("to_here", (ref.node,)))
+
+    def _is_ready(self) -> bool:
+        """Apply what a form still holds, and tell whether the place is still there."""
+        self.workspace.commit_requested.emit()
+        return self.workspace.project.has_node(split_id(self.ref.node)[0] or self.ref.node)
+
     def insert(self, recipes: Sequence[NodeRecipe]) -> bool:
         """Insert steps as one undo step, and show their result."""
         workspace, ref = self.workspace, self.ref
-        workspace.commit_requested.emit()
-        if not recipes or not workspace.project.has_node(split_id(ref.node)[0] or ref.node):
+        if not recipes or not self._is_ready():
             return False
         has_result = workspace.view.stored(ref) is not None
 
@@ -47,6 +73,7 @@ class StepPlace:
 
         if not workspace.edit("Add steps" if len(recipes) > 1 else "Add step", edit):
             return False
+        self.on_insert(ref)
         workspace.results_requested.emit(*ref)
         workspace.reveal_requested.emit(ref.node)
         if has_result and workspace.view.status(ref.node).needed:
@@ -64,7 +91,7 @@ class StepPlace:
         ]
         # Merging must change nothing that leaves the node by another link.
         if name != INPUTS and leaving == onward and ref == _first_output(project, ref.node):
-            settings = merged_settings(project.node(ref.node), recipe, self.types)
+            settings = merged_settings(project.node(ref.node), recipe, self.types, self.made)
             if settings is not None:
                 return edits.configure(project, ref.node, settings), ref
         return _inserted(project, ref, recipe, onward)

@@ -57,6 +57,8 @@ class ColumnHeader(QHeaderView):
 
     menu_requested = Signal(int, QPoint)
     clicked_with = Signal(int, Qt.KeyboardModifier)
+    # Follows the `clicked_with` of its first click.
+    double_clicked = Signal(int)
     # A part of a profile was clicked.
     filter_requested = Signal(Filter)
     # A column was dragged from one place to another.
@@ -80,7 +82,7 @@ class ColumnHeader(QHeaderView):
         self._release: QMouseEvent | None = None
         # The selected columns, in the order in which they were clicked.
         self.picked: Sequence[int] = ()
-        self.allows_moving = False
+        self.allows_editing = False
         # Where the button went down, and on which column.
         self._grip: tuple[int, int] | None = None
         # The column before which the dragged one would land.
@@ -129,7 +131,7 @@ class ColumnHeader(QHeaderView):
         # Near its edges, a drag changes the column's width.
         edge = self.style().pixelMetric(QStyle.PixelMetric.PM_HeaderGripMargin)
         is_inside = self.logicalIndexAt(max(x - edge, 0)) == self.logicalIndexAt(x + edge)
-        can_drag = self.allows_moving and event.button() == Qt.MouseButton.LeftButton
+        can_drag = self.allows_editing and event.button() == Qt.MouseButton.LeftButton
         self._grip = (x, section) if can_drag and is_inside and section >= 0 else None
         super().mousePressEvent(event)
 
@@ -175,10 +177,23 @@ class ColumnHeader(QHeaderView):
         return profile_painter.filter_at(point, line, profile, name, rows.types[name])
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        # Two quick clicks on a name are two steps of sorting.
         super().mouseDoubleClickEvent(event)
-        if self.cursor().shape() != Qt.CursorShape.SplitHCursor:
+        if self.cursor().shape() == Qt.CursorShape.SplitHCursor:
+            return
+        at = event.position().toPoint()
+        section = self.logicalIndexAt(at)
+        is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
+        is_on_name = section >= 0 and at.y() < self._title + self._line + 4
+        if self.allows_editing and is_plain and is_on_name:
+            self.double_clicked.emit(section)
+        else:
+            # Qt would take no notice of the second click.
             self.mousePressEvent(event)
+
+    def title_rect(self, section: int) -> QRect:
+        """Return where a column's name stands, in the coordinates of the grid."""
+        left = self.x() + self.sectionViewportPosition(section)
+        return QRect(left, self.y(), self.sectionSize(section), self._title)
 
     def _on_click(self, section: int) -> None:
         if event := self._release:

@@ -32,10 +32,10 @@ def column_menu(viewer: TableViewer, column: int) -> QMenu:
     tick_values = partial(viewer.ask_values, name, viewer.add_filter)
     add_entry(menu, "Filter by values…", tick_values, "format-list-checks")
     add_entry(menu, "Filter…", filter_by, "filter-outline")
-    menu.addSeparator()
-    add_entry(menu, "Select column", lambda: viewer.grid.select_column(column), "table-column")
-    add_entry(menu, "Copy name", lambda: QApplication.clipboard().setText(name), "content-copy")
-    menu.addAction(viewer.commands["profiles"])
+    more = menu.addMenu("More")
+    add_entry(more, "Select column", lambda: viewer.grid.select_column(column), "table-column")
+    add_entry(more, "Copy name", lambda: QApplication.clipboard().setText(name), "content-copy")
+    more.addAction(viewer.commands["profiles"])
     return menu
 
 

@@ -7,20 +7,21 @@ from flowmill.planning.commands import Command
 from flowmill.planning.view import View
 from flowmill.project.node_types import title_of
 from flowmill.store.stored_table import StoredTable
-from flowmill_app.window.results import ports, step_menus
+from flowmill_app.window.results import ports
 from flowmill_app.window.results.content import PortContent
 from flowmill_app.window.results.dialogs import shortened
 from flowmill_app.window.results.grid import Cell
+from flowmill_app.window.results.grid_editing import GridEditing
 from flowmill_app.window.results.grid_steps import StepPlace
 from flowmill_app.window.results.message_views import log_text
 from flowmill_app.window.results.ports import PortTab
+from flowmill_app.window.results.step_menus.cell_menu import fill_cell_menu
 from flowmill_app.window.results.trace import TraceView
-from flowmill_app.window.results.view_state import ViewState
 from flowmill_app.window.widgets import add_entry, literal, pack, stack, tooltip
 from flowmill_app.window.workspace import Workspace
 
 _LOG, _TRACE = "log", "trace"
-_TOOLS_WIDTH = 370
+_TOOLS_WIDTH = 400
 
 
 class ResultsPanel(QWidget):
@@ -39,6 +40,7 @@ class ResultsPanel(QWidget):
         self._draft: View | None = None
         # The row that is traced, and the table that it is in.
         self._traced: tuple[int, StoredTable] | None = None
+        self._editing = GridEditing(self.viewer, self._step_place)
         self._lay_out()
         self._connect()
         self._refresh()
@@ -68,9 +70,6 @@ class ResultsPanel(QWidget):
         content.empty.execute_requested.connect(self._execute)
         viewer.notice.connect(workspace.notice)
         self.trace.notice.connect(workspace.notice)
-        viewer.chips.nodes_requested.connect(self._add_nodes)
-        viewer.column_menu_opening.connect(self._extend_column_menu)
-        viewer.grid.header.column_moved.connect(self._move_column)
         viewer.cell_menu_opening.connect(self._extend_cell_menu)
 
     @property
@@ -161,7 +160,8 @@ class ResultsPanel(QWidget):
         self.trace.viewer.tools.setVisible(page is self.trace)
         self.setFocusProxy(self.viewer if self.viewer.tools.isVisibleTo(self) else self.tabs)
         self.viewer.chips.to_nodes.setVisible(not self._workspace.read_only)
-        self.viewer.grid.header.allows_moving = not self._workspace.read_only
+        self.viewer.grid.header.allows_editing = not self._workspace.read_only
+        self.viewer.commands.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._wrap_tools()
@@ -224,21 +224,9 @@ class ResultsPanel(QWidget):
         if not isinstance(page, PortTab) or page.ref != ref:
             return None
         shown_input = (workspace.current, page.port.name) if page.is_input else None
-        return StepPlace(workspace, ref, rows.types, shown_input)
-
-    def _add_nodes(self) -> None:
-        place = self._step_place()
-        if place and place.insert(self.viewer.view_state.recipes(place.types)):
-            self.viewer.arrange(ViewState())
-
-    def _move_column(self, old: int, new: int) -> None:
-        if place := self._step_place():
-            step_menus.move_column(place, old, new)
-
-    def _extend_column_menu(self, menu: QMenu, column: str) -> None:
-        if place := self._step_place():
-            columns = self.viewer.columns_with(column)
-            step_menus.ColumnSteps(self.viewer, place, column, columns).fill(menu)
+        changes = self.viewer.grid.header.changes
+        made = [name for name in rows.columns if changes.get(name) == "new"]
+        return StepPlace(workspace, ref, rows.types, shown_input, made, self._editing.follow)
 
     def _extend_cell_menu(self, menu: QMenu, cell: Cell) -> None:
         ref, rows, view = self.content.table_ref, self.viewer.grid.rows, self._workspace.view
@@ -256,4 +244,4 @@ class ResultsPanel(QWidget):
             menu, "Trace this row", follow, "source-branch", ports.is_same(rows.table, stored)
         )
         if place := self._step_place():
-            step_menus.fill_cell_menu(menu, self.viewer, place, cell)
+            fill_cell_menu(menu, self.viewer, place, cell)

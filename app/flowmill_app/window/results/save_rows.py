@@ -1,5 +1,7 @@
 """Saves the rows on show to a file, through the export node for that kind of file."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -22,6 +24,19 @@ _FORMATS = {
 }
 
 
+def ask_file(
+    parent: QWidget, title: str, name: str, folder: Path, take: Callable[[str, Path], None]
+) -> None:
+    """Ask for a file to write, and hand it over with the type of the node that writes it."""
+    file_dialogs.choose_target(
+        parent,
+        title,
+        folder / file_dialogs.file_name(name),
+        {ending: kind for ending, (kind, _) in _FORMATS.items()},
+        lambda path: take(_FORMATS[path.suffix.lower()][1], path),
+    )
+
+
 class RowSaver(QObject):
     """A saver of one file at a time, which goes on while other tables are shown."""
 
@@ -35,20 +50,13 @@ class RowSaver(QObject):
         self.path: Path | None = None
 
     def ask(self, rows: Rows, name: str, folder: Path) -> None:
-        file_dialogs.choose_target(
-            self._widget,
-            "Save table",
-            folder / file_dialogs.file_name(name),
-            {ending: title for ending, (title, _) in _FORMATS.items()},
-            lambda path: self._save(rows, path),
-        )
+        ask_file(self._widget, "Save table", name, folder, partial(self._save, rows))
 
     def stop(self) -> None:
         self._work.cancel()
         self._finish()
 
-    def _save(self, rows: Rows, path: Path) -> None:
-        _, node_type = _FORMATS[path.suffix.lower()]
+    def _save(self, rows: Rows, node_type: str, path: Path) -> None:
         if_exists = "replace" if path.exists() else "fail"
         recipe = NodeRecipe(node_type, {"path": str(path), "if_exists": if_exists})
         self.path = path

@@ -1,7 +1,6 @@
 """Folds a step from the grid into the node before it, where one node gives the same rows as two."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 from unicodedata import normalize
 
 from pydantic import ValidationError
@@ -9,26 +8,45 @@ from pydantic import ValidationError
 from flowmill.inspection.trial import NodeRecipe
 from flowmill.project.model import NodeSpec
 from flowmill.sdk import registry
-from flowmill.values.types import TypeName
+from flowmill.values.types import NUMERIC, TypeName
+from flowmill_app.window.results.step_renaming import Settings, renamed_at_origin
 
-Settings = dict[str, Any]
 Types = Mapping[str, TypeName]
+# Change Type lets a value pass that Select Columns would fail on. These conversions have none.
+_SAFE_CONVERSIONS: dict[TypeName, tuple[TypeName, ...]] = {
+    "integer": ("number", "decimal"),
+    "decimal": ("number",),
+    "boolean": (*NUMERIC,),
+    "date": ("datetime",),
+    "datetime": ("date", "time"),
+    "time": ("duration",),
+}
 
 
-def merged_settings(node: NodeSpec, step: NodeRecipe, types: Types) -> Settings | None:
+def merged_settings(
+    node: NodeSpec, step: NodeRecipe, types: Types, made: Sequence[str] = ()
+) -> Settings | None:
     """Return settings that do the node's work and then the step's, or None if there are none.
 
-    `types` are those of the columns between the two.
+    `types` are those of the columns between the two, and `made` are those that the node added.
     """
-    merge, node_type = _MERGERS.get(step.type), registry.find(step.type)
-    if node.type != step.type or node.disabled or not merge or not node_type:
+    node_type, step_type = registry.find(node.type), registry.find(step.type)
+    if node.disabled or not node_type or not step_type:
         return None
     model = node_type.settings_model
     try:
-        old, new = (model.model_validate(s).model_dump() for s in (node.settings, step.settings))
+        old = model.model_validate(node.settings).model_dump()
+        new = step_type.settings_model.model_validate(step.settings).model_dump()
     except ValidationError:
         return None  # The node is not set up yet, or takes a setting from a variable.
-    changes = merge(old, new, types)
+    changes = None
+    if node.type == step.type and (merge := _MERGERS.get(step.type)):
+        changes = merge(old, new, types)
+    elif node.type == "select_columns":
+        changes = _into_select_columns(old, step.type, new, types)
+    elif step.type == "rename" and len(new["columns"]) == 1:
+        [entry] = new["columns"]
+        changes = renamed_at_origin(node.type, old, made, entry["column"], entry["name"])
     if changes is None:
         return None
     return model.model_validate(old | changes).model_dump(mode="json", exclude_defaults=True)
@@ -58,7 +76,7 @@ def _sort(old: Settings, new: Settings, _: Types) -> Settings | None:
 
 
 def _rename(old: Settings, new: Settings, _: Types) -> Settings | None:
-    if old["method"] != "list":
+    if {old["method"], new["method"]} != {"list"}:
         return None
     later = {entry["column"]: entry["name"] for entry in new["columns"]}
     names = {entry["column"]: later.pop(entry["name"], entry["name"]) for entry in old["columns"]}
@@ -82,6 +100,35 @@ def _filter_columns(old: Settings, new: Settings, _: Types) -> Settings | None:
         "remove": old["remove"] + new["remove"],
         "move_first": [name for name in front if name not in new["remove"]],
     }
+
+
+def _into_select_columns(old: Settings, kind: str, new: Settings, types: Types) -> Settings | None:
+    # Every column is listed, since the places of unlisted ones depend on those of the others.
+    listed = {entry["name"] or entry["column"]: entry for entry in old["columns"] if entry["keep"]}
+    if not listed.keys() <= types.keys():
+        return None  # A name comes from a variable.
+    kept = {name: listed.get(name, {"column": name}) for name in types}
+    removed = [entry for entry in old["columns"] if not entry["keep"]]
+    rule = old["other_columns"]
+    if kind == "rename" and new["method"] == "list":
+        for change in new["columns"]:
+            entry = kept[change["column"]]
+            entry["name"] = "" if change["name"] == entry["column"] else change["name"]
+    elif kind == "filter_columns":
+        order = (*new["move_first"], *(new["keep"] or types))
+        remaining = {name: kept.pop(name) for name in dict.fromkeys(order)}
+        dropped = [*kept.values(), *(remaining.pop(name) for name in new["remove"])]
+        removed += [{"column": entry["column"], "keep": False} for entry in dropped]
+        kept, rule = remaining, "remove" if new["keep"] and rule != "fail" else rule
+    elif kind == "change_type":
+        for change in new["columns"]:
+            entry, safe = kept[change["column"]], _SAFE_CONVERSIONS.get(types[change["column"]], ())
+            if entry.get("type") or entry.get("format") or change["type"] not in ("text", *safe):
+                return None
+            entry["type"] = change["type"]
+    else:
+        return None
+    return {"columns": [*kept.values(), *removed], "other_columns": rule}
 
 
 def _on_more_columns(old: Settings, new: Settings, _: Types) -> Settings | None:

@@ -40,6 +40,7 @@ class TableViewer(QWidget):
     # For the owner to add entries to.
     column_menu_opening = Signal(QMenu, str)
     cell_menu_opening = Signal(QMenu, Cell)
+    rename_requested = Signal(int)
     # In pixels, and negative when the profiles go.
     header_grew = Signal(int)
 
@@ -47,7 +48,7 @@ class TableViewer(QWidget):
         super().__init__()
         self.grid, self.chips, self.saver = Grid(), ChipBar(), RowSaver(self)
         self.selection_line = SelectionLine(self.grid)
-        self.view_state = ViewState()
+        self.view_state = self._before_click = ViewState()
         # What Save suggests.
         self.name, self.folder = "Table", Path.cwd()
         self._whole: Rows | None = None
@@ -91,18 +92,23 @@ class TableViewer(QWidget):
         self.to_change.setToolTip("Go to the columns that this node made")
         bar = row(None, self.size_label, self.to_change, self.stop_saving, self.search)
         bar.setContentsMargins(6, 2, 6, 2)
-        for id in ("profiles", "go_to", "save"):
-            tool = QToolButton(autoRaise=True, iconSize=QSize(18, 18))
-            tool.setDefaultAction(self.commands[id])
-            tool.setAccessibleName(self.commands[id].text())
-            bar.addWidget(tool)
         # An owner may take this into a line of its own.
         self.tools = QWidget()
         self.tools.setLayout(bar)
+        self._bar = bar
+        for id in ("profiles", "go_to", "save"):
+            self.add_tool(id)
         cells = row(self.grid, self.grid.row_bar)
-        pack(stack(self, 0), self.tools, self.chips, (cells, 1), self.selection_line)
+        # Chips above the grid would push a header away between two clicks on it.
+        pack(stack(self, 0), self.tools, (cells, 1), self.chips, self.selection_line)
         self.setFocusProxy(self.grid)
         self.chips.to_nodes.hide()
+
+    def add_tool(self, id: str) -> None:
+        tool = QToolButton(autoRaise=True, iconSize=QSize(18, 18))
+        tool.setDefaultAction(self.commands[id])
+        tool.setAccessibleName(self.commands[id].text())
+        self._bar.addWidget(tool)
 
     def _connect(self) -> None:
         grid = self.grid
@@ -114,6 +120,7 @@ class TableViewer(QWidget):
         self.saver.notice.connect(self.notice)
         self.saver.changed.connect(self._update_status)
         grid.header.clicked_with.connect(self._on_header_click)
+        grid.header.double_clicked.connect(self._on_header_double_click)
         grid.header.filter_requested.connect(self.add_filter)
         bar = grid.horizontalScrollBar()
         grid.header.dragged_beyond.connect(lambda pixels: bar.setValue(bar.value() + pixels))
@@ -258,6 +265,7 @@ class TableViewer(QWidget):
         assert self.grid.rows
         with_shift = bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
         self.grid.setFocus()
+        self._before_click = self.view_state
         with_control = bool(modifiers & Qt.KeyboardModifier.ControlModifier)
         if with_shift and (with_control or self.grid.header.picked):
             self.grid.select_columns_to(column)
@@ -265,6 +273,11 @@ class TableViewer(QWidget):
             self.grid.toggle_column(column)
         else:
             self.arrange(self.view_state.sorted_further(self.grid.rows.columns[column], with_shift))
+
+    def _on_header_double_click(self, column: int) -> None:
+        # The first of the two clicks has sorted.
+        self.arrange(replace(self.view_state, sort=self._before_click.sort))
+        self.rename_requested.emit(column)
 
     def _update_status(self) -> None:
         rows, header, is_busy = self.grid.rows, self.grid.header, self._arranger.is_busy
@@ -295,6 +308,12 @@ class TableViewer(QWidget):
 
     def _open_column_menu(self, column: int, at: QPoint) -> None:
         assert self.grid.rows
+        picked = self.grid.header.picked
+        if column in picked:
+            self.grid.select_columns(picked, column)
+        else:
+            self.grid.select(Cell(self.grid.current.place, column))
+        self.grid.setFocus()
         menu = menus.column_menu(self, column)
         self.column_menu_opening.emit(menu, self.grid.rows.columns[column])
         menu.popup(at)

@@ -23,6 +23,19 @@ Separator = Annotated[
         description='One character, "tab", or "none" for whole lines. If empty, it is found.',
     ),
 ]
+DecimalMarkChoice = Annotated[
+    Literal["automatic", "point", "comma"],
+    Field(description="What stands before a fraction, where the values leave it open."),
+]
+DateOrderChoice = Annotated[
+    Literal["automatic", "day_first", "month_first", "year_first"],
+    Field(description="How to read 01/02/03, where the values leave it open."),
+]
+LatestYear = Annotated[
+    int,
+    Field(ge=2000, le=2099, description="The latest year that two digits can stand for."),
+    Advanced(),
+]
 
 
 class ColumnType(NodeSettings):
@@ -51,18 +64,12 @@ class ReadingSettings(NodeSettings):
     keep_every_row: Annotated[bool, Advanced()] = Field(
         False, description="Keep titles, header rows and blank rows as data, in numbered columns."
     )
-    decimal_mark: Literal["automatic", "point", "comma"] = Field(
-        "automatic", description="What stands before a fraction, where the values leave it open."
-    )
-    date_order: Literal["automatic", "day_first", "month_first", "year_first"] = Field(
-        "automatic", description="How to read 01/02/03, where the values leave it open."
-    )
+    decimal_mark: DecimalMarkChoice = "automatic"
+    date_order: DateOrderChoice = "automatic"
     types: list[ColumnType] = Field(
         default_factory=list, description="Fixed types. Other columns get theirs from their values."
     )
-    latest_year: Annotated[int, Advanced()] = Field(
-        2049, ge=2000, le=2099, description="The latest year that two digits can stand for."
-    )
+    latest_year: LatestYear = 2049
     unnamed_column: Annotated[Literal["automatic", "first", "last"], Advanced()] = Field(
         "automatic", description="The column without a name, if the header is one cell short."
     )
