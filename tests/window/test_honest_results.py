@@ -20,7 +20,7 @@ def test_a_preview_warns_of_lacking_rows_only_if_some_were_not_read(user, tmp_pa
     if is_read:
         user.session.execute_to("source").wait()
     heading, text = banner_of(user, "sorted")
-    assert heading == ("Preview" if rows == 50_000 else "Preview of a sample")
+    assert heading == ("Preview: 5 rows" if rows == 50_000 else "Preview of a sample")
     assert ("may be lacking" in text) == (rows > 50_000)
 
 

@@ -128,7 +128,7 @@ def test_no_new_node_is_an_error_whether_it_is_linked_or_not():
             session.add(node_type.type, settings, id=f"linked_{node_type.type}")
             with suppress(FlowmillError):
                 session.link("table", f"linked_{node_type.type}")
-        problems = Diagnosis(session.view, session.inspector.problems(session.view)).problems
+        problems = Diagnosis(session.view, session.inspector.problems(session.view)).problems({})
     # A Placeholder is there to fail.
     errors = {id for id, message in problems if message.level == "error"}
     assert errors == {"loose_placeholder", "linked_placeholder"}
@@ -145,3 +145,32 @@ def test_a_wrong_value_is_an_error_but_a_half_filled_form_or_a_lacking_link_is_n
         "wrong": "Check settings",
         "loose": "Needs an input",
     }
+
+
+def test_errors_and_previews_follow_a_file_that_has_not_been_executed(user, tmp_path):
+    user.session.add("csv_source", {"path": "a.csv"}, id="source")
+    count, banner = user.window.problem_count, user.window.results.content.banner
+    user.click_node("source")
+    user.wait_until(lambda: count.text() == "1 error")
+
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    user.wait_until(lambda: count.text() == "No errors")
+    user.wait_until(lambda: banner.heading.text() == "Preview: 1 row")
+    (tmp_path / "a.csv").write_text("n\n1\n2\n")
+    user.wait_until(lambda: banner.heading.text() == "Preview: 2 rows")
+
+
+def test_a_changed_file_is_one_warning_and_marks_the_previews_of_its_old_rows(user, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    user.session.add("csv_source", {"path": "a.csv"}, id="source")
+    for earlier, id in (("source", "done"), ("done", "later")):
+        user.session.add("distinct", id=id)
+        user.session.link(earlier, id)
+    user.session.execute_to("done").wait()
+    user.click_node("later")
+
+    (tmp_path / "a.csv").write_text("n\n1\n2\n")
+
+    user.wait_until(lambda: user.window.problem_count.text() == "1 warning")
+    assert listed(user.window.problems, 1) == [("source",)]
+    user.wait_until(lambda: "Out of date" in user.window.results.content.banner.toolTip())

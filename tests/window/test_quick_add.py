@@ -182,3 +182,12 @@ def test_a_new_node_keeps_clear_of_a_comment(user):
     assert not diagram.nodes[added].body.intersects(note.body)
     user.window.workspace.actions["arrange.automatic"].trigger()
     assert not diagram.nodes[added].body.intersects(note.body)
+
+
+def test_zooming_keeps_the_selected_node_in_its_place(user):
+    user.session.add("table_input", id="near", position=(0, 0))
+    user.session.add("table_input", id="far", position=(1500, 400))
+    before = user.click_node("far")
+    for _ in range(4):
+        user.press("Ctrl++")
+    assert (user.window.canvas.node_point("far") - before).manhattanLength() < 8

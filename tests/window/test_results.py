@@ -219,7 +219,7 @@ def test_a_draft_is_previewed_and_a_faulty_one_leaves_the_last_rows_marked(analy
     type_condition("[age] > 40")
     assert analyst.column("name") == ["al"]
     assert banner.isVisible()
-    assert banner.heading.text() == "Preview"
+    assert banner.heading.text() == "Preview: 1 row"
     assert not analyst.viewer.commands["save"].isEnabled()
     type_condition("[agee] > 40")
     assert analyst.column("name") == ["al"]

@@ -83,6 +83,8 @@ class Workspace(QObject):
         self.problems: Mapping[str, Sequence[Message]] = {}
         # The changed files behind each result that is out of date, by node.
         self.changed_sources: Mapping[str, Sequence[str]] = {}
+        # Grows whenever a file changes that only previews have read.
+        self.file_version = 0
         self.is_written_elsewhere = False
         self._announced = self.session.project
         self._past: View | None = None
@@ -300,12 +302,17 @@ class Workspace(QObject):
             return
         session = self.session
 
-        def look(_: object) -> tuple[bool, dict[str, list[str]]]:
-            return session.refresh(), {} if session.inspector.confined else session.outdated()
+        def look(_: object) -> tuple[bool, dict[str, list[str]], bool]:
+            elsewhere, inspector = session.refresh(), session.inspector
+            outdated = {} if inspector.confined else session.outdated()
+            return elsewhere, outdated, inspector.notices_changed_file()
 
         self._watcher.start(look, self._set_surroundings)
 
-    def _set_surroundings(self, seen: tuple[bool, dict[str, list[str]]]) -> None:
+    def _set_surroundings(self, seen: tuple[bool, dict[str, list[str]], bool]) -> None:
+        if seen[2]:
+            self.file_version += 1
+            self._announce_states()
         elsewhere, changed = seen[0], {} if self._past else seen[1]
         if (elsewhere, changed) != (self.is_written_elsewhere, self.changed_sources):
             self.is_written_elsewhere, self.changed_sources = elsewhere, changed

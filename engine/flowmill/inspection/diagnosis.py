@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from flowmill._util.messages import Location, Message
+from flowmill.execution.freshness import out_of_date
 from flowmill.planning.node_state import StepState, cannot_run
 from flowmill.planning.view import Status, View
 from flowmill.project.model import split_id
@@ -59,10 +60,17 @@ class Diagnosis:
         """Tell whether a node, or one inside it, has an input that must be linked."""
         return any(map(_is_unlinked, self._steps_in(node_id)))
 
-    @cached_property
-    def problems(self) -> list[tuple[str, Message]]:
-        """The errors, the warnings and then what needs setting up, each once and with its node."""
+    def problems(self, outdated: Mapping[str, Sequence[str]]) -> list[tuple[str, Message]]:
+        """List errors, warnings and then what needs setting up, each at the node that causes it.
+
+        `outdated` names the changed files behind each node's result.
+        """
         by_node = {id: self._problems_of(id) for id, _ in self.view.project.walk()}
+        for id in outdated.keys() & self.view.states.keys():
+            result = self.view.states[id].usable_result
+            read = {watched.path.name for watched in result.watched} if result else set()
+            if files := [name for name in outdated[id] if name in read]:
+                by_node[id].append(out_of_date(files))
         problems = []
         for id, messages in by_node.items():
             if self.view.project.node(id).has_inside:

@@ -82,6 +82,8 @@ class Inspector:
         self.confined = False
         self._caches = {mode: OrderedDict[str, Inspection]() for mode in _CACHE_SIZES}
         self._lock = threading.Lock()
+        # The files that `problems` last looked into.
+        self._watched: list[Watched] = []
 
     def columns(self, view: View, node_id: str) -> Inspection:
         """Work out a node's input and output columns, and what is wrong with its settings."""
@@ -102,7 +104,15 @@ class Inspector:
             while errors and id:
                 problems.setdefault(id, []).extend(errors)
                 id = split_id(id)[0] if state.step.needed else ""
+        self._watched = columns.watched
         return problems
+
+    def notices_changed_file(self) -> bool:
+        """Tell, once, that a file has changed which a node yet to run would read."""
+        has_changed = any(watched.has_changed() for watched in self._watched)
+        if has_changed:
+            self._watched = []
+        return has_changed
 
     def recall(self, columns_only: bool, key: str) -> Inspection | None:
         with self._lock:
@@ -137,6 +147,10 @@ class _Pass:
         self._done: dict[str, Inspection] = {}
         self._keys: dict[str, str] = {}
         self._insides: dict[str, Mapping[str, StepState]] = {}
+
+    @property
+    def watched(self) -> list[Watched]:
+        return [watched for inspection in self._done.values() for watched in inspection.watched]
 
     def inspect(self, node_id: str) -> Inspection:
         # An explicit stack, since a chain may be longer than Python's recursion allows.

@@ -61,6 +61,8 @@ class NodeItem(Item):
         self.is_far = False
         # From further still it has only its name, in letters large enough to read.
         self.is_distant = False
+        # Whether another node on the canvas is of the same type.
+        self.has_twin = False
         self.linked: frozenset[tuple[str, bool]] = frozenset()
         self.lit: Socket | None = None
         self.path_tag: tuple[str, QColor] | None = None
@@ -270,9 +272,9 @@ class NodeItem(Item):
     def _paint_words(self, painter: QPainter) -> None:
         info, status, colours, bottom = self.info, self.status, theme.colours(), self.tile.bottom()
         colour = colours.muted if status.state == "disabled" else colours.text
-        # The icon shows the type, so of ten nodes called "Formula" the settings say more.
-        is_unnamed = info.title.rstrip("0123456789 ") == info.type_title
-        name = status.summary if self.is_far and is_unnamed and status.summary else info.title
+        # Of ten nodes called "Formula", the settings say more than the titles.
+        is_vague = self.has_twin and info.title.rstrip("0123456789 ") == info.type_title
+        name = status.summary if self.is_far and is_vague and status.summary else info.title
         if self.is_distant and not info.is_edge and status.state != "running":
             for number, line in enumerate(shapes.two_lines(name, "distant_title", TEXT_WIDTH)):
                 top = bottom + 8 + 32 * number

@@ -1,7 +1,7 @@
 """Keeps the scene's items equal to one level of the project, touching only what differs."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from PySide6.QtCore import QObject, QPointF, QRectF, QTimer, Signal
@@ -186,6 +186,9 @@ class Diagram(QObject):
             item.show_as(is_far=self._is_far, is_distant=self._is_distant)
             if point != item.point:
                 item.place(point)
+        types = Counter(item.info.type_title for item in self.nodes.values())
+        for item in self.nodes.values():
+            item.show_as(has_twin=types[item.info.type_title] > 1)
         self._specs = graph.nodes
 
     def _edge_place(self, name: str, x: float, places: Mapping[str, QPointF]) -> QPointF:

@@ -80,8 +80,11 @@ class Viewer(NodeViewer):
         self._set_viewer_pan(pixels.x() / self.zoom, pixels.y() / self.zoom)
 
     def zoom_to(self, zoom: float, around: QPointF | None = None) -> None:
-        """Set the zoom, keeping the viewport point `around` in place."""
-        pivot = QRectF(self.viewport().rect()).center() if around is None else around
+        """Set the zoom, keeping in place the viewport point `around`, or else the selected node."""
+        selected = (self.diagram.nodes[name].point for name in self.diagram.selected_nodes)
+        in_view = (QPointF(self.to_view(point)) for point in selected if self.shown.contains(point))
+        middle = QRectF(self.viewport().rect()).center()
+        pivot = next(in_view, middle) if around is None else around
         anchor = self.to_scene(pivot)
         self.zoom = min(max(zoom, SMALLEST_ZOOM), LARGEST_ZOOM)
         self.diagram.show_far(self.zoom < _FAR_ZOOM, self.zoom < _DISTANT_ZOOM)

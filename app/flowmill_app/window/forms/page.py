@@ -74,7 +74,15 @@ class NodePage(QWidget):
 
     def refresh(self) -> None:
         view, inspector = self.draft.view, self._workspace.session.inspector
-        node_id, asked = self.node_id, (view, inspector.confined, self._workspace.changed_sources)
+        node_id, asked = (
+            self.node_id,
+            (
+                view,
+                inspector.confined,
+                self._workspace.changed_sources,
+                self._workspace.file_version,
+            ),
+        )
         if asked != self._inspected:
             self._inspected = asked
             own_view = self._view_before_column_choices() or view

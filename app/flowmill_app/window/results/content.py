@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from flowmill import Artifact, FlowmillError, Message
+from flowmill import Artifact, FlowmillError, Message, pl
+from flowmill._util.messages import counted
 from flowmill.execution.freshness import out_of_date
 from flowmill.inspection.diagnosis import Diagnosis
 from flowmill.inspection.new_columns import changed_in_preview
@@ -86,9 +87,10 @@ class PortContent(QWidget):
 
     def show_port(self, view: View, tab: PortTab) -> None:
         outdated, problems = self._workspace.changed_sources, self._workspace.problems
-        if self._asked == (view, tab, (outdated, problems)):
+        asked = view, tab, (outdated, problems, self._workspace.file_version)
+        if asked == self._asked:
             return
-        self._ask((view, tab, (outdated, problems)))
+        self._ask(asked)
         ref = tab.ref and ports.source_port(view, tab.ref)
         if tab.ref is None or ref is None:
             self.explain("Nothing is linked to this input", "Drag a link to it from an output.")
@@ -216,8 +218,9 @@ class PortContent(QWidget):
             if value is not None:
                 if not (is_update and self._shown and self._shown.value is value):
                     self._show_preview(tab, preview, source.port, is_update)
-                heading = "Preview" if preview.is_whole else "Preview of a sample"
-                self.banner.tell(_about(preview, status), heading, self._can_execute(status))
+                heading = _heading(preview, source.port)
+                about = [*_about(preview, status), *self._outdated_inputs(view, ref)]
+                self.banner.tell(about, heading, self._can_execute(status))
             elif is_update and any(m.level == "error" for m in preview.messages):
                 # Half-typed settings leave the last rows in place.
                 errors = [m for m in messages if m.level == "error"]
@@ -231,6 +234,13 @@ class PortContent(QWidget):
             lambda stop: inspector.preview(view, source.node, stop), show, self._on_failure
         )
 
+    def _outdated_inputs(self, view: View, ref: Ref) -> list[Message]:
+        """Warn if a preview builds on results whose files have changed."""
+        earlier = view.plan.upstream(step.id for step in view.plan.steps_of(ref.node))
+        changed = self._workspace.changed_sources
+        files = sorted({name for id in earlier for name in changed.get(id, ())})
+        return [out_of_date(files)] if files else []
+
     def _show_preview(self, tab: PortTab, preview: Inspection, port: str, is_update: bool) -> None:
         value = preview.outputs[port]
         assert tab.ref and value is not None
@@ -242,6 +252,15 @@ class PortContent(QWidget):
             rows = Rows(value, preview_formats=preview.formats.get(port, {}))
             self.viewer.show_rows(rows, changes, is_preview=True, is_update=is_update)
         self._turn_to(page, _Shown(tab.ref, value, True))
+
+
+def _heading(preview: Inspection, port: str) -> str:
+    if not preview.is_whole:
+        return "Preview of a sample"
+    value = preview.outputs[port]
+    if isinstance(value, pl.DataFrame):
+        return f"Preview: {counted(value.height, 'row')}"
+    return "Preview"
 
 
 def _about(preview: Inspection, status: Status) -> list[Message]:

@@ -73,7 +73,8 @@ class ProblemList(QTreeWidget):
     def _refresh(self) -> None:
         diagnosis = self._workspace.diagnosis
         project = diagnosis.view.project
-        problems = [(id, title_of(project, id), message) for id, message in diagnosis.problems]
+        listed = diagnosis.problems(self._workspace.changed_sources)
+        problems = [(id, title_of(project, id), message) for id, message in listed]
         if problems != self._problems:
             self._problems = problems
             self._fill()

@@ -14,6 +14,7 @@ from flowmill.planning.commands import Command
 from flowmill.project.node_types import title_of
 from flowmill.session import Session
 from flowmill_app.window import dialogs
+from flowmill_app.window.forms.labels import without_place
 from flowmill_app.window.running.questions import (
     QUESTIONS,
     Question,
@@ -100,7 +101,7 @@ class Runner(QObject):
         elif len(faults) > 1:
             notice.emit("error", f"{counted(len(faults), 'node')} could not be executed.")
         elif faults:
-            errors = (m.text for m in run.messages[faults[0]] if m.level != "info")
+            errors = (without_place(m.text) for m in run.messages[faults[0]] if m.level != "info")
             title = title_of(project, faults[0])
             notice.emit("error", f'"{title}" could not be executed. {next(errors, "")}'.strip())
         elif run.stopped:
