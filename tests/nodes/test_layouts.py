@@ -185,6 +185,13 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
         ),
         ("Year,2024|,A,,B,|id,x,y,x,y|,kg,kg,kg,kg|N,1,2,3,4", "id,A x,A y,B x,B y"),
         ("Report,,|id,x,x|N,1,2|S,3,4", "id,x,x (2)"),
+        ("Payments, Amount|payee,paid|Ann,3|Bo,4", "payee,paid"),
+        ("Staff, Leeds, March||name,town,team|Ann,York,red|Bo,Hull,blue", "name,town,team"),
+        ("Rota,,,,v2|name,a,b,c,d|Ann,,,,|Bo,,x,,|Cy,,,,", "name,a,b,c,d"),
+        ("To do,|task,done|Roof,|Gate,x|Path,|Shed,", "task,done"),
+        ("Stock,,|Printed,2024-05-01,|item,n,town|Tea,3,York|Rice,4,Hull", "item,n,town"),
+        ("Site,North|Probe,B7|Day,Count|2024-04-02,5|2024-04-03,6", "Day,Count"),
+        ("From,,To,|a,b,a,b|Ann,York,Ann,York|Bo,Hull,Cy,Bath", "From a,From b,To a,To b"),
     ],
 )
 def test_the_names_come_from_the_right_rows(read, kind, text, names):
@@ -199,6 +206,31 @@ def test_pairs_that_may_be_keys_or_rows_bring_a_choice(read, kind):
 
     assert result.table.to_dict(as_series=False) == {"plant": ["Oak", "Elm"], "height": [3, 4]}
     assert not result.warnings
+
+
+@every_kind
+@pytest.mark.parametrize("title", ["Sorted by,Amount", "Report,Amount|"])
+def test_a_title_that_says_amount_does_not_hide_the_header(read, kind, title):
+    text = f"{title}|payee,paid|Ann,3|Bo,4"
+
+    (warning,) = read(text, kind).warnings
+
+    assert '"payee paid", may be the header' in warning.text
+    assert read(text, kind, **warning.fix.settings).table.rows() == [("Ann", 3), ("Bo", 4)]
+
+
+@pytest.mark.parametrize(
+    "text", ["film,year|Alien,1979|Heat,1995|Up,2009", "code,n|12,a|B7,b|A1,c|901,d|77,e|4,f|5,g"]
+)
+def test_years_and_codes_raise_no_doubt_about_the_header(read, text):
+    assert not read(text).warnings
+
+
+@every_kind
+def test_long_pages_lose_their_titles_and_numbers(read, kind):
+    page = "Stock||item,n|" + "Tea,3|" * 250 + "Page {}"
+
+    assert read(f"{page}|{page}".format(1, 2), kind).table.rows() == [("Tea", 3)] * 500
 
 
 def test_a_ruled_line_does_not_keep_the_spaces_that_line_up_cells(read):
@@ -456,7 +488,7 @@ def test_a_short_remark_as_wide_as_the_table_is_skipped(read, kind):
 
 @every_kind
 def test_two_rows_of_words_above_values_offer_the_lower_as_the_header(read, kind):
-    text = f"Stock,North,Spring|item,n,price|{ROWS}"
+    text = f"Stock,North,Spring|item,n,fee|{ROWS}"
 
     fix = read(text, kind).fix("Use line 2 as the header")
 

@@ -30,7 +30,7 @@ def split(survey: Survey, layout: Layout, schema: Mapping[str, pl.DataType]) -> 
     integers = {name: dtype for name, dtype in numeric.items() if dtype.is_integer()}
     texts: dict[str, pl.DataType] = dict.fromkeys(layout.names, pl.String())
     attempts = [{**texts, **integers}, texts] if integers else [texts]
-    if len(schema) < len(texts) and layout.strays.titles is None:
+    if len(schema) < len(texts) and not layout.strays.has_pages:
         attempts.insert(0, {name: integers.get(name, pl.String()) for name in schema})
     for attempt in attempts:
         if (frame := _parse(survey, layout, attempt)) is not None:

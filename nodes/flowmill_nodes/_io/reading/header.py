@@ -26,12 +26,11 @@ from flowmill_nodes._io.reading.cells import (
     rows_below,
 )
 from flowmill_nodes._io.reading.header_rows import holds_units, joined_names, underlines
-from flowmill_nodes._io.reading.key_blocks import header_below_keys
 from flowmill_nodes._io.reading.limits import check_width
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import StrayRows
-from flowmill_nodes._io.reading.titles import first_table_row, header_below_remark
+from flowmill_nodes._io.reading.titles import find_start
 from flowmill_nodes._io.reading.type_rules import unwrapped_name
 
 ROWS_TO_LOOK_AT = 200
@@ -112,7 +111,7 @@ class _Search:
         """Give the rows that name the columns, which may be none, and the names."""
         context, rows, lines = self._context, self._rows, self._lines
         first = next((n for n, row in enumerate(rows) if filled(row)), 0)
-        at = self._below_titles() if self._settings.applies("titles") else first
+        at, rival = find_start(rows) if self._settings.applies("titles") else (first, None)
         for height in (3, 2) if self._settings.applies("two_row_header") else ():
             for upper in range(max(at - height + 1, 0), min(at + 1, len(rows) - height)):
                 lower = upper + height - 1
@@ -124,6 +123,13 @@ class _Search:
                         self._turn_off("two_row_header", "Use one row only"),
                     )
                     return range(upper, lower + 1), texts
+        if rival is not None:
+            context.warn(
+                f'Line {lines[rival]}, "{joined(rows[rival])[:60]}", may be the header, with a '
+                'title or keys and values above it. It was kept as a row. Set "Header row" to be '
+                "sure.",
+                Fix(f"Use line {lines[rival]} as the header", {"header_row": lines[rival]}),
+            )
         if _is_data(rows[at], rows[at + 1 : at + 21]):
             context.form.detected["header_row"] = 0
             context.warn(
@@ -133,20 +139,6 @@ class _Search:
             return range(at, at), ()
         context.form.detected["header_row"] = lines[at]
         return range(at, at + 1), rows[at]
-
-    def _below_titles(self) -> int:
-        at = first_table_row(self._rows)
-        below_keys = header_below_keys(self._rows, at)
-        later, is_sure = below_keys or header_below_remark(self._rows, at) or (at, True)
-        if is_sure:
-            return later
-        line, above = self._lines[later], "keys and values" if below_keys else "a title"
-        self._context.warn(
-            f'Line {line}, "{joined(self._rows[later])[:60]}", may be the header, with {above} '
-            'above it. It was kept as a row. Set "Header row" to be sure.',
-            Fix(f"Use line {line} as the header", {"header_row": line}),
-        )
-        return at
 
     def _skip_titles(self, end: int) -> None:
         titles = [at for at in range(end) if filled(self._rows[at])]

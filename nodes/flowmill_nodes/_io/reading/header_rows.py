@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from flowmill_nodes._io.reading.cells import (
     Row,
@@ -55,7 +55,8 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
     # A name that takes both rows stands in the upper one, or in both.
     has_tall_name = any(a and b in ("", a) for a, b in pairs)
     if repeated:
-        is_pair = len(spans) > 1 and (max(spans.values()) > 1 or filled(upper) < filled(lower))
+        has_run = any(group and len(list(run)) > 1 for group, run in groupby(groups))
+        is_pair = len(spans) > 1 and (has_run or filled(upper) < filled(lower))
     else:
         is_pair = has_tall_name or (is_grouped and len(spans) > 1)
         is_pair = is_pair and min(spans.values(), default=0) > 1

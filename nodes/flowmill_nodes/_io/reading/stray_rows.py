@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from flowmill import pl
@@ -28,8 +28,10 @@ class StrayRows:
     ruled_lines: bool = False
     # The rows of the header, and those of units, as they are written.
     headers: tuple[tuple[str, ...], ...] = ()
-    # The titles of a printed report, without spaces and with 0 for each number. Else None.
-    titles: tuple[str, ...] | None = None
+    # The titles above the header, without spaces and with 0 for each number.
+    titles: tuple[str, ...] = ()
+    # Whether the header is known to come again, so that titles and page numbers may too.
+    has_pages: bool = False
 
     @classmethod
     def for_table(
@@ -43,10 +45,9 @@ class StrayRows:
             return cls(ruled_lines)
         headers = tuple(tuple(row) for row in top[named.start :] if not is_ruled(row))
         text = joined(names)
-        if not any(row[:1] == names[:1] and joined(row) == text for row in body):
-            return cls(ruled_lines, headers)
+        has_pages = any(row[:1] == names[:1] and joined(row) == text for row in body)
         titles = (_without_numbers(joined(row)) for row in top[: named.start] if filled(row))
-        return cls(ruled_lines, headers, tuple(titles))
+        return cls(ruled_lines, headers, tuple(titles), has_pages)
 
     def why(self, row: Row) -> str:
         """Say why a row is no data, or give empty text if it is data."""
@@ -56,7 +57,7 @@ class StrayRows:
             return rules.RULED_LINE
         if any(text == joined(header) for header in self.headers):
             return rules.PAGE_HEADER
-        if self.titles is None:
+        if not self.has_pages:
             return ""
         text = _without_numbers(text)
         return rules.PAGE_HEADER if text in self.titles or re.match(_PAGE_NUMBER, text) else ""
@@ -69,7 +70,12 @@ class StrayRows:
         rows = zip(
             lines().gather(suspects), _texts(frame[suspects]).fill_null("").rows(), strict=True
         )
-        return [(line, None, joined(row), why) for line, row in rows if (why := self.why(row))]
+        strays: list[Problem] = [
+            (line, None, joined(row), why) for line, row in rows if (why := self.why(row))
+        ]
+        if not self.has_pages and any(why == rules.PAGE_HEADER for *_, why in strays):
+            return replace(self, has_pages=True).find(frame, lines)
+        return strays
 
     def suspects(self, frame: pl.DataFrame, positions: Sequence[int]) -> pl.Series:
         """Find the rows that may be stray, from the table's columns at these positions.
@@ -82,7 +88,7 @@ class StrayRows:
             rows.append(_rows_where(columns, (), _is_ruled_cell))
         for header in self.headers:
             rows.append(_rows_where(columns, header, _is_same_cell))
-        if self.titles is not None:
+        if self.has_pages:
             text = pl.concat_str(pl.all(), ignore_nulls=True).str.replace_all(r"\s+", "")
             texts = _texts(frame).select(text.str.replace_all("[0-9]+", "0")).to_series()
             is_title = texts.is_in(list(self.titles)) | texts.str.contains(_PAGE_NUMBER)

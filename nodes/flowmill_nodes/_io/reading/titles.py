@@ -1,12 +1,18 @@
-"""Finds where a table starts below titles, remarks, or a block of keys and values."""
+"""Finds where a table starts below titles, remarks, or a block of keys and values.
+
+There are two steps. Rows that are much narrower than the table are titles. The next row is the
+header, unless a later row of names collects enough signs that it is: see `_weight`.
+"""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
 from flowmill_nodes._io.reading.cells import (
+    YEAR,
     Row,
     are_names,
     cell_at,
@@ -21,54 +27,42 @@ from flowmill_nodes._io.reading.cells import (
     value_columns,
 )
 from flowmill_nodes._io.reading.header_rows import holds_units, joined_names
-from flowmill_nodes._io.reading.key_blocks import names_values, starts_with_values
 
 _MOST_BLOCK_ROWS = 40
-_MOST_LONE_TITLES = 5
+_MOST_SHORT_TITLES = 5
+# The weight from which a later row is taken as the header. A lower one only brings a warning.
+_SURE = 3
+_KEY = re.compile(
+    r"(?i)\b(?:account|konto\w*|compte|cuenta|cont[oa]|rekening\w*|iban|bic|blz|sort code|holder"
+    r"|owner|inhaber|titula\w+|currency|währung|devise|moneda|valuta|period[eo]?|période|zeitraum"
+    r"|balance|saldo|solde|exported|created|generated|printed|erstellt)\b"
+)
+_NAME_OF_VALUES = re.compile(
+    r"(?i)(?:\w+ )?(?:amount|betrag|umsatz|montant|importe?|importo|bedrag|belopp|bel[øo]b|kwota"
+    r"|valor|value|wert|valeur|balance|saldo|solde|price|preis|prix|precio|count|anzahl|quantity"
+    r"|qty|menge|score|date|datum|fecha|сумма|金額|金额)(?: ?\(.*\)| (?:in )?(?:\w{3}|[$€£]))?"
+)
 
 
-def first_table_row(rows: Sequence[Row]) -> int:
-    """Give the position of the first row that is neither blank nor a title."""
-    kept = [n for n, row in enumerate(rows) if not is_ruled(row)] or [0]
-    rows = [rows[n] for n in kept] if rows else rows
+def find_start(rows: Sequence[Row]) -> tuple[int, int | None]:
+    """Give the position of the table's first row, and of a later one that may be its header."""
+    kept = [n for n, row in enumerate(rows) if not is_ruled(row)]
+    if not kept:
+        return 0, None
+    rows = [rows[n] for n in kept]
     top = _below_narrow_titles(rows)
+    weights = {}
     for at in range(top + 1, min(top + _MOST_BLOCK_ROWS, len(rows) - 1)):
-        if not are_names(rows[at]) or _is_remark(rows[at], len(rows[at])):
-            continue
         if joined(rows[at]) == joined(rows[top]):
             break
-        if _ends_block(rows, top, at):
-            return kept[at]
-    return kept[top]
-
-
-def header_below_remark(rows: Sequence[Row], top: int) -> tuple[int, bool] | None:
-    """Find the names below a remark with as many cells as they, and tell whether it is sure."""
-    end = min(top + _MOST_LONE_TITLES + 1, len(rows) - 1)
-    later = [n for n in range(top + 1, end) if filled(rows[n])]
-    if not later:
-        return None
-    at = next((n for n in later if not _is_sentence(rows[n])), later[0])
-    remark, names, below = rows[top], rows[at], rows_below(rows, at)
-    if not 1 < filled(names) == filled(remark) or joined(names) == joined(remark):
-        return None
-    columns = value_columns(below)
-    words = [cell_at(names, column) for column in columns]
-    if not are_names(names) or not all(w[:1].isalpha() and not is_value(w) for w in words):
-        return None
-    if not columns or len({*words}) < len(words) or not starts_with_values(below):
-        return None
-    if holds_units(names, below) or joined_names([remark, names], below):
-        return None
-    # One word above a column of values may be a remark such as "absent".
-    if len(columns) == 1 and names_values(remark, columns):
-        return None
-    is_clear = len(columns) > 1 or names_values(names, columns)
-    return at, is_clear and _is_sentence(remark) and not _is_sentence(names)
+        if are_names(rows[at]) and filled(rows[at]) > 1 and (weight := _weight(rows, top, at)) > 0:
+            weights[kept[at]] = weight
+    best = max(weights, key=weights.__getitem__, default=None)
+    return (best, None) if best and weights[best] >= _SURE else (kept[top], best)
 
 
 def _below_narrow_titles(rows: Sequence[Row]) -> int:
-    """Give the first row that is neither blank nor much narrower than the table."""
+    """Give the first row that is neither blank nor at most half as wide as the table."""
     counts = [filled(row) for row in rows]
     used = [at for at, count in enumerate(counts) if count]
     if not used:
@@ -78,82 +72,145 @@ def _below_narrow_titles(rows: Sequence[Row]) -> int:
     length = Counter(len(rows[at]) for at in later).most_common(1)[0][0]
 
     def is_title(at: int, below: int) -> bool:
-        count, row, is_apart = counts[at], rows[at], below > at + 1
-        no_values = not has_values(rows[below])
-        names_follow = no_values and counts[below] >= max(usual, count)
-        values_follow = any(map(has_values, rows[below + 1 : below + 4]))
+        count, row = counts[at], rows[at]
         if count >= usual and len(row) * 2 > length:
-            return is_apart and names_follow and values_follow and has_values(row)
-        if is_apart:
-            return count * 2 <= max(usual, length) or (names_follow and values_follow)
-        if count == usual - 1 and not row[0].strip():
             return False
-        if count * 2 > max(usual, 2):
-            return names_follow and values_follow and len(row) >= length and count <= 2
+        if below > at + 1:
+            return count * 2 <= max(usual, length)
+        if count * 2 > max(usual, 2) or not _is_narrower(row, max(usual, count + 1)):
+            return False
         # A narrow row is still the header if values follow it: its other names are blank.
         is_lone = count == 1 and (len(row) < length or usual > 2)
-        return is_lone or no_values or counts[below] * 2 <= usual
+        return is_lone or not has_values(rows[below]) or counts[below] * 2 <= usual
 
     tops = (at for at, below in pairwise(used) if not is_title(at, below))
     return next(tops, used[-1] if counts[used[-1]] > 2 * counts[used[0]] else used[0])
 
 
-def _ends_block(rows: Sequence[Row], top: int, at: int) -> bool:
-    """Tell whether the names in row `at` are the header, although wide rows start at `top`."""
-    names, count = rows[at], filled(rows[at])
-    block = [row for row in rows[top:at] if filled(row)]
-    is_apart = not filled(rows[at - 1])
-    is_narrower = all(filled(row) < count for row in block)
-    are_remarks = all(_is_remark(row, count) or filled(row) < count for row in block)
-    if not (is_apart or are_remarks):
-        return False
-    below = rows_below(rows, at)
-    if not below or count < max(sorted(map(filled, below))[len(below) // 2] - 1, 2):
-        return False
-    columns = value_columns(below)
-    if not columns or not any(map(has_values, below[:2])):
-        # Without values to compare, only a clear difference in shape tells a header.
-        is_lone = len(block) <= _MOST_LONE_TITLES and all(filled(row) == 1 for row in block)
-        covers = reach(names) >= max(map(reach, below))
-        return covers and ((is_lone and count > 2) or (is_apart and are_remarks))
-    if any(not cell_at(names, column) for column in columns - {0}):
-        return False
-    # Without names of its own, a block that stands apart is no start of the table.
-    if (are_names(block[0]) or not is_apart) and _is_start_of_table(block, columns, count):
-        return False
-    if is_narrower or len(columns) > 1:
-        return True
-    # One word above a column of values is weak evidence: it may be a remark such as "absent".
-    if not is_apart:
-        return all(filled(row) != count for row in block)
-    are_keys = all(row[0].strip().endswith(":") or filled(row) < 2 for row in block)
-    return are_keys or any(_is_remark(row) or has_values(row) for row in block)
+def _weight(rows: Sequence[Row], top: int, at: int) -> int:
+    """Weigh the signs that row `at` is the header, and the block from `top` no part of the table.
 
-
-def _is_remark(row: Row, width: int = 0) -> bool:
-    """Tell whether a row is a comment, or a sentence that was split at its commas.
-
-    Names may be typed with spaces too, but then they are short, and as many as the table's `width`.
+    Each column of values that starts below a name counts 1, up to 2. A blank row above the names
+    counts 1, and so do a name such as "Amount" and a block that starts with no header. The
+    block's shape counts up to 3. Names that come again count -2, since those are more often data.
     """
-    cells = row[: reach(row)]
-    is_wordy = len(joined(cells).split()) >= 1.5 * len(cells)
-    is_odd = is_wordy or len(cells) != width
-    return (_is_sentence(row) and is_odd) or cells[0].startswith(("# ", "//"))
+    names, below = rows[at], rows_below(rows, at)
+    if not below or _is_remark(names):
+        return 0
+    block = [row for row in rows[top:at] if filled(row)]
+    is_apart, shape = not filled(rows[at - 1]), _shape_weight(block, names, below)
+    is_plain = not (is_apart or shape)
+    if is_plain and not any(map(is_value, [*below[0][:50], *below[-1][:50]])):
+        return 0
+    if is_plain and len(block) == 1 and are_names(block[0]) and holds_units(names, below):
+        return 0
+    if not is_plain:
+        names, below = _with_second_row(names, below)
+    columns = {n for n in value_columns(below) if is_value(_cells(below, n)[0])}
+    if not _can_name(names, below, columns) or _is_table(block):
+        return 0
+
+    is_header = _names_values(block[0], columns)
+    has_name = _names_values(names, columns) and not is_header
+    are_pairs = _are_pairs(block) and not is_header
+    has_keys = are_pairs and _has_keys(block, columns)
+    # A block with values in the same columns is part of the table, unless it is keys and values.
+    above = [is_value(c) for n in columns for c in _cells(block[are_names(block[0]) :], n)]
+    goes_on = any(above) and not shape and (not is_apart or (all(above) and are_names(block[0])))
+    if goes_on and not (has_keys or (are_pairs and (is_apart or has_name))):
+        return 0
+
+    is_no_header = has_keys or has_values(block[0]) or (filled(block[0]) == 1 and not shape)
+    weight = min(len(columns), 2) + is_apart + has_name + is_no_header
+    weight += shape - 2 * _come_again(names, below)
+    # The doubt is worth a warning if a word stands above nothing but values, or two signs agree.
+    only_values = any(all(map(is_value, _cells(below, n))) for n in columns)
+    are_words = only_values and all(cell_at(names, n)[:1].isalpha() for n in columns)
+    return weight if weight >= _SURE or are_words or (weight > 1 and not columns) else 0
 
 
-def _is_sentence(row: Row) -> bool:
-    """Tell whether a space follows each separator, as it follows the commas of a sentence."""
-    return reach(row) > 1 and all(cell.startswith(" ") for cell in row[1 : reach(row)])
+def _with_second_row(names: Row, below: list[Row]) -> tuple[Row, list[Row]]:
+    """Take a second row of names, or a row of units, off the rows below a header."""
+    if len(below) > 1 and (longer := joined_names([names, below[0]], below[1:])):
+        names, below = longer, below[1:]
+    return names, below[1:] if holds_units(below[0], below[1:]) else below
 
 
-def _is_start_of_table(block: Sequence[Row], columns: set[int], width: int) -> bool:
-    """Tell whether a block is a table of its own, or has values in the same columns as the rest."""
+def _can_name(names: Row, below: Sequence[Row], columns: set[int]) -> bool:
+    """Tell whether a row is as wide as those below, with a word or a year above their values."""
+    if filled(names) < sorted(map(filled, below))[len(below) // 2] - 1:
+        return False
+    if not columns:
+        return reach(names) >= max(map(reach, below))
+    for column in columns:
+        name = cell_at(names, column)
+        is_year = YEAR.fullmatch(name) and not YEAR.fullmatch(cell_at(below[0], column))
+        if (is_value(name) and not is_year) or (column and not name):
+            return False
+    return True
+
+
+def _shape_weight(block: Sequence[Row], names: Row, below: Sequence[Row]) -> int:
+    """Weigh how unlike the table all rows of a block look."""
+    width = filled(names)
+    if all(map(_is_key, block)) and not any(map(_is_key, [names, *below])):
+        return 3
+    if not all(_is_narrower(row, width) or _is_remark(row) for row in block):
+        return 0
+    # Beside a single column, a second cell may be just a note.
+    is_wide = width > 2 or any(filled(row) > 1 for row in below)
+    are_short = len(block) <= _MOST_SHORT_TITLES and all(filled(r) * 2 <= width for r in block)
+    return 3 if is_wide and are_short else 2
+
+
+def _is_table(block: Sequence[Row]) -> bool:
+    """Tell whether a block is a table of its own: names above three or more rows of values."""
     head, *body = block
-    if len(body) > 2 and filled(head) > min(2, width - 1) and are_names(head):
-        own = [[cell_at(row, column) for row in body] for column in value_columns(body)]
-        if any(all(is_value(cell) or is_nothing(cell) for cell in cells) for cells in own):
-            return True
-    cells = [cell_at(row, column) for row in block[are_names(head) :] for column in columns]
-    cells = [cell for cell in cells if not is_nothing(cell)]
-    is_as_wide = reach(head) > max(columns)
-    return is_as_wide and bool(cells) and all(map(is_value, cells))
+    if len(body) < 3 or filled(head) < 3 or not are_names(head) or _is_remark(head):
+        return False
+    return any(all(map(is_value, _cells(body, column))) for column in value_columns(body))
+
+
+def _are_pairs(block: Sequence[Row]) -> bool:
+    """Tell whether a block's rows start with a word, and mostly have just one more cell."""
+    pairs = sum(filled(row) <= 2 for row in block)
+    return 2 * pairs > len(block) and not any(is_value(row[0]) for row in block)
+
+
+def _has_keys(pairs: Sequence[Row], columns: set[int]) -> bool:
+    """Tell whether pairs start with words such as "Account", or stand above dates or numbers."""
+    known = sum(bool(_KEY.search(row[0])) for row in pairs)
+    # A single such word may be the name of a column.
+    is_short = len(pairs) < 3 and not any(map(has_values, pairs[1:]))
+    return known > 1 or (known == 1 and is_short) or (0 in columns and len(pairs) > 1)
+
+
+def _cells(rows: Sequence[Row], column: int) -> list[str]:
+    return [cell for row in rows if not is_nothing(cell := cell_at(row, column))]
+
+
+def _come_again(names: Row, below: Sequence[Row]) -> bool:
+    """Tell whether a name stands twice in its row, or further down in its column."""
+    words = {n: name.strip() for n, name in enumerate(names[:50]) if name.strip()}
+    is_twice = len({*words.values()}) < len(words)
+    return is_twice or any(cell_at(row, n) == word for n, word in words.items() for row in below)
+
+
+def _is_narrower(row: Row, width: int) -> bool:
+    """Tell whether a row has too few cells for a header, which may leave its first one blank."""
+    return filled(row) < width - (not cell_at(row, 0))
+
+
+def _is_remark(row: Row) -> bool:
+    """Tell whether a row is a comment, or a sentence with a space after each of its commas."""
+    first, *others = row[: reach(row)]
+    return first.startswith(("# ", "//")) or (bool(others) and all(c[:1] == " " for c in others))
+
+
+def _is_key(row: Row) -> bool:
+    return cell_at(row, 0).endswith(":")
+
+
+def _names_values(row: Row, columns: set[int]) -> bool:
+    """Tell whether a row has a word such as "Amount" above the last column of values."""
+    return bool(columns and _NAME_OF_VALUES.fullmatch(cell_at(row, max(columns))))
