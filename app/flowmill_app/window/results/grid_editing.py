@@ -117,5 +117,5 @@ class GridEditing(QObject):
                 settings["if_exists"] = "replace"
             place.export([*steps, NodeRecipe(node_type, settings)])
 
-        viewer = self._viewer
-        save_rows.ask_file(viewer, "Add an export step", viewer.name, session.folder, add)
+        name = session.path.stem if session.path else "result"
+        save_rows.ask_file(self._viewer, "Add an export step", name, session.folder, add)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QMenu
 
+from flowmill_app.window import theme
 from flowmill_app.window.results.dialogs import ask_filter
 from flowmill_app.window.results.grid import Cell
 from flowmill_app.window.results.view_state import SortKey
@@ -32,7 +33,7 @@ def column_menu(viewer: TableViewer, column: int) -> QMenu:
     tick_values = partial(viewer.ask_values, name, viewer.add_filter)
     add_entry(menu, "Filter by values…", tick_values, "format-list-checks")
     add_entry(menu, "Filter…", filter_by, "filter-outline")
-    more = menu.addMenu("More")
+    more = menu.addMenu(theme.icon("dots-horizontal"), "More")
     add_entry(more, "Select column", lambda: viewer.grid.select_column(column), "table-column")
     add_entry(more, "Copy name", lambda: QApplication.clipboard().setText(name), "content-copy")
     more.addAction(viewer.commands["profiles"])

@@ -28,7 +28,7 @@ def fill(menu: QMenu, selection: Selection) -> None:
     elif selection.kinds <= set(NUMERIC):
         _add_rounding(menu, selection)
     menu.addSeparator()
-    add_entry(menu, "Replace…", partial(_ask_replacement, selection), "find-replace")
+    add_entry(menu, "Replace…", partial(_ask_replacement, selection))
     start_section(menu, "Missing values:")
     _add_filling(menu, selection)
 

@@ -39,8 +39,8 @@ def fill(menu: QMenu, selection: Selection) -> None:
         _add_splitting(submenu(menu, "Split", "arrow-split-vertical"), selection)
     _add_date_parts(menu, selection)
     columns = submenu(menu, "Add column", "table-column-plus-after")
-    add_entry(columns, "New formula", partial(_new_formula, selection), "function-variant")
-    add_entry(columns, "Column from examples…", partial(_ask_examples, selection), "auto-fix")
+    add_entry(columns, "New formula", partial(_new_formula, selection))
+    add_entry(columns, "Column from examples…", partial(_ask_examples, selection))
     columns.addSeparator()
     across_rows.fill(columns, selection)
 

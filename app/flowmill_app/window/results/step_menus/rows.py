@@ -22,13 +22,10 @@ _MOST_REPEATS = 1_000_000
 def fill(menu: QMenu, selection: Selection) -> None:
     if selection.is_single:
         ask = partial(selection.viewer.ask_values, selection.column, selection.place.add_filter)
-        add_entry(menu, "Keep or exclude values…", ask, "filter-plus-outline")
-    for title, icon, descending in (
-        ("Sort ascending", "arrow-up", False),
-        ("Sort descending", "arrow-down", True),
-    ):
+        add_entry(menu, "Keep or exclude values…", ask)
+    for title, descending in (("Sort ascending", False), ("Sort descending", True)):
         keys = [{"column": name, "descending": descending} for name in selection.columns]
-        selection.add_step(menu, title, "sort", icon, by=keys)
+        selection.add_step(menu, title, "sort", by=keys)
     if selection.is_single:
         _add_repeating(menu, selection)
     start_section(menu, f"Of rows with the same {shown(*selection.columns)}:")
@@ -42,7 +39,7 @@ def _add_duplicates(menu: QMenu, selection: Selection) -> None:
         # Keeping the last in rising order would prefer a row without a value.
         distinct(order_by=[{"column": name, "descending": descending}])
 
-    add_entry(menu, "Keep the first (remove duplicates)", distinct, "content-duplicate")
+    add_entry(menu, "Keep the first (remove duplicates)", distinct)
     add_entry(menu, "Keep the last", partial(distinct, keep="last"))
     offer = partial(selection.offer_columns, menu, names=selection.others)
     offer("Keep the lowest or earliest", take=partial(keep, False))
