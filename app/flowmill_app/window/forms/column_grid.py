@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, Qt, Signal
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QHeaderView,
     QLineEdit,
@@ -24,6 +26,10 @@ Entry = Mapping[str, Any]
 Role = Qt.ItemDataRole
 _TITLES = {"column": "Column", "name": "New name", "type": "Type", "format": "Format"}
 _FIELDS = list(_TITLES)
+# The pixels of each field but the first, which takes the rest.
+_WIDTHS, _LARGE_WIDTHS = (72, 58, 50), (240, 110, 160)
+# The room for a column's name in a panel of the usual width. Longer ones take two lines.
+_NAME_PIXELS = 88
 _DEFAULTS = {"keep": True, "name": "", "type": "", "format": ""}
 _DATES = ("yyyy-mm-dd", "d mmm yyyy", "dd/mm/yyyy", "mm/dd/yyyy", "mmm yyyy")
 _NUMBERS = ("#,##0", "#,##0.00", "0%", "0.0%", "$#,##0.00", "€#,##0.00", "£#,##0.00", "0;(0)")
@@ -121,8 +127,45 @@ class _Choices(QStyledItemDelegate):
         # Completing "0" to "0%" would store a format that nobody typed.
         box.setCompleter(None)  # type: ignore[arg-type]
         box.view().setMinimumWidth(150)
-        box.activated.connect(lambda: self.commitData.emit(box))
+        box.activated.connect(lambda: self._finish(box))
         return box
+
+    def _finish(self, box: QComboBox) -> None:
+        self.commitData.emit(box)
+        self.closeEditor.emit(box)
+
+
+class _Grid(QTableView):
+    """A table in which one click edits a cell, and keeps the selected rows that it lies in."""
+
+    _is_opening = False
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
+        if not is_plain or not index.flags() & Qt.ItemFlag.ItemIsEditable:
+            super().mousePressEvent(event)
+            return
+        flag, selection = QItemSelectionModel.SelectionFlag, self.selectionModel()
+        row_alone = flag.ClearAndSelect | flag.Rows
+        selection.setCurrentIndex(
+            index, flag.NoUpdate if selection.isSelected(index) else row_alone
+        )
+        self._is_opening = True
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        # A list that opened at the press would take the release for a choice.
+        if not self._is_opening:
+            super().mouseReleaseEvent(event)
+            return
+        self._is_opening = False
+        self.edit(self.currentIndex())
+        if isinstance(box := self.indexWidget(self.currentIndex()), QComboBox):
+            box.showPopup()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not self._is_opening:
+            super().mouseMoveEvent(event)
 
 
 class ColumnGrid(EnlargeableEditor):
@@ -132,22 +175,26 @@ class ColumnGrid(EnlargeableEditor):
         self._input: object = None
         # It lists the columns that the node makes, below the node's main settings.
         self._is_own = self.schema["x-column-grid"] == "own_columns"
-        self.model, self.grid = _Columns(self), QTableView()
+        self.model, self.grid = _Columns(self), _Grid()
         self.model.edited.connect(self._change)
         self.grid.setModel(self.model)
         self.grid.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.grid.setProperty("role", "columns")
         self.grid.setTabKeyNavigation(False)
-        self.grid.setWordWrap(False)
         self.grid.verticalHeader().hide()
         header = self.grid.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Interactive)
-        header.resizeSection(0, 260 if self.is_large else 105)
+        header.setHighlightSections(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for section, width in enumerate(_LARGE_WIDTHS if self.is_large else _WIDTHS, 1):
+            header.resizeSection(section, width)
         for field in ("type", "format"):
             self.grid.setItemDelegateForColumn(_FIELDS.index(field), _Choices(self.grid))
         self.search = QLineEdit(placeholderText="Find columns", clearButtonEnabled=True)
         self.search.setAccessibleName("Find columns")
         self.search.textChanged.connect(self._load)
+        self.keep_all = QCheckBox(accessibleName="Keep all listed columns")
+        self.keep_all.setToolTip("Tick or untick all the columns that are listed.")
+        self.keep_all.clicked.connect(self._tick_listed)
         self.moves = {
             "top": tool("arrow-collapse-up", "Move to the top", lambda: self._move(-1, True)),
             "up": tool("arrow-up", "Move up", lambda: self._move(-1)),
@@ -155,7 +202,12 @@ class ColumnGrid(EnlargeableEditor):
             "end": tool("arrow-collapse-down", "Move to the end", lambda: self._move(1, True)),
         }
         self.forget = button("Forget the missing columns", self._forget_missing)
-        tools = pack(strip(spacing=2), (self.search, 1), *self.moves.values())
+        tools = pack(
+            strip(spacing=2, margins=(4, 0, 0, 0)),
+            self.keep_all,
+            (self.search, 1),
+            *self.moves.values(),
+        )
         if not self.is_large:
             self.grid.setFixedHeight(180 if self._is_own else 300)
             tools.addWidget(tool("arrow-expand", "Enlarge", self.enlarge))
@@ -167,6 +219,7 @@ class ColumnGrid(EnlargeableEditor):
 
     def show_surroundings(self) -> None:
         self.model.is_locked = self.state.read_only
+        self.keep_all.setEnabled(not self.state.read_only)
         columns = (self.state.own_columns or None) if self._is_own else self.state.columns_at("")
         rule = self.state.get(("other_columns",))
         if self._input != (columns, rule):
@@ -195,6 +248,13 @@ class ColumnGrid(EnlargeableEditor):
         placed.sort(key=lambda pair: pair[0])
         self.model.load([entry for _, entry in placed], self.search.text())
         self.forget.setVisible(any(map(self.model.is_missing, entries)))
+        shown = [self.model.entries[place] for place in self.model.places]
+        self.keep_all.setChecked(all(entry.get("keep", True) for entry in shown))
+        metrics, longest = self.fontMetrics(), max([*columns, *listed], key=len, default="")
+        is_long = not self.is_large and metrics.horizontalAdvance(longest) > _NAME_PIXELS
+        self.grid.verticalHeader().setDefaultSectionSize(
+            2 * metrics.height() + 4 if is_long else metrics.height() + 9
+        )
 
     def _store(self, entries: list[Entry]) -> None:
         self.enter(entries)
@@ -208,6 +268,12 @@ class ColumnGrid(EnlargeableEditor):
     def _change(self, row: int, field: str, value: object) -> None:
         place, selected = self.model.places[row], self._selected()
         places = selected if place in selected and field != "name" else {place}
+        self._set(places, field, value)
+
+    def _tick_listed(self) -> None:
+        self._set(set(self.model.places), "keep", self.keep_all.isChecked())
+
+    def _set(self, places: set[int], field: str, value: object) -> None:
         entries = enumerate(self.model.entries)
         self._store([_with(entry, field, value) if n in places else entry for n, entry in entries])
 

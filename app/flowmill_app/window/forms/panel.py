@@ -224,7 +224,9 @@ class PropertiesPanel(QWidget):
         self.offers.tell((), offers, self._workspace.read_only)
         self.offers.setVisible(bool(offers))
         self._notice_scroller.setVisible(bool(messages))
-        height = self.notices.heightForWidth(self.width())
+        # Measured beside a scroll bar, or one that had appeared would keep itself needed.
+        bar = self._notice_scroller.verticalScrollBar().sizeHint().width()
+        height = self.notices.heightForWidth(self.width() - bar)
         needed = height if height > 0 else self.notices.sizeHint().height()
         self._notice_scroller.setFixedHeight(min(needed, _MOST_NOTICES_HEIGHT))
 

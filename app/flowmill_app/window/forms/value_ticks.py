@@ -12,6 +12,7 @@ class ValueTicks(Editor):
     """An editor of values of the column that the same row of the list names."""
 
     is_wide = True
+    takes_typing = True
     _counted: object = None
 
     def build(self) -> None:
