@@ -51,6 +51,7 @@ def measure(path: Path) -> None:
 
     from flowmill.session import Session
     from flowmill_app.window.main_window import MainWindow
+    from flowmill_app.window.process import keep_responsive
     from flowmill_app.window.results.dialogs import ValuesDialog
     from flowmill_app.window.results.name_editor import NameEditor
 
@@ -60,7 +61,10 @@ def measure(path: Path) -> None:
     session.execute_all().wait()
     window = MainWindow(session)
     window.resize(1366, 768)
+    keep_responsive(window)
     window.show()
+    # The first painting and the preloading belong to starting, not to a gesture.
+    QTest.qWait(2000)
     viewer = window.results.viewer
     grid = viewer.grid
 

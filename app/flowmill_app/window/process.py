@@ -32,13 +32,11 @@ _log = logging.getLogger(__name__)
 def open_window(application: QApplication, project: Path | None) -> MainWindow:
     application.setApplicationName("Flowmill")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Each call from Qt into Python waits this long for a worker that is running Python code.
-    sys.setswitchinterval(0.0005)
     _start_log()
     # With a session, the editor is built before the theme is applied, which is quicker.
     window = MainWindow(Session() if project else None)
     sys.excepthook = ErrorReporter(window).report
-    _collect_garbage_on_this_thread(window)
+    keep_responsive(window)
     if sys.platform == "darwin":
         application.installEventFilter(FileOpener(window))
     if project:
@@ -46,8 +44,15 @@ def open_window(application: QApplication, project: Path | None) -> MainWindow:
         window.open(project)
     window.show()
     QTimer.singleShot(0, window.documents.offer_recovery)
-    QTimer.singleShot(_WARM_UP_AFTER_MS, lambda: threading.Thread(target=_warm_up).start())
     return window
+
+
+def keep_responsive(window: MainWindow) -> None:
+    """Keep workers, garbage collection and first imports from stalling the interface thread."""
+    # Each call from Qt into Python waits this long for a worker that is running Python code.
+    sys.setswitchinterval(0.0005)
+    _collect_garbage_on_this_thread(window)
+    QTimer.singleShot(_WARM_UP_AFTER_MS, lambda: threading.Thread(target=_warm_up).start())
 
 
 def log_file() -> Path:

@@ -77,7 +77,11 @@ def with_detected_types(
     types = _PartTypes(context, settings, first, separator)
     # The first rows rule out most columns, which spares reading all of theirs.
     if undecided := [name for name in names if not types.is_text_for_good(name)]:
+        watched = set(filter(types.needs_every_text, undecided))
         table.select(undecided).for_each_batch(types.take)
+        # A column that came to look like clauses, such as 1.10, only further down is read again.
+        if late := [n for n in undecided if types.needs_every_text(n) and n not in watched]:
+            table.select(late).for_each_batch(lambda batch: types.observe_labels(batch.to_dict()))
     readings = types.typed()
     types.report(readings)
     return table.with_columns(
