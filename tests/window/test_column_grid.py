@@ -27,7 +27,6 @@ def click(qtbot, editor, row, column, tick=False):
 
 def type_in(qtbot, editor, row, column, text):
     click(qtbot, editor, row, column)
-    qtbot.keyClick(editor.grid, Qt.Key.Key_F2)
     cell = editor.grid.indexWidget(editor.grid.currentIndex())
     qtbot.keyClicks(cell, text)
     qtbot.keyClick(cell, Qt.Key.Key_Return)
@@ -49,6 +48,20 @@ def test_clicks_remove_rename_format_and_move_columns(window, editor, qtbot):
     qtbot.waitUntil(lambda: bool(grid.rows) and grid.rows.columns == ["price", "Town"])
     qtbot.waitUntil(lambda: grid.cells.page.has_cell(0, 0))
     assert grid.text_at(0, "price") == "$1,234.57"
+
+
+def test_a_typed_format_is_not_completed_to_a_listed_one(window, editor, qtbot):
+    type_in(qtbot, editor, 1, 3, "0.0")
+
+    assert window.workspace.project.node("it").settings["columns"][1]["format"] == "0.0"
+
+
+def test_one_tick_removes_all_the_columns_that_a_search_lists(window, editor, qtbot):
+    qtbot.keyClicks(editor.search, "o")
+    qtbot.mouseClick(editor.keep_all, LEFT, pos=QPoint(6, editor.keep_all.height() // 2))
+
+    entries = window.workspace.project.node("it").settings["columns"]
+    assert [entry["column"] for entry in entries if entry.get("keep", True)] == ["price"]
 
 
 def test_a_join_chooses_among_its_own_columns(window, qtbot):

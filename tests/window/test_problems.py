@@ -104,9 +104,9 @@ def test_a_failure_is_listed_after_redo_and_after_reopening(user, open_window, q
 
 def test_a_new_node_calmly_asks_to_be_set_up_and_the_list_leads_to_its_setting(user):
     window = user.window
-    user.session.add("table_input", {"cells": "a\n1"}, id="table")
+    user.session.add("table_input", {"cells": "a\tb\n1\t2"}, id="table")
     user.click_node("table")
-    added = user.add_from_palette("csv export")
+    added = user.add_from_palette("sort")
     user.wait_until(lambda: window.problem_count.text() == "1 to set up")
     assert captions(user)[added] == "Needs setting up"
     assert red_nodes(user) == []
@@ -115,7 +115,7 @@ def test_a_new_node_calmly_asks_to_be_set_up_and_the_list_leads_to_its_setting(u
     user.click("1 to set up")
     user.click_row(window.problems, window.problems.topLevelItem(0))
     assert window.workspace.current == added
-    user.type(window.focusWidget(), "out.csv", then=Qt.Key.Key_Return)
+    user.type(window.focusWidget(), "b", then=Qt.Key.Key_Return)
     user.wait_until(lambda: window.problem_count.text() == "No errors")
 
 

@@ -18,7 +18,7 @@ from flowmill_nodes._common.new_columns import refuse_repeats
 OtherColumns = Annotated[
     Literal["keep_in_place", "keep_at_end", "remove", "fail"],
     Field(
-        title="New columns",
+        title="Columns that appear later",
         description="What to do with a column that is not in the list, as when it appears later.",
     ),
 ]

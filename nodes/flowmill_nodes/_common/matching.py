@@ -59,10 +59,13 @@ class MatchSettings(NodeSettings):
     within: Annotated[float | None, Advanced()] = Field(
         None,
         ge=0,
+        title="Nearest within",
         description="The greatest distance to a nearest match. If empty, there is no limit.",
     )
     within_unit: Annotated[Unit, Advanced()] = Field(
-        "days", description="The unit of that distance, between dates, times or durations."
+        "days",
+        title="Distance in",
+        description="The unit of that distance, between dates, times or durations.",
     )
     match_missing: Annotated[bool, Advanced()] = Field(
         False, description="Under “=”, let a missing value match one, and an empty text another."

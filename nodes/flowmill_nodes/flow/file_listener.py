@@ -32,7 +32,7 @@ class FileListenerSettings(NodeSettings):
     pattern: FilledText = Field("*", description="Such as *.csv; letter case is ignored.")
     variable: FilledText = Field("file", description="The variable that holds the file's path.")
     quiet_seconds: float = Field(
-        3, ge=0.1, title="Quiet for (s)", description="How long a file must stay unchanged."
+        3, ge=0.1, title="Quiet for seconds", description="How long a file must stay unchanged."
     )
 
 

@@ -61,7 +61,10 @@ class TrainModelSettings(FeatureSettings, _TargetSettings):
         100, ge=1, le=10_000, description="More trees predict more steadily, and take longer."
     )
     depth: Annotated[int | None, ShownWhen("method", TREES)] = Field(
-        None, ge=1, title="Most levels", description="Limits a tree's depth. Empty sets no limit."
+        None,
+        ge=1,
+        title="Greatest depth",
+        description="Limits a tree's depth. Empty sets no limit.",
     )
     leaf_rows: Annotated[int | None, ShownWhen("method", TREES), Advanced()] = Field(
         None,

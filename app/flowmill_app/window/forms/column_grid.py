@@ -19,6 +19,8 @@ from PySide6.QtWidgets import (
 from flowmill.values.types import NUMERIC, TypeName, type_name
 from flowmill_app.window import theme
 from flowmill_app.window.forms.editor import tool
+from flowmill_app.window.forms.pickers import PickerLine
+from flowmill_app.window.forms.suggestions import Suggestion, matching
 from flowmill_app.window.forms.texts import EnlargeableEditor
 from flowmill_app.window.widgets import ROOT, Index, button, pack, strip, tooltip
 
@@ -119,20 +121,37 @@ class _Choices(QStyledItemDelegate):
     def createEditor(
         self, parent: QWidget | None, option: QStyleOptionViewItem, index: Index
     ) -> QWidget:
-        model, is_format = index.model(), _FIELDS[index.column()] == "format"
+        model = index.model()
         assert isinstance(model, _Columns)
-        formats = [*_FORMATS.get(model.type_at(index.row()), ()), "General"]
-        box = QComboBox(parent, editable=is_format, maxVisibleItems=12)
-        box.addItems(["", *(formats if is_format else get_args(TypeName))])
-        # Completing "0" to "0%" would store a format that nobody typed.
-        box.setCompleter(None)  # type: ignore[arg-type]
-        box.view().setMinimumWidth(150)
+        if _FIELDS[index.column()] == "format":
+            return self._format_line(parent, model.type_at(index.row()))
+        box = QComboBox(parent, maxVisibleItems=12)
+        box.addItems(["", *get_args(TypeName)])
+        box.view().setMinimumWidth(110)
         box.activated.connect(lambda: self._finish(box))
         return box
 
-    def _finish(self, box: QComboBox) -> None:
-        self.commitData.emit(box)
-        self.closeEditor.emit(box)
+    def _format_line(self, parent: QWidget | None, kind: str) -> PickerLine:
+        formats = [Suggestion(code, code) for code in (*_FORMATS.get(kind, ()), "General")]
+        # Completing "0" to "0%" would store a format that nobody typed.
+        line = PickerLine(lambda typed: matching(typed, formats), marks_first=False)
+        line.setParent(parent)
+        line.suggestions.taken.connect(lambda taken: self._take(line, taken.text))
+        line.returnPressed.connect(lambda: self._finish(line))
+        return line
+
+    def updateEditorGeometry(self, editor: QWidget, option: Any, index: Index) -> None:
+        """Widen a format's field to the left, since its cell is too narrow to type in."""
+        lacking = max(120 - option.rect.width(), 0) if isinstance(editor, PickerLine) else 0
+        editor.setGeometry(option.rect.adjusted(-lacking, 0, 0, 0))
+
+    def _take(self, line: PickerLine, text: str) -> None:
+        line.setText(text)
+        self._finish(line)
+
+    def _finish(self, editor: QWidget) -> None:
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor)
 
 
 class _Grid(QTableView):
@@ -160,8 +179,11 @@ class _Grid(QTableView):
             return
         self._is_opening = False
         self.edit(self.currentIndex())
-        if isinstance(box := self.indexWidget(self.currentIndex()), QComboBox):
-            box.showPopup()
+        editor = self.indexWidget(self.currentIndex())
+        if isinstance(editor, QComboBox):
+            editor.showPopup()
+        elif isinstance(editor, PickerLine):
+            editor.open()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not self._is_opening:
@@ -213,6 +235,9 @@ class ColumnGrid(EnlargeableEditor):
             tools.addWidget(tool("arrow-expand", "Enlarge", self.enlarge))
         pack(self.box, tools, (self.grid, 1), self.forget)
         self.take_focus_in(self.grid)
+
+    def focus(self) -> None:
+        self.search.setFocus()
 
     def show_value(self, value: Any) -> None:
         self._input = None

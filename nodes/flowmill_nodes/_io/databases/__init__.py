@@ -14,7 +14,11 @@ FILE_ENDINGS = (".sqlite", ".sqlite3", ".db", ".duckdb")
 Timeout = Annotated[
     float | None,
     Advanced(),
-    Field(gt=0, description="Give up after this many seconds. If empty, wait until Stop."),
+    Field(
+        gt=0,
+        title="Timeout in seconds",
+        description="Give up after this many seconds. If empty, wait until Stop.",
+    ),
 ]
 
 

@@ -22,7 +22,10 @@ class PythonScriptSettings(NodeSettings):
         "pandas", description="The kind of DataFrame that the script is given."
     )
     timeout: Annotated[float | None, Advanced()] = Field(
-        None, gt=0, description="End the script after this many seconds. If empty, wait until Stop."
+        None,
+        gt=0,
+        title="Timeout in seconds",
+        description="End the script after this many seconds. If empty, wait until Stop.",
     )
     memory_mb: Annotated[int | None, Advanced()] = Field(
         None, ge=256, title="Memory in MB", description="The most that it may use (on Linux)."

@@ -70,7 +70,7 @@ class RestRequestSettings(NodeSettings):
         1000, ge=1, description="A request with more pages than this fails."
     )
     timeout: Annotated[float, Advanced()] = Field(
-        30, gt=0, description="Seconds that one request may take."
+        30, gt=0, title="Timeout in seconds", description="Seconds that one request may take."
     )
     retries: Annotated[int, Advanced()] = Field(
         3, ge=0, le=10, description="Further tries after a fault that may pass."
