@@ -44,6 +44,8 @@ def test_compare_iterations_opens_on_the_last_two_runs_that_finished(user):
         user.session.configure("table", {"cells": cells})
         user.run()
     user.wait_until(lambda: len(user.window.history.model.iterations) == 4)
+    user.session.add("distinct", id="never_run")
+    user.click_node("never_run")
     user.choose("Workflow", user.window.workspace.actions["history.compare"].text())
     dialog = user.dialog
     assert (dialog.after.currentIndex(), dialog.before.currentIndex()) == (1, 3)

@@ -11,7 +11,7 @@ from flowmill.planning.node_state import StepState, cannot_run
 from flowmill.planning.view import Status, View
 from flowmill.project.model import split_id
 from flowmill.project.node_types import UnknownNode
-from flowmill.sdk.settings_schema import initial_settings
+from flowmill.sdk.settings_schema import initial_settings, schema_of
 
 _GRAVEST_FIRST = ("error", "warning", "info")
 
@@ -91,13 +91,16 @@ class Diagnosis:
         step = node.step
         if issubclass(step.node_type, UnknownNode) or step.spec.version > step.node_type.version:
             return []
-        initial = initial_settings(step.node_type.settings_model)
-        is_untouched = step.spec.settings in ({}, initial)
+        settings = step.spec.settings
+        is_untouched = settings in ({}, initial_settings(step.node_type.settings_model))
         if node.state == "unconfigured":
-            unfilled = (m for m in node.messages if _is_empty(step.spec.settings, m.setting))
-            return list(node.messages if is_untouched else unfilled)
-        is_new = node.state == "ready" and is_untouched
-        return [m for m in self.foreseen.get(step.id, ()) if m.setting and is_new]
+            return [m for m in node.messages if is_untouched or _is_empty(settings, m.setting)]
+        foreseen = self.foreseen.get(step.id, ()) if node.state == "ready" else ()
+        # An error of the data may also point to an empty setting, but not to a choice of column.
+        declared = schema_of(step.node_type.settings_model).get("properties", {})
+        columns = {n for n, s in declared.items() if s.get("x-editor", {}).get("kind") == "column"}
+        unfilled = (m for m in foreseen if m.setting and _is_empty(settings, m.setting))
+        return [m for m in unfilled if is_untouched or m.setting[0] in columns]
 
     @cached_property
     def _causes(self) -> dict[str, str]:

@@ -193,7 +193,8 @@ class ColumnPicker(Picker):
         columns, name = self.state.columns_at(self.hints["port"]), self.line.text()
         if columns is None or not name or name in columns or self.line.hasFocus():
             return None
-        return Message("error", str(no_such_column(name, columns)))
+        # The default of a node that has not been set up is no mistake.
+        return Message("error" if self.state.values else "info", str(no_such_column(name, columns)))
 
 
 class NamePicker(Picker):

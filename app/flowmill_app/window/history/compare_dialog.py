@@ -5,8 +5,11 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QComboBox, QTabBar, QTreeWidget, QTreeWidgetItem, QWidget
 
+from flowmill.planning.plan import Ref
+from flowmill.planning.view import View
 from flowmill.project.node_types import title_of, type_of_node
 from flowmill.store.history import Iteration
+from flowmill.store.stored_table import StoredTable
 from flowmill_app.window.background import Background
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.history.comparison import Differences, differences
@@ -40,7 +43,7 @@ class CompareDialog(Dialog):
         self.output, self.key = _dropdown("At"), _dropdown("Match rows by")
         self.key.addItem("Whole rows")
         self.key.setToolTip("With a column that identifies each row, changed values are found too")
-        self._list_outputs()
+        self._list_outputs(pair)
         self.settings = QTreeWidget(rootIsDecorated=False, maximumHeight=110)
         self.settings.setAccessibleName("Settings that changed")
         self.settings.setHeaderLabels(["Setting that changed", "Before", "After"])
@@ -66,7 +69,8 @@ class CompareDialog(Dialog):
         self.finished.connect(self._stop)
         self._compare()
 
-    def _list_outputs(self) -> None:
+    def _list_outputs(self, pair: Sequence[Iteration]) -> None:
+        """Start at the selected node, or else at the last one, among those with rows to compare."""
         project, chosen = self._workspace.project, self._workspace.current
         self._outputs: list[tuple[str, str]] = []
         for node_id, _ in project.walk():
@@ -75,8 +79,16 @@ class CompareDialog(Dialog):
                 title = title_of(project, node_id)
                 self.output.addItem(f"{title} · {port.title}" if len(ports) > 1 else title)
                 self._outputs.append((node_id, port.name))
-        places = (n for n, (node_id, _) in enumerate(self._outputs) if node_id == chosen)
-        self.output.setCurrentIndex(next(places, len(self._outputs) - 1))
+        views = [self._workspace.session.iterations.view(iteration) for iteration in pair]
+        comparable = [
+            place
+            for place, output in enumerate(self._outputs)
+            if all(_has_rows(view, Ref(*output)) for view in views)
+        ] or list(range(len(self._outputs)))
+        owners = [self._outputs[place][0] for place in comparable]
+        if owners:
+            owner = chosen if chosen in owners else owners[-1]
+            self.output.setCurrentIndex(comparable[owners.index(owner)])
 
     def _compare(self) -> None:
         if not self._outputs:
@@ -123,6 +135,10 @@ class CompareDialog(Dialog):
     def _stop(self) -> None:
         self._working.cancel()
         self.viewer.stop()
+
+
+def _has_rows(view: View, ref: Ref) -> bool:
+    return view.project.has_node(ref.node) and isinstance(view.stored(ref), StoredTable)
 
 
 def _dropdown(name: str) -> QComboBox:

@@ -35,8 +35,10 @@ class Differences:
 def differences(
     before: View, after: View, node_id: str, port: str, keys: Sequence[str], stop: threading.Event
 ) -> Differences:
-    if not (before.project.has_node(node_id) and after.project.has_node(node_id)):
-        return Differences([], "Only one of the two iterations has this node.")
+    having = sum(view.project.has_node(node_id) for view in (before, after))
+    if having < 2:
+        which = "Only one" if having else "Neither"
+        return Differences([], f"{which} of the two iterations has this node.")
     result = Differences(_changed_settings(before, after, node_id))
     try:
         old, new = (view.result(f"{node_id}.{port}") for view in (before, after))
@@ -93,7 +95,9 @@ def _settings(view: View, node_id: str) -> dict[str, Any]:
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name}: {_text(inner)}" for name, inner in value.items())
+        return ", ".join(f"{name.replace('_', ' ')}: {_text(inner)}" for name, inner in value.items())
     if isinstance(value, list):
         return "; ".join(map(_text, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return "" if value is None else str(value)
