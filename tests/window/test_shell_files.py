@@ -149,6 +149,8 @@ def test_a_data_file_dropped_on_the_welcome_view_begins_a_project(user, tmp_path
     dragged = QMimeData()
     dragged.setUrls([QUrl.fromLocalFile(tmp_path / "orders.csv")])
     user.drop(dragged, user.window.welcome)
+    room = user.window.canvas.viewport.rect().adjusted(60, 60, -60, -60)
+    assert room.contains(user.window.canvas.node_point("csv_source"))
     user.run()
     assert user.states() == {"csv_source": "done"}
 

@@ -81,9 +81,12 @@ class Documents(QObject):
         if is_workflow(path):
             self._workspace.import_requested.emit(path)
         elif source := registry.source_for(path):
-            settings = {"path": path.as_posix()}
+            settings, workspace = {"path": path.as_posix()}, self._workspace
+            # An empty canvas has its origin in the upper left corner.
             self.new(
-                lambda: self._workspace.select([self._workspace.session.add(source.type, settings)])
+                lambda: workspace.show_node(
+                    workspace.session.add(source.type, settings, position=(160, 120))
+                )
             )
         else:
             self.open(path)

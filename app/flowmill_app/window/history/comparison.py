@@ -95,7 +95,9 @@ def _settings(view: View, node_id: str) -> dict[str, Any]:
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name.replace('_', ' ')}: {_text(inner)}" for name, inner in value.items())
+        return ", ".join(
+            f"{name.replace('_', ' ')}: {_text(inner)}" for name, inner in value.items()
+        )
     if isinstance(value, list):
         return "; ".join(map(_text, value))
     if isinstance(value, bool):

@@ -132,7 +132,8 @@ class ProblemCount(QToolButton):
         parts = [counted(*pair) for pair in counts if pair[0]]
         if to_set_up:
             parts.append(f"{to_set_up:,} to set up")
-        self.setText(", ".join(parts) or "No errors")
+        # A small screen's toolbar has no room for all three.
+        self.setText(", ".join(parts[:2]) or "No errors")
         if errors or warnings:
             self.setIcon(theme.level_icon("error" if errors else "warning"))
         elif to_set_up:

@@ -168,7 +168,11 @@ def check_types(recipe: Recipe, rows: pl.DataFrame) -> None:
 def report_gaps(context: Context, features: Sequence[Feature], rows: pl.DataFrame) -> None:
     """Report the missing numbers that count as the training median."""
     filled = (feature.column for feature in features if feature.fill is not None)
-    gaps = [f'{counted(n, "gap")} in "{name}"' for name in filled if (n := numbers(rows, name).null_count())]
+    gaps = [
+        f'{counted(n, "gap")} in "{name}"'
+        for name in filled
+        if (n := numbers(rows, name).null_count())
+    ]
     if gaps:
         more = ", …" if len(gaps) > 10 else ""
         context.info(f"Missing numbers count as the training median: {', '.join(gaps[:10])}{more}.")
