@@ -51,3 +51,15 @@ def test_compare_iterations_opens_on_the_last_two_runs_that_finished(user):
     assert (dialog.after.currentIndex(), dialog.before.currentIndex()) == (1, 3)
     user.wait_until(lambda: dialog.tabs.tabText(0) == "Added (1)")
     user.click("Close")
+
+
+def test_a_small_table_after_an_undecided_branch_is_not_called_a_sample(user):
+    user.session.add("table_input", {"cells": "n\n1\n2"}, id="table")
+    user.session.add("if_branch", {"condition": "[n] > 5"}, id="if")
+    user.session.add("distinct", id="later")
+    user.session.link("table", "if")
+    user.session.link("if", "later")
+    heading, text = banner_of(user, "later")
+    assert heading == "Preview"
+    assert "both of its branches" in text
+    assert "lacking" not in text

@@ -139,8 +139,13 @@ def test_a_wrong_value_is_an_error_but_a_half_filled_form_or_a_lacking_link_is_n
     user.session.add("csv_export", {"separator": "tab"}, id="half")
     user.session.add("sample", {"rows": -1}, id="wrong")
     user.session.add("distinct", id="loose")
-    user.wait_until(lambda: user.window.problem_count.text() == "1 error, 2 to set up")
+    user.session.add("table_input", {"cells": "north\teast\n1\t2"}, id="table")
+    user.session.add("map_chart", {"latitude": "north"}, id="map")
+    user.session.link("table", "map")
+    user.wait_until(lambda: user.window.problem_count.text() == "1 error, 3 to set up")
     assert captions(user) == {
+        "table": "Ready",
+        "map": "Needs setting up",
         "half": "Needs setting up",
         "wrong": "Check settings",
         "loose": "Needs an input",

@@ -41,6 +41,8 @@ class _NodeItem(QTreeWidgetItem):
         icon, words = theme.state_icon(status.state), str(status.state)
         if status.state == "unconfigured":
             words = "needs setting up"
+        elif status.state == "blocked" and self._workspace.diagnosis.lacks_input(self.node_id):
+            icon, words = theme.icon("link-variant", "muted"), "needs an input"
         if changed:
             icon, words = theme.icon("refresh", "accent"), "out of date"
         elif would_fail(status):

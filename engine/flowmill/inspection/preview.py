@@ -68,10 +68,15 @@ class Inspection:
     variables: Mapping[str, Variable] = field(default_factory=dict)
     # How else it differs from a run, here or earlier, than by having only the first rows.
     caveats: Sequence[str] = ()
-    # True for a preview that no limit has cut short, here or earlier.
-    is_whole: bool = False
+    # False for a preview that no limit has cut short, here or earlier.
+    is_sample: bool = True
     # By output, the display formats of its columns.
     formats: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a preview has all the rows that a run would give."""
+        return not (self.is_sample or self.caveats)
 
 
 class Inspector:
@@ -253,13 +258,13 @@ class _Pass:
         earlier = [c for r in used if self._stored(r) is None for c in self._done[r.node].caveats]
         caveats = tuple(dict.fromkeys([*earlier, *self._caveats(node_id, state)]))
         variables = inspection.variables if name == INPUTS else configured.variables
-        is_whole = inspection.is_whole and not caveats and self._has_whole_inputs(refs, left_out)
-        return replace(inspection, variables=variables, caveats=caveats, is_whole=is_whole)
+        is_sample = inspection.is_sample or not self._has_whole_inputs(refs, left_out)
+        return replace(inspection, variables=variables, caveats=caveats, is_sample=is_sample)
 
     def _has_whole_inputs(self, refs: Mapping[str, list[Ref]], left_out: Sequence[Ref]) -> bool:
         def is_whole(ref: Ref, place: int) -> bool:
             if (stored := self._stored(ref)) is None:
-                return self._done[ref.node].is_whole
+                return not self._done[ref.node].is_sample
             return not isinstance(stored, StoredTable) or stored.rows <= _rows_read(stored, place)
 
         return all(
@@ -369,7 +374,6 @@ class _Pass:
                     outputs, errors = {**outputs, **{p: v.clear() for p, v in frames.items()}}, []
             messages = [*(error_message(step, error) for error in errors), *context.messages]
             detected, offers = context.form.detected, context.form.offers
-            is_whole = not (self._columns_only or context.is_partial)
             return Inspection(
                 outputs,
                 messages,
@@ -378,7 +382,7 @@ class _Pass:
                 offers,
                 context.watched,
                 formats=formats,
-                is_whole=is_whole,
+                is_sample=self._columns_only or context.is_partial,
             )
 
     def _most_rows(self, state: StepState, refs: Mapping[str, list[Ref]]) -> int:

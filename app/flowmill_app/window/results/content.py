@@ -255,16 +255,16 @@ class PortContent(QWidget):
 
 
 def _heading(preview: Inspection, port: str) -> str:
-    if not preview.is_whole:
+    if preview.is_sample:
         return "Preview of a sample"
     value = preview.outputs[port]
-    if isinstance(value, pl.DataFrame):
+    if preview.is_whole and isinstance(value, pl.DataFrame):
         return f"Preview: {counted(value.height, 'row')}"
     return "Preview"
 
 
 def _about(preview: Inspection, status: Status) -> list[Message]:
-    sentences = [*preview.caveats, _WHOLE if preview.is_whole else _SAMPLE]
+    sentences = [*preview.caveats, _SAMPLE] if preview.is_sample else [*preview.caveats] or [_WHOLE]
     if status.streamed:
         sentences.append("A component that streams or repeats keeps only its outputs.")
     sentences += [message.text for message in preview.messages if message.level == "info"]
