@@ -25,6 +25,7 @@ PAGES = {
     "hidden cells": f'{HEAD}<tr><td style="display:none">7<td>x<td>1<tr><td hidden>8<td>y<td>2',
     "fields": f'{HEAD}<select><option>All</select><tr><td><img alt="x"><td><input value="1">'
     "<tr><td><select><option>w<option selected>y</select><td><input type=hidden value=9>2",
+    "cells begun above": f"{HEAD}<tr><th rowspan=2>x<tr><td>1<tr><th rowspan=2>y<tr><td>2",
     "header apart": f"{HEAD}</table><table><tr><td>x<td>1<tr><td>y<td>2",
     "account block": "<table><tr><td>Account:<td>7<tr><td>Period:<td>May</table>"
     f"{HEAD}<tr><td>x<td>1<tr><td>y<td>2",

@@ -63,6 +63,8 @@ def _table(table: Element, most_cells: int, check_stop: Callable[[], None]) -> D
     remarks = _settle_hidden(rows) if table.xpath("boolean(descendant::*/@hidden)") else []
     has_spans = table.xpath("descendant::*/@colspan or descendant::*/@rowspan")
     top = next((n for n, row in enumerate(rows) if not _is_heading(row)), 0)
+    # A heading below the names that reaches into the rows is a value of theirs.
+    top = next((n for n in range(1, top) if _reaches_down(rows[n], top - n)), top)
     # One cell across the table, below the names, heads the first rows.
     while top > 1 and len(rows[top - 1]) == 1 and _span(rows[top - 1][0], "colspan") > 1:
         top -= 1
@@ -127,6 +129,11 @@ def _is_heading(row: Element) -> bool:
     return "td" not in tags and (len(tags) > 1 or len(row) == 1)
 
 
+def _reaches_down(row: Element, rows: int) -> bool:
+    """Tell whether all of a row's cells span more than so many rows."""
+    return min((_span(cell, "rowspan") for cell in _own(row, ("td", "th"))), default=1) > rows
+
+
 def _is_title(texts: list[str]) -> bool:
     """Tell whether a row of headings has one text at most, which begins at the left."""
     return {*texts} <= {"", *texts[:1]}
@@ -162,7 +169,10 @@ def _spanned_grid(
             texts += covered
             check_width(len(texts))
         texts += [above.get(n, "") for n in range(len(texts), max(above, default=-1) + 1)]
-        grid.append(texts)
+        # A short row that only begins cells for the rows below it has no height on the page.
+        is_opening = 0 < top <= number and len(texts) < len(grid[top - 1])
+        if not (is_opening and number + 1 < len(rows) and _reaches_down(row, 1)):
+            grid.append(texts)
         if (most_cells := most_cells - len(texts)) < 0:
             problem = f"The page's tables span more than the limit of {MOST_CELLS:,} cells."
             raise NodeError(problem, "Have the data exported as CSV.", setting="path")

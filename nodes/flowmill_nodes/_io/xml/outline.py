@@ -14,6 +14,9 @@ _INLINE_SCHEMA = "{http://www.w3.org/2001/XMLSchema}schema"
 # These are the records even if the feed has more links or categories.
 _FEED_ITEMS = ("/feed/entry", "/rss/channel/item")
 
+# Further items of a list are only counted, unless they hold a record.
+_ITEMS_TO_OUTLINE = 1000
+
 
 class Outline:
     """The elements met outside of records, by paths such as "/catalog/book".
@@ -70,8 +73,14 @@ class Outline:
             self._note_records(path, children)
             yield from children
             return
+        name = self._ending.rpartition("/")[2]
         for child in children:
-            yield from self._take(child, f"{parent}/{local_name(child.tag)}", False)
+            path = f"{parent}/{local_name(child.tag)}"
+            is_known = self.counts[path] > _ITEMS_TO_OUTLINE
+            if is_known and (not name or next(child.iter(f"{{*}}{name}"), None) is None):
+                self.counts[path] += 1
+            else:
+                yield from self._take(child, path, False)
 
     def _note_records(self, path: str, records: list[Element]) -> None:
         self.counts[path] += len(records)

@@ -11,7 +11,7 @@ from flowmill import pl
 from flowmill.sdk.tables import unused_name
 from flowmill_nodes._io.mixed_column import all_as_text
 from flowmill_nodes._io.nested import check_depth
-from flowmill_nodes._io.nested.json_values import RecordFlattener, Way, name_of
+from flowmill_nodes._io.nested.json_values import RecordFlattener, Way, check_field_count, name_of
 from flowmill_nodes._io.reading.header import unique_names
 from flowmill_nodes._io.xml.parsing import Element, local_name
 
@@ -27,7 +27,7 @@ _INDENTATION = r"^\s*\n\s*|\s*\n\s*$"
 class _Shape:
     """What is known of the elements at one place in the records."""
 
-    __slots__ = ("attributes", "children", "depth", "is_prose", "key", "repeats")
+    __slots__ = ("attributes", "children", "depth", "is_prose", "key", "keys", "repeats")
 
     def __init__(self, key: str = "", depth: int = 0) -> None:
         check_depth(depth)
@@ -36,26 +36,30 @@ class _Shape:
         self.is_prose = False
         self.children: dict[str, _Shape] = {}
         self.attributes: dict[str, str] = {}
+        self.keys: set[str] = set()
 
     def add_child(self, child: Element) -> _Shape:
-        key, taken = local_name(child.tag), {shape.key for shape in self.children.values()}
+        key, parent = local_name(child.tag), child.getparent()
         # A namespace shows only where two names would be the same without it.
-        parent = child.getparent()
-        has_twin = parent is not None and any(
-            twin.prefix is None for twin in parent.iterchildren(f"{{*}}{key}")
-        )
-        if child.prefix and (key in taken or has_twin):
-            key = f"{child.prefix}:{key}"
-        self.children[child.tag] = _Shape(unused_name(key, taken), self.depth + 1)
+        if child.prefix and parent is not None:
+            twins = parent.iterchildren(f"{{*}}{key}")
+            if key in self.keys or any(twin.prefix is None for twin in twins):
+                key = f"{child.prefix}:{key}"
+        self.children[child.tag] = _Shape(self._new_key(key), self.depth + 1)
         return self.children[child.tag]
 
     def add_attribute(self, element: Element, name: str) -> str:
-        key, taken = local_name(name), set(self.attributes.values())
-        if key != name and (f"@{key}" in taken or key in element.attrib):
+        key = local_name(name)
+        if key != name and (f"@{key}" in self.keys or key in element.attrib):
             prefixes = (p for p, uri in element.nsmap.items() if p and f"{{{uri}}}{key}" == name)
             key = f"{next(prefixes, 'xml')}:{key}"
-        self.attributes[name] = unused_name(f"@{key}", taken)
+        self.attributes[name] = self._new_key(f"@{key}")
         return self.attributes[name]
+
+    def _new_key(self, wanted: str) -> str:
+        self.keys.add(key := unused_name(wanted, self.keys))
+        check_field_count(len(self.keys))
+        return key
 
 
 class XmlRecords:
