@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import lxml.html
 import pdfplumber
 import polars as pl
 import pyreadstat
@@ -52,9 +51,16 @@ def write_html(table: pl.DataFrame, path: Path) -> None:
 
 
 def read_html(path: Path) -> pl.DataFrame:
-    page = lxml.html.parse(path)
-    names, *rows = ([cell.text_content().strip() for cell in row] for row in page.iter("tr"))
+    page = etree.parse(path, etree.HTMLParser())
+    names, *rows = (["".join(cell.itertext()).strip() for cell in row] for row in page.iter("tr"))
     return pl.DataFrame(rows, names, orient="row")
+
+
+def write_styled_html(table: pl.DataFrame, path: Path) -> None:
+    """Write a page as programs do, with a class on each cell and a tag inside it."""
+    write_html(table, path)
+    page = path.read_text().replace("<td>", '<td class="cell"><span>')
+    path.write_text(page.replace("</td>", "</span></td>"))
 
 
 def write_pdf(table: pl.DataFrame, path: Path) -> None:
@@ -78,6 +84,7 @@ def write_sav(table: pl.DataFrame, path: Path) -> None:
 FORMATS = {
     "xml": (write_xml, read_xml),
     "html": (write_html, read_html),
+    "htm": (write_styled_html, read_html),
     "pdf": (write_pdf, read_pdf),
     "sav": (write_sav, lambda path: pyreadstat.read_sav(path, output_format="polars")[0]),
     "dta": (pyreadstat.write_dta, lambda p: pyreadstat.read_dta(p, output_format="polars")[0]),

@@ -48,6 +48,17 @@ def test_the_content_decides_how_a_file_is_read(read, name, content):
     assert read(name, content) == ["code,n", "007,2"]
 
 
+def test_a_page_in_a_mail_archive_is_unpacked_and_decoded(read):
+    archive = (
+        'Message-ID: <1>\nMime-Version: 1.0\nContent-Type: multipart/related; boundary="B"\n\n'
+        "--B\nContent-Type: text/html; charset=windows-1252\n"
+        "Content-Transfer-Encoding: quoted-printable\n\n"
+        "<table><tr><th>town<th>n<tr><td>K=F6ln<td>2</table>\n--B--\n"
+    )
+
+    assert read("export.xls", archive) == ["town,n", "Köln,2"]
+
+
 def test_a_table_with_angle_brackets_is_still_a_table(read):
     assert read("prices.txt", "<ticker>,<close>\nA,2\n") == ["<ticker>,<close>", "A,2"]
 

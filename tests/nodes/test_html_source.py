@@ -26,6 +26,8 @@ PAGES = {
     "fields": f'{HEAD}<select><option>All</select><tr><td><img alt="x"><td><input value="1">'
     "<tr><td><select><option>w<option selected>y</select><td><input type=hidden value=9>2",
     "cells begun above": f"{HEAD}<tr><th rowspan=2>x<tr><td>1<tr><th rowspan=2>y<tr><td>2",
+    "hidden table": f"<table hidden><tr><th>q<th>r<tr><td>3<td>4</table>{HEAD}<tr><td>x<td>1"
+    "<tr><td>y<td>2",
     "header apart": f"{HEAD}</table><table><tr><td>x<td>1<tr><td>y<td>2",
     "account block": "<table><tr><td>Account:<td>7<tr><td>Period:<td>May</table>"
     f"{HEAD}<tr><td>x<td>1<tr><td>y<td>2",
@@ -70,6 +72,21 @@ def test_a_page_from_a_spreadsheet_gives_the_stored_values(read):
     assert table.rows() == [
         (Decimal("1234.5678"), 123456789012, date(2024, 4, 1), "02134", Decimal("0.125"))
     ]
+
+
+def test_stored_numbers_are_not_misread_on_a_page_with_decimal_commas(read):
+    rows = '<tr><td x:num="1234.5">1.234,50<td x:num="1.125">1,13<tr><td x:num>2,25<td x:num>2'
+
+    assert read(HEAD + rows)["table"].rows() == [
+        (Decimal("1234.5"), Decimal("1.125")),
+        (Decimal("2.25"), 2),
+    ]
+
+
+def test_a_footnote_never_becomes_a_digit_of_the_value(read):
+    row = '<tr><td>5<a href="#note">1</a><td>7<span style="vertical-align: super">2</span>'
+
+    assert read(HEAD + row)["table"].rows() == [("5¹", "7²")]
 
 
 def test_a_stated_encoding_means_what_it_does_in_a_browser(read):

@@ -32,6 +32,8 @@ def test_pandas_layouts_give_the_table_and_an_index_that_does_more_than_count(re
         {"meta": {"view": {"columns": [{"id": 1, "name": n} for n in NAMES]}}, "data": ROWS},
         {"columns": [{"title": name} for name in NAMES], "data": ROWS},
         {"range": "A1:B4", "values": [NAMES, *ROWS]},
+        {"spalten": NAMES, "zeilen": ROWS, "notes": [{"n": 1}] * 5},
+        {"status": "ok", "data": SHOPS.to_dict()},
         [NAMES, *ROWS],
         SHOPS.to_dict("list"),
     ],

@@ -90,6 +90,7 @@ _ZIP_PARTS = {"xl/workbook": WORKBOOK, "word/document": _WORD, "ppt/presentation
 _OLE_STREAMS = {"Workbook": WORKBOOK, "WordDocument": _WORD, "PowerPoint Document": _SLIDES}
 _FIRST_TAG = r"(?s)\s*(<\?xml)?(?:[^<>]*\?>|\s|<\?[^>]*>|<!--.*?-->)*+<(!doctype\s+)?([\w:.-]+)"
 _PAGE_TAGS = ("html", "head", "body", "meta", "style")
+_PAGE_ARCHIVE = r"(?is)\s*+(?=[\w-]+: ).*?Content-Type:\s*multipart/related"
 # One line before the tags. With more, or with tabs, it is a text table that has markup in a cell.
 _TITLE_THEN_TABLE = r"(?is)\s*+[^<\t\n]*+\s*+(<[^>]*+>[^<\t]*+)*?<table[\s>].*<t[dh][\s>]"
 
@@ -161,10 +162,13 @@ def _zip_kind(file: BinaryIO, head: bytes) -> FileKind | None:
 
 
 def _markup_kind(file: BinaryIO, text: str, by_name: FileKind | None) -> FileKind | None:
-    if text.startswith("MIME-Version:") and "multipart/related" in text and by_name is WORKBOOK:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 200))
+    end = file.read().rstrip(b"\0 \t\r\n")
+    if by_name is WORKBOOK and re.match(_PAGE_ARCHIVE, text):
         return HTML
     if not (start := re.match(_FIRST_TAG, text, re.IGNORECASE)):
-        return HTML if by_name is WORKBOOK and re.match(_TITLE_THEN_TABLE, text) else None
+        is_page = by_name is WORKBOOK and end.endswith(b">") and re.match(_TITLE_THEN_TABLE, text)
+        return HTML if is_page else None
     is_declared, tag = bool(start[1] or start[2]), start[3].lower()
     if tag.endswith("workbook") and "urn:schemas-microsoft-com:office:spreadsheet" in text:
         return WORKBOOK
@@ -177,10 +181,10 @@ def _markup_kind(file: BinaryIO, text: str, by_name: FileKind | None) -> FileKin
         return by_name
     if tag in _PAGE_TAGS and "</" in text:
         return HTML
-    if by_name is WORKBOOK and (has_cells or tag in (*_PAGE_TAGS, "div", "table", "script")):
+    # An export may begin with any tag, and with a long style sheet or title.
+    if by_name is WORKBOOK and (has_cells or re.search(rb"(?i)</(table|body|html)>", end)):
         return HTML
     # A table may begin with "<ticker>,<date>" or "<b>Name</b>". XML closes its one root last.
-    file.seek(max(0, file.seek(0, os.SEEK_END) - 200))
-    is_closed = file.read().rstrip().endswith(f"</{start[3]}>".encode())
+    is_closed = end.endswith(f"</{start[3]}>".encode())
     is_root = len(re.findall(rf"<{re.escape(start[3])}[\s>]", text)) == 1
     return XML if is_declared or (is_closed and is_root) else None

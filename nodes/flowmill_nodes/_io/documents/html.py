@@ -8,11 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from flowmill import NodeError, counted
-from flowmill_nodes._io.documents.html_cells import (
-    cell_text,
-    keep_visible_text,
-    restore_stored_values,
-)
+from flowmill_nodes._io.documents.html_cells import cell_text, keep_visible_text
+from flowmill_nodes._io.documents.html_numbers import restore_stored_values
 from flowmill_nodes._io.documents.html_page import parse_page
 from flowmill_nodes._io.documents.tables import DocumentTable, joined_header
 from flowmill_nodes._io.reading.limits import check_width
@@ -91,7 +88,7 @@ def _table(table: Element, most_cells: int, check_stop: Callable[[], None]) -> D
     inner_rows = sum(1 for _ in table.iter("tr")) - len(rows)
     is_frame = inner_rows >= len(rows) and not top
     is_layout = is_frame or is_key_block or min(len(rows), width) < 2
-    is_layout |= table.get("role") == "presentation"
+    is_layout |= table.get("role") == "presentation" or table.get("hidden") is not None
     caption = table.find("caption")
     title = table.get("id", "") if caption is None else cell_text(caption)
     return DocumentTable(grid, title, is_layout=is_layout, remarks=remarks)

@@ -1,10 +1,8 @@
-"""Gives the text of a web page's cells: what a browser shows, or what a spreadsheet stored."""
+"""Gives the text of a web page's cells as a browser shows it."""
 
 from __future__ import annotations
 
 import re
-from datetime import date, timedelta
-from decimal import Decimal
 from typing import Any
 
 from lxml import etree
@@ -22,28 +20,29 @@ _APART = (
     *("br", "p", "div", "li", "tr", "td", "th", "dd", "dt", "hr", "pre", "blockquote", "center"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "del", "s", "strike", "option", "button"),
 )
+_SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
-# Where Excel and LibreOffice keep the number behind a cell's text.
-_STORED = "descendant::td/@*[name()='x:num' or name()='sdval']"
-_SHOWN_NUMBER = re.compile(r"\W*(?!0\d)\d[\d.,'\s]*(E[-+]\d+)?\W*|#+|\W*-\W*")
-_SHOWN_DATE = re.compile(r"\w{1,9}([-/. ]) ?\w{1,9}(\1|,) ?\d{1,4}")
-_GROUPED = re.compile(r"\d{1,3}([. ]\d{3})+(,\d+)?")
-_SPREADSHEET_DAY_0, _DAYS_TO_9999 = date(1899, 12, 30), 2_958_466
 
 
 def keep_visible_text(page: Element) -> None:
-    """Change the tree so that a cell's text is its value. Hidden cells and rows get `hidden`."""
+    """Make each cell's text its value. Hidden tables, rows and cells get `hidden`."""
     hiding_classes = _hiding_classes(page)
-    etree.strip_elements(page, "script", "style", "template", with_tail=False)
-    marked: Any = page.xpath("descendant::*[@style or @class or @hidden][ancestor::table]")
+    etree.strip_elements(page, "script", "style", "template", "title", with_tail=False)
+    marked: Any = page.xpath("descendant::*[@style or @class or @hidden][ancestor-or-self::table]")
     for element in marked:
+        if _SUPERSCRIPT.search(element.get("style", "")) and element.tag == "span":
+            element.tag = "sup"
         if not _is_hidden(element, hiding_classes):
             continue
-        if element.tag in ("tr", "td", "th"):
+        if element.tag in ("table", "tr", "td", "th"):
             element.set("hidden", "")
         elif next(element.iter("table", "tr", "td", "th"), None) is None:
             # Pages hide keys for sorting in front of the values.
             element.clear(keep_tail=True)
+    for element in list(page.iter("a")):
+        # A link to a footnote is no part of the number before it.
+        if (element.text or "")[:1].isdigit() and _text_before(element)[-1:].isdigit():
+            element.tag = "sup"
     for element in page.iter("sup"):
         # 12 with the footnote 1 is not 121.
         if "[" not in "".join(map(str, element.itertext())):
@@ -56,15 +55,6 @@ def keep_visible_text(page: Element) -> None:
             field.text = text
 
 
-def restore_stored_values(page: Element) -> None:
-    """Give the cells of a page that a spreadsheet wrote their values in full."""
-    stored: Any = page.xpath(_STORED)
-    for value in stored:
-        cell = value.getparent()
-        if value and (text := _stored_text(shown := cell_text(cell), value)) != shown:
-            cell.text, cell[:] = text, []
-
-
 def cell_text(cell: Element) -> str:
     if not len(cell):
         return " ".join(text.split()) if (text := cell.text) else ""
@@ -72,6 +62,12 @@ def cell_text(cell: Element) -> str:
         block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
     text = " ".join(etree.tostring(cell, method="text", encoding=str, with_tail=False).split())
     return text or " ".join(filter(None, map(_sign, cell.iterdescendants("img", "input"))))
+
+
+def _text_before(element: Element) -> str:
+    if (previous := element.getprevious()) is not None:
+        return previous.tail or previous.text or ""
+    return (parent.text or "") if (parent := element.getparent()) is not None else ""
 
 
 def _entered(field: Element) -> str | None:
@@ -117,23 +113,3 @@ def _is_hidden(element: Element, hiding_classes: set[str]) -> bool:
         return True
     classes = element.get("class", "")
     return not (hiding_classes.isdisjoint(classes.split()) or _SHOWN_WHEN_WIDE.search(classes))
-
-
-def _stored_text(shown: str, stored: str) -> str:
-    """Give the number or the date that a spreadsheet stored, which it may show rounded."""
-    try:
-        number = Decimal(stored if stored.isdecimal() else repr(float(stored.replace(",", "."))))
-    except ValueError:
-        return shown
-    if _SHOWN_DATE.fullmatch(shown) and number.is_finite() and 0 < number < _DAYS_TO_9999:
-        day = _SPREADSHEET_DAY_0 + timedelta(days=int(number))
-        # Not so for a number in groups, or in a workbook that counts its days from 1904.
-        if {day.day, day.year % 100} <= {int(n[-2:]) for n in re.findall(r"\d+", shown)}:
-            return day.isoformat()
-        if not _GROUPED.fullmatch(shown):
-            return shown
-    if not _SHOWN_NUMBER.fullmatch(shown):
-        return shown
-    # The places that are shown stay if they are all, as in 42.50.
-    is_whole = re.fullmatch(r"-?\d+\.\d+", shown, re.ASCII) and Decimal(shown) == number
-    return shown if is_whole else f"{number:f}".removesuffix(".0")

@@ -18,6 +18,7 @@ MOST_BYTES = 200 * 2**20
 # No more fit in the result of an XPath query.
 MOST_ELEMENTS = 10_000_000
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_ARCHIVE = re.compile(rb"(?is)[^\w<]*+(?=[\w-]+: ).*?Content-Type:\s*(multipart/|text/html)")
 # What a stated encoding means, by the HTML standard. A page that states UTF-16 in ASCII is wrong.
 _MEANT = {
     "iso8859-1": "cp1252",
@@ -35,12 +36,13 @@ def parse_page(path: Path, encoding: str) -> Element | None:
             problem = f'"{path.name}" is larger than the limit of {MOST_BYTES // 2**20} MB.'
             raise NodeError(problem, "Have the data exported as CSV.", setting="path")
         data = path.read_bytes()
-    if re.match(rb"MIME-Version:|From: ", data):
-        data = _page_in_archive(data)
+    stated = ""
+    if _ARCHIVE.match(data, 0, 8192):
+        data, stated = _pages_in_archive(data)
     if data.count(b"<") - data.count(b"</") >= MOST_ELEMENTS:
         problem = f'"{path.name}" has more than the limit of {MOST_ELEMENTS:,} elements.'
         raise NodeError(problem, "Have the data exported as CSV.", setting="path")
-    with open_text(path, encoding or _stated_encoding(data)) as file:
+    with open_text(path, encoding or _stated_encoding(data, stated)) as file:
         text = data.decode(file.encoding).removeprefix("\ufeff")
     # libxml2 drops what follows these, but browsers show it.
     text = re.sub(r"</(html|body|HTML|BODY)\s*>", "", text)
@@ -84,18 +86,20 @@ def _add_missing_rows(page: Element) -> None:
                 row.extend(cells)
 
 
-def _page_in_archive(data: bytes) -> bytes:
-    """Give the pages in an MHTML file, which is what some programs' "Excel" exports are."""
+def _pages_in_archive(data: bytes) -> tuple[bytes, str]:
+    """Give the pages in an MHTML file, as some "Excel" exports are, and their encoding."""
     import email
 
-    parts = [p for p in email.message_from_bytes(data).walk() if p.get_content_subtype() == "html"]
-    return b"".join(page for p in parts if isinstance(page := p.get_payload(decode=True), bytes))
+    message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
+    parts = [part for part in message.walk() if part.get_content_subtype() == "html"]
+    pages = (page for part in parts if isinstance(page := part.get_payload(decode=True), bytes))
+    return b"".join(pages), parts[-1].get_content_charset("") if parts else ""
 
 
-def _stated_encoding(data: bytes) -> str:
+def _stated_encoding(data: bytes, by_archive: str) -> str:
     stated = _CHARSET.search(data, 0, 8192)
     try:
-        name = codecs.lookup(stated[1].decode()).name if stated else ""
+        name = codecs.lookup(stated[1].decode() if stated else by_archive).name
     except LookupError:
         return ""
     return _MEANT.get(name, name)

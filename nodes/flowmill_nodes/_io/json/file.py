@@ -17,6 +17,7 @@ from flowmill_nodes._io.json.tables import (
     JsonTable,
     bare_rows,
     is_names_way,
+    numbered_table,
     table_in_list,
     table_in_object,
 )
@@ -144,15 +145,20 @@ class JsonFile:
         lengths = {way: len(records) for way, records in _lists_in(value)}
         contents = dict(everything_in(value))
         empty = [way for way, inner in contents.items() if way and inner == []]
+        tables = []
         for way in [*sorted(lengths, key=is_names_way), *empty][:_MOST_LISTS_TO_TRY]:
             if way in (*lengths, *empty) and (table := table_in_list(contents, way)):
                 # What describes a table's columns or labels its rows may well be as long.
                 lengths.pop(table.names_from, None)
                 lengths.pop(way.removesuffix("data") + "index", None)
-                lengths = {way: len(table.records)} | lengths
+                lengths[way] = len(table.records)
+                tables += [way] * bool(table.records)
+        if not lengths:
+            inner = ((way, numbered_table(item)) for way, item in contents.items() if way)
+            lengths = {way: len(table.records) for way, table in inner if table}
         if not lengths:
             return ""
-        way = max(lengths, key=lengths.__getitem__)
+        way = max(lengths, key=lambda way: (way in tables, lengths[way]))
         self._context.form.detected["records"] = way
         others = [other for other in lengths if other != way]
         if others or len(value) > 1 or "." in way:
@@ -180,7 +186,8 @@ class JsonFile:
                 setting="records",
             )
         if type(contents[way]) is not list:
-            return [contents[way]]
+            table = None if expand is None else numbered_table(contents[way])
+            return self._taken(table) if table else [contents[way]]
         if table := table_in_list(contents, way):
             return self._taken(table)
         records: list[Any] = contents[way]

@@ -9,7 +9,8 @@ from flowmill.sdk.tables import unused_name
 from flowmill_nodes._io.mixed_column import Digits
 from flowmill_nodes._io.reading.header import unique_names
 
-_NAMES_KEY = re.compile("(?!.*(type|unit|format|width))(.*(col|head|field|name|label|key)|meta$)")
+_NAMES_KEY = re.compile("col|head|field|name|label|key|title|^(meta|schema)$")
+_OTHER_KEY = re.compile("type|unit|format|width|^index$")
 # As pandas writes an index of numbers, of dates or of several levels.
 _ROW_LABEL = re.compile(r"-?\d+(\.\d+)?|\d{4}(-\d\d|Q\d).*|\(.*,.*\)")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
@@ -32,7 +33,7 @@ class JsonTable:
 
 def is_names_way(way: str) -> bool:
     """Tell whether a path ends in a key such as "columns" or "headers"."""
-    return bool(_NAMES_KEY.match(way.rpartition(".")[2].lower()))
+    return bool(_NAMES_KEY.search(_last_key(way)))
 
 
 def table_in_object(value: Any) -> JsonTable | None:
@@ -49,6 +50,12 @@ def table_in_object(value: Any) -> JsonTable | None:
     return None
 
 
+def numbered_table(value: Any) -> JsonTable | None:
+    """Give the table that an inner object is, if its columns are keyed from row 0 on."""
+    first = next(iter(value.values()), None) if type(value) is dict else None
+    return table_in_object(value) if type(first) is dict and "0" in first else None
+
+
 def table_in_list(contents: Mapping[str, Any], way: str) -> JsonTable | None:
     """Give the table whose rows are the list at this path, if the file names its columns.
 
@@ -58,7 +65,9 @@ def table_in_list(contents: Mapping[str, Any], way: str) -> JsonTable | None:
     if type(rows) is not list or len(kinds := set(map(type, rows))) > 1:
         return None
     parent = contents.get(beside)
-    lists = _lists_of_names(contents, way)
+    # Under any other key, a list beside rows of numbers, or as long as they, may be anything.
+    any_key = kinds == {list} and str in map(type, rows[0]) and len(rows) != len(rows[0])
+    lists = _lists_of_names(contents, way, any_key)
     if kinds == {dict}:
         described = (key for key, names in lists.items() if {*names} >= {*rows[0]})
         key = next((key for key in described if type(contents[key][0]) is dict), "")
@@ -154,16 +163,26 @@ def _are_columns(columns: Sequence[Sequence[Any]]) -> bool:
     return len(columns) > 1 and height >= max(_FEWEST_ROWS_OF_ONE_KIND, len(columns))
 
 
-def _lists_of_names(contents: Mapping[str, Any], rows: str) -> dict[str, list[str]]:
+def _lists_of_names(contents: Mapping[str, Any], rows: str, any_key: bool) -> dict[str, list[str]]:
     """Find the lists that may name the columns of some rows, the likeliest first."""
     beside = rows.rpartition(".")[0]
     lists = {}
     for way, value in contents.items():
-        is_near = type(value) is list and way != rows and way.startswith(beside)
-        if is_near and is_names_way(way) and (names := _names(value)):
+        if type(value) is not list or way == rows or _OTHER_KEY.search(_last_key(way)):
+            continue
+        is_beside = any_key and way.rpartition(".")[0] == beside and {*map(type, value)} == {str}
+        if (is_beside or (way.startswith(beside) and is_names_way(way))) and (
+            names := _names(value)
+        ):
             lists[way] = names
-    order = sorted(lists, key=lambda way: (way.count("."), not way.endswith("columns")))
+    order = sorted(
+        lists, key=lambda way: (not is_names_way(way), way.count("."), _last_key(way) != "columns")
+    )
     return {way: lists[way] for way in order}
+
+
+def _last_key(way: str) -> str:
+    return way.rpartition(".")[2].lower()
 
 
 def _names(items: list[Any]) -> list[str] | None:

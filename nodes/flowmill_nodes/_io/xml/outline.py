@@ -9,8 +9,11 @@ from flowmill_nodes._io.nested import check_depth
 from flowmill_nodes._io.nested.json_values import check_field_count
 from flowmill_nodes._io.xml.parsing import Element, local_name
 
-# Its description of the records may well be longer than their list.
-_INLINE_SCHEMA = "{http://www.w3.org/2001/XMLSchema}schema"
+# As .NET and ADO write them. They describe the records, and may be the longer list.
+_INLINE_SCHEMAS = (
+    "{http://www.w3.org/2001/XMLSchema}schema",
+    "{uuid:BDC6E3F0-6DA3-11d1-A2A3-00AA00C14882}Schema",
+)
 # These are the records even if the feed has more links or categories.
 _FEED_ITEMS = ("/feed/entry", "/rss/channel/item")
 
@@ -48,7 +51,7 @@ class Outline:
                 yield element
             return
         check_depth(path.count("/"))
-        if element.tag == _INLINE_SCHEMA and path.count("/") > 1:
+        if element.tag in _INLINE_SCHEMAS and path.count("/") > 1:
             return
         if size := len(element):
             self._with_fields.add(path)
