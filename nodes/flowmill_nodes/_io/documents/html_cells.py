@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from typing import Any
 
 from lxml import etree
 
@@ -15,11 +15,8 @@ _HIDING_CLASSES = {"sortkey", "hidden", "d-none"}
 _SHOWN_WHEN_WIDE = re.compile(r"\bd-(sm|md|lg|xl)-|\b(sm|md|lg|xl):")
 _CSS_PART = re.compile(r"([^{}]*+)([{}]|$)")
 _CLASS_SELECTOR = re.compile(r"\s*(?:span|div|td|th|tr)?\.([\w-]+)\s*")
-# Their text stands apart from that around them, so that a price of 20, now 15, is not 2015.
-_APART = (
-    *("br", "p", "div", "li", "tr", "td", "th", "dd", "dt", "hr", "pre", "blockquote", "center"),
-    *("h1", "h2", "h3", "h4", "h5", "h6", "del", "s", "strike", "option", "button"),
-)
+# Cells without these inside them are read much faster.
+_ONLY_FOR_LOOKS = ("span", "a", "b", "i", "u", "em", "strong", "font", "nobr", "div", "p", "br")
 _SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
@@ -28,13 +25,10 @@ def keep_visible_text(page: Element) -> None:
     """Make each cell's text its value. Hidden tables, rows and cells get `hidden`."""
     hiding_classes = _hiding_classes(page)
     etree.strip_elements(page, "script", "style", "template", "title", with_tail=False)
-    marked: Any = page.xpath("descendant::*[@style or @class or @hidden][ancestor-or-self::table]")
-    for element in marked:
-        if _SUPERSCRIPT.search(element.get("style", "")) and element.tag == "span":
-            element.tag = "sup"
-        if not _is_hidden(element, hiding_classes):
-            continue
-        if element.tag in ("table", "tr", "td", "th"):
+    for element, effect in _styled(page, hiding_classes):
+        if effect == "raised":
+            element.tag = "sup" if element.tag == "span" else element.tag
+        elif element.tag in ("table", "tr", "td", "th"):
             element.set("hidden", "")
         elif next(element.iter("table", "tr", "td", "th"), None) is None:
             # Pages hide keys for sorting in front of the values.
@@ -53,12 +47,13 @@ def keep_visible_text(page: Element) -> None:
         if text is not None:
             field.clear(keep_tail=True)
             field.text = text
+    etree.strip_tags(page, *_ONLY_FOR_LOOKS)
 
 
 def cell_text(cell: Element) -> str:
     if not len(cell):
         return " ".join(text.split()) if (text := cell.text) else ""
-    for block in cell.iterdescendants(*_APART):
+    for block in cell.iterdescendants("td", "th"):
         block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
     text = " ".join(etree.tostring(cell, method="text", encoding=str, with_tail=False).split())
     return text or " ".join(filter(None, map(_sign, cell.iterdescendants("img", "input"))))
@@ -108,8 +103,22 @@ def _hiding_classes(page: Element) -> set[str]:
     return hiding - showing
 
 
-def _is_hidden(element: Element, hiding_classes: set[str]) -> bool:
-    if element.get("hidden") is not None or _HIDING.search(element.get("style", "")):
-        return True
-    classes = element.get("class", "")
-    return not (hiding_classes.isdisjoint(classes.split()) or _SHOWN_WHEN_WIDE.search(classes))
+def _styled(page: Element, hiding_classes: set[str]) -> list[tuple[Element, str]]:
+    """List the elements that are "hidden" or "raised"."""
+
+    @functools.lru_cache(4096)
+    def effect(style: str, classes: str) -> str:
+        is_hiding = not hiding_classes.isdisjoint(classes.split())
+        if _HIDING.search(style) or (is_hiding and not _SHOWN_WHEN_WIDE.search(classes)):
+            return "hidden"
+        return "raised" if _SUPERSCRIPT.search(style) else ""
+
+    styled = []
+    for element in page.iter():
+        if not (names := element.keys()):
+            continue
+        style = element.get("style", "") if "style" in names else ""
+        classes = element.get("class", "") if "class" in names else ""
+        if own := "hidden" if "hidden" in names else effect(style, classes):
+            styled.append((element, own))
+    return styled

@@ -19,6 +19,10 @@ MOST_BYTES = 200 * 2**20
 MOST_ELEMENTS = 10_000_000
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^>]*(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _ARCHIVE = re.compile(rb"(?is)[^\w<]*+(?=[\w-]+: ).*?Content-Type:\s*(multipart/|text/html)")
+# The text of these stands apart from that around them, so that a price of 20, now 15, is not 2015.
+_APART = re.compile(
+    rb"(?i)<(?=/?(?:[bh]r|p|div|li|d[dt]|h\d|pre|blockquote|center|del|s|strike|button)[\s/>])"
+)
 # What a stated encoding means, by the HTML standard. A page that states UTF-16 in ASCII is wrong.
 _MEANT = {
     "iso8859-1": "cp1252",
@@ -47,7 +51,7 @@ def parse_page(path: Path, encoding: str) -> Element | None:
     # libxml2 drops what follows these, but browsers show it.
     text = re.sub(r"</(html|body|HTML|BODY)\s*>", "", text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    page = etree.fromstring(_with_end_tags(text.encode()), parser)
+    page = etree.fromstring(_with_end_tags(_APART.sub(b" <", text.encode())), parser)
     faults: Any = parser.error_log
     for fault in faults.filter_from_fatals():
         raise NodeError(
