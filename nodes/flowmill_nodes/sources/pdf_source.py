@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from flowmill import Advanced, Context, Editor, Node, NodeSettings, ProjectPath, Table
+from flowmill import Advanced, Context, Editor, Node, NodeSettings, ProjectPath, Table, counted
 from flowmill_nodes._io.documents.tables import DocumentTable, choose, parse_ranges
+from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.file_kind import check_kind
 from flowmill_nodes._io.reading.limits import NoTable
 from flowmill_nodes._io.reading.settings import ReadingSettings
@@ -79,7 +80,7 @@ class PdfSource(Node[PdfSourceSettings]):
 
     def locate(self, settings: PdfSourceSettings, row: int) -> str:
         table = self._table(settings)
-        lines = grid_rows(self.context, settings, table.rows).lines()
+        lines = grid_rows(self.context, settings, table.rows, None, table.set_aside).lines()
         if row >= len(lines):
             return ""
         return f"page {table.pages[lines[row] - 1]:,} of {settings.path.name}"
@@ -87,7 +88,17 @@ class PdfSource(Node[PdfSourceSettings]):
     def build(self, settings: PdfSourceSettings) -> tuple[Table, Table]:
         self.context.watch(settings.path)
         table = self._table(settings)
-        return read_text_grid(self.context, settings, table.rows, places=[*map(str, table.pages)])
+        count = sum(why in rules.PRINTED for why in table.set_aside.values())
+        if count and settings.applies("page_headers"):
+            self.context.info(
+                f"Skipped {counted(count, 'line')} that only the printed pages need, such as "
+                'footers. See the output "Problems".',
+                rules.turn_off("page_headers", settings.rules_off, "Keep such rows"),
+            )
+        pages = [*map(str, table.pages)]
+        return read_text_grid(
+            self.context, settings, table.rows, places=pages, set_aside=table.set_aside
+        )
 
     def _table(self, settings: PdfSourceSettings) -> DocumentTable:
         file = _open(self.context, settings)

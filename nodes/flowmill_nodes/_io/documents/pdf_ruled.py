@@ -3,68 +3,146 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
-from typing import Any
 
-from pdfplumber.table import (
-    cells_to_tables,
-    edges_to_intersections,
-    intersections_to_cells,
-    merge_edges,
+from pdfplumber.table import cells_to_tables, edges_to_intersections, intersections_to_cells
+
+from flowmill_nodes._io.documents.pdf_columns import (
+    columns_of,
+    is_bullet,
+    is_name,
+    is_year,
+    phrases_of,
 )
-
-from flowmill_nodes._io.documents.pdf_text import Box, PagePart, is_figure, lines_of, text_of
+from flowmill_nodes._io.documents.pdf_page import NEAR, PagePart, Shape
+from flowmill_nodes._io.documents.pdf_rows import Rows, rows_of
+from flowmill_nodes._io.documents.pdf_text import Box, is_figure, lines_of, phrase_of, text_of
 from flowmill_nodes._io.documents.tables import joined_header
 
-# In points. Lines that are closer are one line.
-_NEAR = 3
-# A page with more is a drawing, and finding its cells would take minutes.
-_MOST_LINES = 1500
 _MOST_HEADER_ROWS = 4
-_WIDEST_MARGIN = 8
+# In points.
+_WIDEST_MARGIN, _TALLEST_HEADING = 8, 30
 
 # Left, top, right and bottom.
 Cell = tuple[float, float, float, float]
 
 
-def ruled_parts(
-    edges: list[dict[str, Any]], letters: list[Box]
-) -> tuple[list[PagePart], list[Box]]:
-    """Give the ruled tables, and the letters outside them."""
+def ruled_parts(edges: list[Shape], letters: list[Box], alignment: str) -> list[PagePart]:
+    """Give the ruled tables. One that stands in another's cell is not part of that."""
     parts = []
-    for cells in sorted(_tables(edges), key=len, reverse=True):
+    for cells in sorted(
+        _tables(edges), key=lambda cells: _frame(cells).width * _frame(cells).height
+    ):
         xs = _distinct(x for cell in cells for x in cell[::2])
         ys = _distinct(y for cell in cells for y in cell[1::2])
         if (left := _labels_beside(xs[0], ys, letters)) is not None:
             xs.insert(0, left)
+        cells = cells + _rows_beside(xs, ys, letters)
+        ys = _distinct(y for cell in cells for y in cell[1::2])
         inside, outside = list[Box](), list[Box]()
         for letter in letters:
             is_in = xs[0] <= letter.centre < xs[-1] and ys[0] <= letter.middle < ys[-1]
             (inside if is_in else outside).append(letter)
-        if part := _part(cells, xs, ys, inside):
+        if part := _part(cells, xs, ys, inside, alignment):
             parts.append(part)
             letters = outside
-    return parts, letters
+    return parts
 
 
-def _tables(edges: list[dict[str, Any]]) -> list[list[Cell]]:
-    straight = [e for e in edges if e["orientation"] and min(e["width"], e["height"]) < _NEAR]
-    lines = merge_edges(straight, _NEAR, _NEAR, _NEAR, _NEAR) if straight else []
-    lines = [line for line in lines if max(line["width"], line["height"]) > _NEAR]
-    if len(lines) > _MOST_LINES:
-        return []
-    crossings = edges_to_intersections([*lines, *_open_sides(lines)], _NEAR, _NEAR)
-    return cells_to_tables(intersections_to_cells(crossings))
+def _frame(cells: list[Cell]) -> Box:
+    lefts, tops, rights, bottoms = zip(*cells, strict=True)
+    return Box(min(lefts), max(rights), min(tops), max(bottoms))
 
 
-def _open_sides(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _tables(lines: list[Shape]) -> list[list[Cell]]:
+    lines = [*lines, *_open_ends(lines)]
+    crossings = edges_to_intersections([*lines, *_open_sides(lines)], NEAR, NEAR)
+    tables: list[list[Cell]] = []
+    for cells in sorted(
+        cells_to_tables(intersections_to_cells(crossings)), key=lambda c: _frame(c).top
+    ):
+        # A heading without a border at one side parts the cells, but not the table.
+        above = next((t for t in tables if _is_linked(_frame(t), _frame(cells), lines)), None)
+        if above:
+            upper, lower = _frame(above), _frame(cells)
+            above += [(upper.left, upper.bottom, upper.right, lower.top), *cells]
+        else:
+            tables.append(cells)
+    return tables
+
+
+def _is_linked(upper: Box, lower: Box, lines: list[Shape]) -> bool:
+    """Tell whether two grids of one width stand close, with a border that runs along both."""
+    is_close = 0 < lower.top - upper.bottom < _TALLEST_HEADING
+    return (
+        is_close
+        and (upper.left, upper.right) == (lower.left, lower.right)
+        and any(
+            v["x0"] in (upper.left, upper.right)
+            and v["top"] < upper.bottom + NEAR
+            and v["bottom"] > lower.top - NEAR
+            for v in lines
+        )
+    )
+
+
+def _open_ends(lines: list[Shape]) -> list[Shape]:
+    """Draw the top or bottom border where the columns' lines simply stop, as at a page's end."""
+    across, ends = [line for line in lines if line["orientation"] == "h"], []
+    for side in ("top", "bottom"):
+        levels = defaultdict(list)
+        for line in lines:
+            if line["orientation"] == "v" and line["height"] > 2 * NEAR:
+                levels[round(line[side])].append(line["x0"])
+        for y, xs in levels.items():
+            is_closed = any(
+                abs(h["top"] - y) <= 2 * NEAR and h["x0"] <= max(xs) and h["x1"] >= min(xs)
+                for h in across
+            )
+            if len(xs) > 2 and not is_closed:
+                place = {"x0": min(xs), "x1": max(xs), "top": y, "bottom": y}
+                ends.append(place | {"orientation": "h"})
+    return ends
+
+
+def _rows_beside(xs: list[float], ys: list[float], letters: list[Box]) -> list[Cell]:
+    """Give cells for a header just above the lines, and for figures such as totals just below."""
+    near = [b for b in letters if xs[0] <= b.centre < xs[-1] and not b.turn]
+    above = lines_of(b for b in near if ys[0] - 2 * b.height < b.middle < ys[0])[-1:]
+    first = lines_of(b for b in near if ys[0] <= b.middle < ys[1])[:1]
+    has_values = any(
+        is_figure(p.text) and not is_year(p.text) for w in first for p in phrases_of(w, False)
+    )
+    cells, end = [], ys[-1]
+    for words in above * has_values + lines_of(b for b in near if b.middle > ys[-1]):
+        phrases = phrases_of(words, False)
+        places = {bisect_right(xs, x) for p in phrases for x in (p.left + 1, p.right - 1)}
+        top, bottom = min(w.top for w in words), max(w.bottom for w in words)
+        fits = len(places) == len(phrases) > 1
+        if words in above:
+            if fits and 2 * len(phrases) >= len(xs) - 1:
+                cells += [(a, top, b, ys[0]) for a, b in pairwise(xs)]
+        elif (
+            fits
+            and top - end < 1.2 * words[0].height
+            and is_figure(phrases[-1].text)
+            and not any(map(is_name, (p.text for p in phrases[1:])))
+        ):
+            cells += [(a, end, b, bottom) for a, b in pairwise(xs)]
+            end = bottom
+        else:
+            break
+    return cells
+
+
+def _open_sides(lines: list[Shape]) -> list[Shape]:
     """Draw the left and right borders of tables that have lines only between their columns."""
     across, sides = [line for line in lines if line["orientation"] == "h"], {}
     uprights = [line for line in lines if line["orientation"] == "v"]
     for upright in uprights:
-        x, top, bottom = upright["x0"], upright["top"] - _NEAR, upright["bottom"] + _NEAR
+        x, top, bottom = upright["x0"], upright["top"] - NEAR, upright["bottom"] + NEAR
         met = [h for h in across if top <= h["top"] <= bottom and h["x0"] <= x <= h["x1"]]
         if len(met) > 1:
             for end in (min(h["x0"] for h in met), max(h["x1"] for h in met)):
@@ -73,7 +151,7 @@ def _open_sides(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
         side
         for (x, top, bottom), side in sides.items()
         if not any(
-            abs(v["x0"] - x) <= _NEAR and v["top"] < bottom and v["bottom"] > top for v in uprights
+            abs(v["x0"] - x) <= NEAR and v["top"] < bottom and v["bottom"] > top for v in uprights
         )
     ]
 
@@ -83,7 +161,7 @@ def _labels_beside(border: float, ys: list[float], letters: list[Box]) -> float 
     lines = lines_of(b for b in letters if b.centre < border and ys[0] <= b.middle < ys[-1])
     rows = {bisect_right(ys, words[0].middle) for words in lines}
     # Text that merely flows past the table does not keep to its rows.
-    crosses = any(w[0].top + _NEAR < y < w[0].bottom - _NEAR for w in lines for y in ys)
+    crosses = any(w[0].top + NEAR < y < w[0].bottom - NEAR for w in lines for y in ys)
     has_columns = any(b.left - a.right > 2 * a.height for w in lines for a, b in pairwise(w))
     if crosses or has_columns or len(rows) < max(3, 0.7 * len(ys)) or len(lines) > 1.3 * len(rows):
         return None
@@ -95,8 +173,9 @@ def _distinct(positions: Iterable[float]) -> list[float]:
 
 
 def _part(
-    cells: list[Cell], xs: list[float], ys: list[float], letters: list[Box]
+    cells: list[Cell], xs: list[float], ys: list[float], letters: list[Box], alignment: str
 ) -> PagePart | None:
+    cells = [piece for cell in cells for piece in _parted(cell, xs, letters)]
     # For each row and column, the first row and column of the cell that covers it.
     owners = {
         (row, column): (bisect_left(ys, top), _first_column(xs, left, right))
@@ -105,17 +184,25 @@ def _part(
         for column in range(bisect_left(xs, left), bisect_left(xs, right))
     }
     contents = defaultdict(list)
-    for letter in letters:
-        place = bisect_right(ys, letter.middle) - 1, bisect_right(xs, letter.centre) - 1
-        contents[owners.get(place, place)].append(letter)
+    for run in _runs(letters):
+        centre = (run[0].left + run[-1].right) / 2
+        place = bisect_right(ys, run[0].middle) - 1, bisect_right(xs, centre) - 1
+        contents[owners.get(place, place)] += run
     texts = {place: text for place, inside in contents.items() if (text := text_of(inside))}
     # Double lines and shaded margins make rows and columns that hold nothing.
     rows, columns = sorted({row for row, _ in texts}), sorted({column for _, column in texts})
-    columns = sorted({*columns, *(n for n, (a, b) in enumerate(pairwise(xs)) if b - a > 15)})
+    starts = Counter(column for _, column in {*owners.values()})
+    wide = (n for n, (a, b) in enumerate(pairwise(xs)) if b - a > 15 and 2 * starts[n] > len(rows))
+    columns = sorted({*columns, *wide})
     if len({column for _, column in texts}) < 2:
         return None
-    crowded = (contents[place] for place, text in texts.items() if " " in text)
-    if sum(len(cell) for cell in crowded if _holds_columns(cell)) > len(letters) / 4:
+    crowded = [contents[place] for place, text in texts.items() if " " in text]
+    if sum(len(cell) for cell in crowded if _holds_columns(cell)) > len(letters) / 4 or any(
+        _is_two_columns(
+            [contents[place] for place in texts if place[1] == n and " " in texts[place]], len(rows)
+        )
+        for n in columns
+    ):
         return None
     spanned = [[owners.get((row, n), (row, n)) for n in columns] for row in rows]
     titles = next((n for n, row in enumerate(spanned) if len({*row}) > 1), 0)
@@ -123,16 +210,51 @@ def _part(
     end = titles + _header_height(spanned[titles:], texts)
     if header := [[texts.get(place, "") for place in row] for row in spanned[titles:end]]:
         grid.append(joined_header(header))
+    spans = [Box(xs[n], xs[n + 1], 0, 0) for n in columns]
+    part = PagePart(Box(xs[0], xs[-1], ys[0], ys[-1]), spans, grid, is_ruled=True)
     for row, places in zip(rows[end:], spanned[end:], strict=True):
         own = [contents[row, n] if (row, n) in texts else [] for n in columns]
-        if unruled := _rows_within(own):
-            grid += unruled
+        if unruled := _rows_within(own, alignment, len(rows) - end):
+            grid += unruled.rows
+            part.alignment = part.alignment or unruled.alignment
+            part.unclear_lines += unruled.unclear_lines
         else:
             # A label holds for every row that its cell spans. A figure counts once.
-            spans = zip(columns, places, strict=True)
-            cells_of_row = ((p[0], texts.get(p, "") if p[1] == n else "") for n, p in spans)
+            covered = zip(columns, places, strict=True)
+            cells_of_row = ((p[0], texts.get(p, "") if p[1] == n else "") for n, p in covered)
             grid.append(["" if at != row and is_figure(t) else t for at, t in cells_of_row])
-    return PagePart(ys[0], [(xs[n], xs[n + 1]) for n in columns], grid, is_ruled=True)
+    return part
+
+
+def _runs(letters: list[Box]) -> list[list[Box]]:
+    """Group the letters that were printed as one word, which no border may cut."""
+    runs = [[letter] for letter in letters[:1]]
+    for last, letter in pairwise(letters):
+        is_touching = (
+            abs(letter.left - last.right) < 0.04 * letter.height and letter.top == last.top
+        )
+        runs += [[]] * (not (is_touching and last.text and letter.text))
+        runs[-1].append(letter)
+    return runs
+
+
+def _parted(cell: Cell, xs: list[float], letters: list[Box]) -> list[Cell]:
+    """Part a cell over several columns where wide gaps part its text at their borders."""
+    left, top, right, bottom = cell
+    inner = [x for x in xs if left + _WIDEST_MARGIN < x < right - _WIDEST_MARGIN]
+    if not inner:
+        return [cell]
+    lines = lines_of(b for b in letters if top <= b.middle < bottom and left <= b.centre < right)
+    if len(inner) == len(xs) - 2 and not any(is_figure(w.text) for line in lines[:1] for w in line):
+        return [cell]
+    gaps = [(a.right, b.left) for w in lines for a, b in pairwise(w) if b.left - a.right > a.height]
+    free = [x for x in inner if not any(word.left < x < word.right for w in lines for word in w)]
+    borders = {
+        min(within, key=lambda x: abs(2 * x - start - end))
+        for start, end in gaps
+        if (within := [x for x in free if start <= x <= end])
+    }
+    return [(a, top, b, bottom) for a, b in pairwise(sorted({left, *borders, right}))]
 
 
 def _first_column(xs: list[float], left: float, right: float) -> int:
@@ -147,6 +269,31 @@ def _holds_columns(letters: list[Box]) -> bool:
         after.left - word.right > word.height and is_figure(after.text) and len(word.text) > 1
         for line in lines_of(letters)
         for word, after in pairwise(line)
+    )
+
+
+def _is_two_columns(cells: list[list[Box]], rows: int) -> bool:
+    """Tell whether the cells of one ruled column have a gap that runs through most rows."""
+    if rows < 4 or 2 * len(cells) <= rows:
+        return False
+    # Nearly all columns are plain, which a few cells show.
+    sample = [
+        phrases_of(words, False)
+        for cell in cells[:: len(cells) // 6 + 1]
+        for words in lines_of(cell)
+    ]
+    parted = [line for line in sample if len(line) > 1 and not is_bullet(line[0].text)]
+    if 2 * len(parted) <= len(sample):
+        return False
+    return (
+        sum(
+            len(column.cells) > 0.7 * len(parted)
+            and not all(
+                len(c.words) == 1 and is_name(c.text) and c.text.islower() for c in column.cells
+            )
+            for column in columns_of(parted)
+        )
+        > 1
     )
 
 
@@ -168,23 +315,40 @@ def _header_height(spanned: list[list[tuple[int, int]]], texts: dict[tuple[int, 
     return height if 1 < height <= _MOST_HEADER_ROWS and height < len(spanned) else 0
 
 
-def _rows_within(cells: Sequence[list[Box]]) -> list[list[str]] | None:
-    """Split a ruled row into its lines, if those are rows with no lines drawn between them."""
-    if sum(len(cell) > 3 and cell[-1].top > cell[0].bottom - 2 for cell in cells) < 2:
+def _rows_within(cells: Sequence[list[Box]], alignment: str, count: int) -> Rows | None:
+    """Split one of `count` ruled rows, if it holds rows with no lines drawn between them."""
+    if sum(bool(cell) and cell[-1].top > cell[0].middle for cell in cells) < 2:
         return None
-    lines = [lines_of(cell) for cell in cells]
-    figures = [[w for w in cell if is_figure(" ".join(b.text for b in w))] for cell in lines]
-    stacks = [
-        cell
-        for cell, all_lines in zip(figures, lines, strict=True)
-        if len(cell) > max(1, len(all_lines) / 2)
+    texts = [[phrase_of(words) for words in lines_of(cell)] for cell in cells]
+    figures = [sum(is_figure(line.text) for line in cell) for cell in texts]
+    stacks = [n for n, cell in zip(figures, texts, strict=True) if n > max(1, len(cell) / 2)]
+    # A long body of texts has lines only between its columns.
+    is_body = count < 3 and min(map(len, texts)) > 5
+    if not is_body and (not stacks or stacks == [2]):
+        return _paragraph_rows(texts)
+    lines: list[list[Box | None]] = []
+    level = float("-inf")
+    for middle, column, text in sorted(
+        (t.middle, n, t) for n, cell in enumerate(texts) for t in cell
+    ):
+        if middle - level > 0.45 * text.height or lines[-1][column]:
+            lines.append([None] * len(cells))
+            level = middle
+        lines[-1][column] = text
+    return rows_of(lines, (), alignment)
+
+
+def _paragraph_rows(texts: list[list[Box]]) -> Rows | None:
+    """Split a ruled row at blank lines that run through it, below which every cell starts anew."""
+    lines = sorted((line for cell in texts for line in cell), key=lambda line: line.top)
+    starts = [
+        lower.top
+        for upper, lower in pairwise(lines)
+        if lower.top - upper.bottom > 0.7 * lower.height
+        and all(any(abs(line.top - lower.top) < NEAR for line in cell) for cell in texts)
     ]
-    if not stacks or (len(stacks) == 1 and len(stacks[0]) < 3):
-        return None
-    starts = [words[0].top for words in max(stacks, key=len)]
-    rows = [[list[str]() for _ in cells] for _ in starts]
-    for column, cell in enumerate(lines):
-        for words in cell:
-            row = max(bisect_right(starts, words[0].middle) - 1, 0)
-            rows[row][column] += [word.text for word in words]
-    return [[" ".join(words) for words in row] for row in rows]
+    rows = [
+        [" ".join(line.text for line in cell if top <= line.top < end) for cell in texts]
+        for top, end in pairwise([lines[0].top, *starts, lines[-1].top + 1])
+    ]
+    return Rows(rows, "", []) if starts and len(texts) > 2 else None

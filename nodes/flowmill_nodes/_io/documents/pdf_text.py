@@ -5,33 +5,49 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 # Distances are in heights of the text.
 _WORD_GAP = 0.17
-_FIGURE = re.compile(r"[-–−+(]?[$€£]? ?[-–−]?[\d.,]*\d[\d.,:/ -]*%?\)?\*{0,3}")
+_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
+_FIGURE = re.compile(
+    rf"[-–−+(△▲<*]{{0,2}}{_CURRENCY}? ?[-–−(]?[.,]?\d(?:[\d.,:/' ‐–-]*\d)?[.,]?"
+    rf" ?(?:%|{_CURRENCY}|[CD][Rr])?[-–−+)]?%?[*†⁰¹²³⁴-⁹]{{0,3}}"
+    r"|\d\d?[-‐. ]+[^\W\d]{3}(?:[-‐. ]+\d{2,4})?|[^\W\d]{3} \d\d?, \d{4}"
+)
 # The dots that lead from a label to its figures.
-_LEADER = re.compile(r"(\s?[.…_]){4,}+\W?$")
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_LEADER = re.compile(r"(?:\s?[.…_\ufffd]){4,}+\W?$")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-Span = tuple[float, float]
+RIGHT_TO_LEFT = "\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_RIGHT_TO_LEFT_RUN = re.compile(rf"[{RIGHT_TO_LEFT}](?:[^A-Za-z]*[{RIGHT_TO_LEFT}])?")
+_DIGITS = re.compile(r"\d+(?:[.,:/-]\d+)*")
+_MIRRORED = str.maketrans("()[]", ")(][")
 
 
 class Box(NamedTuple):
-    """A letter, a word or several words, and where they stand. A space has no text."""
+    """A letter, a word, a phrase or a drawn line, and where it stands. A space has no text."""
 
     left: float
     right: float
     top: float
     bottom: float
-    text: str
-    is_upright: bool = True
+    text: str = ""
+    font: str = ""
+    # For a letter, 1 if it reads upwards and -1 if it reads downwards.
+    turn: int = 0
+    # For a word, whether a space was typed before it.
+    follows_space: bool = False
+    # For a phrase, its words.
+    words: tuple[Box, ...] = ()
 
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
 
     @property
     def middle(self) -> float:
@@ -41,44 +57,28 @@ class Box(NamedTuple):
     def centre(self) -> float:
         return (self.left + self.right) / 2
 
-
-@dataclass
-class PagePart:
-    """As much of a table as stands on one page."""
-
-    top: float
-    columns: list[Span]
-    rows: list[list[str]]
-    is_ruled: bool
-    # Lines of wrapped cells that stand as near to the row below as to the row above.
-    unclear_lines: Sequence[str] = ()
+    def holds(self, other: Box) -> bool:
+        return self.left <= other.centre < self.right and self.top <= other.middle < self.bottom
 
 
-def letters_of(chars: Iterable[dict[str, Any]]) -> list[Box]:
-    """Give each letter once, although bold type is often the same letter printed twice."""
-    letters = {}
-    for char in chars:
-        text = char["text"].strip().translate(_LIGATURES)
-        box = Box(char["x0"], char["x1"], char["top"], char["bottom"], text, char["upright"])
-        letters[round(box.left), round(box.top), text] = box
-    return list(letters.values())
+# The words or phrases of one line of text, from left to right.
+Line = list[Box]
 
 
+@lru_cache(4096)
 def is_figure(text: str) -> bool:
-    return bool(_FIGURE.fullmatch(text))
+    """Tell whether a text is a number, an amount or a date."""
+    return len(text) < 40 and bool(_FIGURE.fullmatch(text))
 
 
-def joined(boxes: Sequence[Box], separator: str = " ") -> Box:
-    _, rights, tops, bottoms, texts, _ = zip(*boxes, strict=True)
-    return Box(boxes[0].left, max(rights), min(tops), max(bottoms), separator.join(texts))
-
-
-def lines_of(letters: Iterable[Box]) -> list[list[Box]]:
+def lines_of(letters: Iterable[Box]) -> list[Line]:
     """Give the words of each line, from top to bottom."""
     lines: list[list[Box]] = []
     tallest = None
     for letter in sorted(letters, key=lambda letter: letter.top + letter.bottom):
-        if tallest and letter.middle - tallest.middle <= 0.45 * max(letter.height, tallest.height):
+        low, high = sorted((letter.height, tallest.height)) if tallest else (0, 0)
+        # A large initial stands beside several lines.
+        if tallest and letter.middle - tallest.middle <= min(0.45 * high, 0.8 * low):
             lines[-1].append(letter)
             tallest = letter if letter.height > 1.1 * tallest.height else tallest
         else:
@@ -86,38 +86,66 @@ def lines_of(letters: Iterable[Box]) -> list[list[Box]]:
     return [words for line in lines if (words := _words(sorted(line)))]
 
 
+def phrase_of(words: Sequence[Box]) -> Box:
+    """Join words that stand on one line."""
+    text = " ".join(word.text for word in words)
+    if not text.isascii():
+        text = _RIGHT_TO_LEFT_RUN.sub(_in_reading_order, text)
+    if (label := _LEADER.sub("", text)) != text:
+        words = words[: len(label.split())] or words
+    return _around(words, label)._replace(words=tuple(words))
+
+
 def text_of(letters: Sequence[Box]) -> str:
     """Give a cell's text on one line."""
-    if letters and not any(letter.is_upright for letter in letters if letter.text):
-        # Turned headings read upwards.
+    turns = {letter.turn for letter in letters if letter.text}
+    if turns == {1}:
         letters = [Box(-b.bottom, -b.top, b.left, b.right, b.text) for b in letters]
-    return without_leader(" ".join(word.text for line in lines_of(letters) for word in line))
+    elif turns == {-1}:
+        letters = [Box(b.top, b.bottom, -b.right, -b.left, b.text) for b in letters]
+    return " ".join(phrase_of(line).text for line in lines_of(letters)).strip()
 
 
-def without_leader(text: str) -> str:
-    return _LEADER.sub("", text)
+def level(line: Line) -> float:
+    """Give the height at which a line stands, whatever is raised or lowered in it."""
+    return sorted(box.middle for box in line)[len(line) // 2]
 
 
-def _words(letters: list[Box]) -> list[Box]:
-    words: list[list[Box]] = []
+def overlap(one: Box, other: Box) -> float:
+    """Give the width that two boxes share, or the gap between them as a negative number."""
+    return min(one.right, other.right) - max(one.left, other.left)
+
+
+def _in_reading_order(run: re.Match[str]) -> str:
+    text = _DIGITS.sub(lambda digits: digits[0][::-1], run[0][::-1])
+    return unicodedata.normalize("NFKC", text).translate(_MIRRORED)
+
+
+def _around(boxes: Sequence[Box], text: str, follows_space: bool = False) -> Box:
+    _, rights, tops, bottoms, *_ = zip(*boxes, strict=True)
+    first = boxes[0]
+    return Box(first.left, max(rights), min(tops), max(bottoms), text, first.font, 0, follows_space)
+
+
+def _words(letters: list[Box]) -> Line:
+    words: list[tuple[list[Box], bool]] = []
     space = None
     for letter in letters:
         if not letter.text:
             space = letter
             continue
         if words:
-            last = words[-1][-1]
-            gap = letter.left - last.right
+            word = words[-1][0]
+            gap = letter.left - word[-1].right
             # Some programs leave spaces under other letters, where they part nothing.
-            is_spaced = space is not None and gap > 0.4 * (space.right - space.left) > 0
-            if not is_spaced and gap <= _WORD_GAP * max(letter.height, last.height):
-                first = words[-1][0]
+            is_spaced = space is not None and gap > 0.4 * space.width > 0
+            if not is_spaced and gap <= _WORD_GAP * max(letter.height, word[-1].height):
                 # 12 with the footnote 1 is not 121.
-                if letter.height < 0.85 * first.height and letter.middle < first.middle - 1:
+                if letter.height < 0.85 * word[0].height and letter.middle < word[0].middle - 1:
                     letter = letter._replace(text=letter.text.translate(_RAISED))
-                words[-1].append(letter)
+                word.append(letter)
                 space = None
                 continue
-        words.append([letter])
+        words.append(([letter], space is not None))
         space = None
-    return [joined(word, "") for word in words]
+    return [_around(word, "".join(b.text for b in word), is_spaced) for word, is_spaced in words]

@@ -26,13 +26,17 @@ class DocumentTable:
     # What to tell whoever reads it.
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # The printed caption of a table whose title gives its pages.
+    caption: str = ""
+    # Why a row is no data, by its position.
+    set_aside: dict[int, str] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
         return max(map(len, self.rows))
 
     def describe(self, number: int) -> str:
-        names = ", ".join(filter(None, self.rows[0]))[:50]
+        names = (self.caption or ", ".join(filter(None, self.rows[0])))[:50]
         return f"{number}: {self.title[:50]}{': ' * bool(self.title)}{names}"
 
 
@@ -93,9 +97,8 @@ def described(tables: Iterable[tuple[int, DocumentTable]]) -> str:
 
 
 def _mentions(table: DocumentTable, words: str) -> bool:
-    return any(
-        words.strip().casefold() in text.casefold() for text in (table.title, *table.rows[0])
-    )
+    texts = (table.title, table.caption, *table.rows[0])
+    return any(words.strip().casefold() in text.casefold() for text in texts)
 
 
 def _stacked(tables: Sequence[DocumentTable]) -> DocumentTable:
@@ -112,6 +115,7 @@ def _stacked(tables: Sequence[DocumentTable]) -> DocumentTable:
         if rows[0] != names and sorted(rows[0]) == sorted(set(names)):
             order = [rows[0].index(name) for name in names]
             rows = [[row[n] if n < len(row) else "" for n in order] for row in rows]
+        whole.set_aside |= {len(whole.rows) + n: why for n, why in table.set_aside.items()}
         whole.rows += rows
         whole.pages += table.pages
         whole.remarks += table.remarks

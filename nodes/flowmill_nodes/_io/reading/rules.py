@@ -37,7 +37,12 @@ RULED_LINE = "is a ruled line or a count of rows, and is left out"
 PAGE_HEADER = "repeats on each page, and is left out"
 TOTAL = "is the total of the rows above, and is left out"
 NOTE = "is a note below the total, and is left out"
-SET_ASIDE = (TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
+BETWEEN_PAGES = "stands between the table's pages, and is left out"
+CARRIED = "is carried from one page to the next, and is left out"
+COLUMN_NUMBERS = "numbers the columns, and is left out"
+TABLE_NOTE = "is a note below the table, and is left out"
+PRINTED = (BETWEEN_PAGES, CARRIED, COLUMN_NUMBERS, TABLE_NOTE)
+SET_ASIDE = (*PRINTED, TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
 
 
 def turn_off(rule: Rule, already_off: Sequence[Rule], label: str) -> Fix:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from flowmill import Context, NodeError, Table, pl
-from flowmill_nodes._io.reading.cells import Row, filled, reach
+from flowmill_nodes._io.reading import rules
+from flowmill_nodes._io.reading.cells import Row, filled, joined, reach
 from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, unique_names
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.table import Batch, Reader, without_blank_rows, without_rows
@@ -21,13 +22,14 @@ def read_text_grid(
     *,
     places: Sequence[str] | None = None,
     place_column: str = "page",
+    set_aside: Mapping[int, str] | None = None,
 ) -> tuple[Table, Table]:
     """Find the table in these rows and type its columns. Give the table and its problems.
 
     `lines` number the rows, and must rise. `places` give each row's page, for the problems.
     """
     lines = range(1, len(rows) + 1) if lines is None else lines
-    batch = grid_rows(context, settings, rows, lines)
+    batch = grid_rows(context, settings, rows, lines, set_aside)
     if places is not None:
         place_of = dict(zip(lines, places, strict=True))
         batch.files = batch.lines().replace_strict(place_of, return_dtype=pl.String)
@@ -41,11 +43,20 @@ def grid_rows(
     settings: ReadingSettings,
     rows: Sequence[Row],
     lines: Sequence[int] | None = None,
+    set_aside: Mapping[int, str] | None = None,
 ) -> Batch:
-    """Give the table's rows as texts, with the rows that were set aside as problems."""
+    """Give the table's rows as texts, with the rows that were set aside as problems.
+
+    `set_aside` holds the positions of rows that are known to be no data, each with the reason.
+    """
     if not any(map(filled, rows)):
         raise NodeError("The table is empty.", "Choose a table that holds something.")
     lines = range(1, len(rows) + 1) if lines is None else lines
+    known: list[rules.Problem] = []
+    if set_aside and settings.applies("page_headers"):
+        known = [(lines[n], None, joined(rows[n]), why) for n, why in set_aside.items()]
+        kept = [n for n in range(len(rows)) if n not in set_aside]
+        rows, lines = [rows[n] for n in kept], [lines[n] for n in kept]
     count = ROWS_TO_LOOK_AT + (settings.header_row or 0)
     header = find_header(context, settings, rows[:count], list(lines[:count]))
     body, width = rows[header.start :], len(header.names)
@@ -61,4 +72,4 @@ def grid_rows(
     batch = without_rows(batch, header.strays.find(batch.frame, batch.lines))
     if settings.applies("totals"):
         batch = without_rows(batch, find_total(lambda: [batch]))
-    return replace(batch, problems=[*header.set_aside, *batch.problems])
+    return replace(batch, problems=[*header.set_aside, *known, *batch.problems])

@@ -1,0 +1,166 @@
+"""Finds the columns in lines of text that line up, and cuts lines into their cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from flowmill_nodes._io.documents.pdf_text import Box, Line, is_figure, overlap, phrase_of
+
+# Distances are in heights of the text.
+_COLUMN_GAP = 0.75
+_GAP_BETWEEN_FIGURES = 0.4
+_ALIGNED = 0.25
+_MOST_WORDS_IN_CELLS = 9
+_THOUSANDS = re.compile(r"\D{0,2}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,2}")
+_CURRENCY_SIGNS = ("$", "£", "€", "¥")
+_BULLET = re.compile(r"\W|\(?(?:\w{1,2}|[ivxl]+)[.)]|[ivxl]+|\(cid:\d+\)")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\D?")
+_NOTHING = re.compile(r"(?i)\W*(?:n\W?[ads]|x|nil)?\W*")
+
+
+@dataclass
+class Column:
+    span: Box
+    cells: list[Box]
+    has_figures: bool
+    has_years: bool
+
+    @classmethod
+    def of(cls, cells: list[Box]) -> Column:
+        span = Box(min(cell.left for cell in cells), max(cell.right for cell in cells), 0, 0)
+        texts = [cell.text for cell in cells]
+        return cls(span, cells, are_figures(texts), 2 * sum(map(is_year, texts)) > len(texts))
+
+    def lines_up_with(self, phrase: Box) -> bool:
+        return any(are_aligned(phrase, cell) for cell in self.cells)
+
+
+def is_year(text: str) -> bool:
+    return bool(_YEAR.fullmatch(text))
+
+
+def is_bullet(text: str) -> bool:
+    return bool(_BULLET.fullmatch(text))
+
+
+def is_nothing(text: str) -> bool:
+    """Tell whether a text stands for a missing figure, as a dash or n.a. does."""
+    return bool(_NOTHING.fullmatch(text))
+
+
+@lru_cache(4096)
+def is_name(text: str) -> bool:
+    is_wordy = sum(map(str.isalpha, text)) > max(1, sum(map(str.isdigit, text)) / 2)
+    return is_wordy and not is_figure(text) and not is_nothing(text)
+
+
+def are_figures(texts: Sequence[str]) -> bool:
+    return sum(map(is_figure, texts)) > sum(map(is_name, texts))
+
+
+def are_aligned(one: Box, other: Box) -> bool:
+    """Tell whether two texts have the same left end, right end or centre."""
+    left, right = one.left - other.left, one.right - other.right
+    return min(abs(left), abs(right), abs(left + right) / 2) < _ALIGNED * one.height
+
+
+def phrases_of(words: Line, has_spaces: bool) -> Line:
+    """Join the words of a line that no wide gap parts.
+
+    On a page that `has_spaces` typed between its words, a gap without one parts cells too.
+    """
+    # Rows of dashes are lines drawn in type.
+    if all(re.fullmatch(r"[-=_+|]{3,}", word.text) for word in words):
+        return []
+    groups = [[words[0]]]
+    for last, word in pairwise(words):
+        gap = (word.left - last.right) / max(word.height, 1)
+        is_apart = gap > _COLUMN_GAP or (has_spaces and not word.follows_space and gap > 0.3)
+        if is_figure(last.text) and is_figure(word.text):
+            is_one = _THOUSANDS.fullmatch(f"{last.text} {word.text}")
+            is_alone = all(is_figure(w.text) for w in groups[-1])
+            is_apart |= gap > _GAP_BETWEEN_FIGURES and not is_one and is_alone
+        # A currency sign may stand at the far side of its column.
+        if len(groups[-1]) == 1 and last.text in _CURRENCY_SIGNS and is_figure(word.text):
+            is_apart = False
+        elif word.text == "$":
+            is_apart = True
+        elif word.text == last.text == "." or (word.text == "." and gap < 2 * _COLUMN_GAP):
+            is_apart = False
+        elif last.text.endswith("..") or last.text == ".":
+            is_apart |= is_figure(word.text)
+        groups += [[]] * is_apart
+        groups[-1].append(word)
+    return [phrase for phrase in map(phrase_of, groups) if phrase.text]
+
+
+def columns_of(lines: Sequence[Line]) -> list[Column]:
+    """Find the columns, of which a few phrases may reach over several."""
+    phrases = sorted((phrase, n) for n, line in enumerate(lines) for phrase in line)
+    return [Column.of([phrase for phrase, _ in stack]) for stack in _stacks(phrases)]
+
+
+def _stacks(phrases: list[tuple[Box, int]]) -> Iterator[list[tuple[Box, int]]]:
+    """Part phrases, each with its line's number, at gaps that more lines keep than cross."""
+    groups: list[list[tuple[Box, int]]] = []
+    right = float("-inf")
+    for phrase, line in phrases:
+        groups += [[]] * (phrase.left >= right)
+        groups[-1].append((phrase, line))
+        right = max(right, phrase.right)
+    for group in groups:
+        by_line = sorted(group, key=lambda item: item[1])
+        gaps = [(a.right, b.left) for (a, m), (b, n) in pairwise(by_line) if m == n]
+        gain, cut = 0, 0.0
+        for x in {round(x, 1) for start, end in gaps for x in (start + 0.2, end - 0.2)}:
+            kept = sum(start < x < end for start, end in gaps)
+            crossed = sum(phrase.left < x < phrase.right for phrase, _ in group)
+            gain, cut = max((gain, cut), (kept - crossed + 1, x))
+        if gain > 0:
+            yield from _stacks([item for item in group if item[0].right <= cut])
+            yield from _stacks([item for item in group if item[0].left >= cut])
+        elif group:
+            yield group
+
+
+def met(phrase: Box, columns: Sequence[Column]) -> list[int]:
+    """Give the columns that a phrase reaches into."""
+    left, right = phrase.left, phrase.right
+    return [n for n, c in enumerate(columns) if c.span.left < right and left < c.span.right]
+
+
+def cut_at_columns(line: Line, columns: Sequence[Column]) -> Line:
+    """Part the phrases in which a long cell has come so close to the next that no gap shows."""
+    cut = []
+    for phrase in line:
+        reached = met(phrase, columns)
+        words, starts = phrase.words, [0]
+        is_prose = (
+            len(reached) > 2 and sum(is_name(word.text) for word in words) > _MOST_WORDS_IN_CELLS
+        )
+        for column in () if is_prose else (columns[n] for n in reached[1:]):
+            inside = [n for n, word in enumerate(words) if overlap(word, column.span) > 0]
+            if inside and inside[0] > starts[-1]:
+                piece = phrase_of(words[inside[0] : inside[-1] + 1])
+                is_alike = column.has_figures != is_name(piece.text)
+                if is_alike and column.lines_up_with(piece):
+                    starts.append(inside[0])
+        pieces = (phrase_of(words[a:b]) for a, b in pairwise([*starts, len(words)]))
+        cut += [piece for piece in pieces if piece.text] if starts[1:] else [phrase]
+    return cut
+
+
+def cells_of(line: Line, columns: Sequence[Column]) -> list[Box | None]:
+    """Put each phrase of a line into its column. Text stays where it starts."""
+    cells: list[Box | None] = [None] * len(columns)
+    for phrase in cut_at_columns(line, columns):
+        nearest = max(range(len(columns)), key=lambda n: overlap(columns[n].span, phrase))
+        texts = [n for n in met(phrase, columns) if not columns[n].has_figures]
+        home = texts[0] if texts and not is_figure(phrase.text) else nearest
+        before = cells[home]
+        cells[home] = phrase_of([*before.words, *phrase.words]) if before else phrase
+    return cells

@@ -1,0 +1,198 @@
+"""Finds the lines that name an unruled PDF table's columns, and gives each column its name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from flowmill_nodes._io.documents.pdf_columns import Column, is_name, is_year, met
+from flowmill_nodes._io.documents.pdf_text import Box, Line, is_figure, level, overlap, phrase_of
+from flowmill_nodes._io.documents.tables import joined_header
+
+# Names of different heights are centred, so their lines interleave.
+MOST_HEADER_LINES = 10
+_MOST_WORDS_IN_NAME = 7
+CAPTION = re.compile(
+    r"(?i)(?:appendix )?(?:table|tabelle|tableau|tabla|tabella|exhibit|cuadro)\s+"
+    r"([A-Z]{0,3}[-–. ]?\d+(?:[-–.]\d+)*[a-z]?)\b"
+)
+
+
+def header_start(
+    lines: Sequence[Line], end: int, columns: Sequence[Column], rules: Sequence[Box]
+) -> int:
+    """Give the first of the lines before `end` that belong to the header."""
+    start, named = end, set[int]()
+    reach = range(max(end - MOST_HEADER_LINES, 1), end)
+    ruled = [at for at in reach if rule_between(lines[at - 1], lines[at], columns, rules)]
+    for at in reversed(range(max(end - MOST_HEADER_LINES, 0), end)):
+        line, below = lines[at], lines[at + 1]
+        gap = (below[0].top - line[0].bottom) / line[0].height
+        is_named = 2 * len(named) > len(columns)
+        is_heading = (
+            not named - {0}
+            and len(line) == 1
+            and line[0].right < columns[-1].span.left
+            and end - at < 4
+        )
+        # Up to a line drawn close above, any short text is a name.
+        is_enclosed = any(0 <= at - top < 4 for top in ruled)
+        if CAPTION.match(line[0].text) or gap > (1.3 if is_named and not is_enclosed else 4):
+            break
+        if is_named and (
+            at + 1 in ruled
+            or not (is_enclosed or _names_groups(line, lines[at + 1 : end], columns))
+        ):
+            break
+        if not is_heading:
+            if _is_title(line, columns, is_named, is_enclosed):
+                break
+            named |= {n for phrase in line for n in met(phrase, columns)}
+        start = at
+    # A line with one text is a name only if there are others.
+    return start if any(len(cut_names(line, columns)) > 1 for line in lines[start:end]) else end
+
+
+def rule_between(upper: Line, lower: Line, columns: Sequence[Column], rules: Sequence[Box]) -> bool:
+    """Tell whether a line is drawn across all columns between two lines of text."""
+    top, bottom = level(upper), level(lower)
+    between = [rule for rule in rules if top < rule.top < bottom]
+    return all(any(overlap(rule, column.span) > 0 for rule in between) for column in columns)
+
+
+def _is_title(line: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool) -> bool:
+    names = cut_names(line, columns)
+    if any(len(name.words) > _MOST_WORDS_IN_NAME for name in names):
+        return True
+    if len(line) == 1 and len(line[0].words) > max(_MOST_WORDS_IN_NAME, 2 * len(names)):
+        return True
+    if not is_named:
+        return False
+    if any(name.text.endswith(":") or ": " in name.text for name in names) and len(names) < 4:
+        return True
+    if line[0].left >= columns[0].span.right:
+        return len(line) == 1 and line[0].text.startswith("(") and not is_enclosed
+    is_wide = len(met(names[0], columns)) > 1 and 2 * len(names) <= len(columns)
+    return is_wide or (len(names) == 1 and not is_enclosed)
+
+
+def _names_groups(line: Line, lower: Sequence[Line], columns: Sequence[Column]) -> bool:
+    """Tell whether each text that reaches over several columns has their names close below."""
+    below = [
+        name
+        for other in lower
+        if level(other) - level(line) < 2.3 * line[0].height
+        for name in cut_names(other, columns)
+    ]
+    named = {n for name in below for n in met(name, columns)}
+    wide = [reached for name in cut_names(line, columns) if len(reached := met(name, columns)) > 1]
+    return all(len(named & {*reached}) > 1 for reached in wide)
+
+
+def cut_names(line: Line, columns: Sequence[Column], is_lowest: bool = False) -> Line:
+    """Part the names that stand so close to each other that they look like one phrase."""
+    names = []
+    for phrase in line:
+        pieces: dict[int, list[Box]] = {}
+        for word in phrase.words:
+            nearest = max(range(len(columns)), key=lambda n: overlap(columns[n].span, word))
+            pieces.setdefault(nearest, []).append(word)
+        cut = {n: phrase_of(words) for n, words in pieces.items()}
+        is_each_over_one = all(met(piece, columns) == [n] for n, piece in cut.items())
+        is_aligned = all(columns[n].lines_up_with(piece) for n, piece in cut.items())
+        is_cut = len(cut) > 1 and is_each_over_one and (is_aligned or is_lowest)
+        names += cut.values() if is_cut else [phrase]
+    # Few names in a line are those of groups, whose words may line up with columns by chance.
+    return names if len(names) > 0.6 * len(columns) or is_lowest else line
+
+
+def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Column]:
+    """Give a name that stands over no values to the column beside it, or else a new column."""
+    names = [name for line in reversed(header) for name in cut_names(line, columns)]
+    named = {reached[0] for name in names if len(reached := met(name, columns)) == 1}
+    named |= {n for name in header[-1] for n in met(name, columns)}
+    nameless = [column for n, column in enumerate(columns) if n not in named]
+    columns = list(columns)
+    for name in names:
+        if met(name, columns) or _is_above_names(name, names):
+            continue
+        at = sum(column.span.left < name.left for column in columns)
+        # Figures keep to the right of their cells, and text to the left.
+        beside = [c for c in columns[at : at + 1] if c.has_figures] + columns[
+            max(at - 1, 0) : at + 1
+        ]
+        if column := next((c for c in beside if c in nameless), None):
+            nameless.remove(column)
+            left, right = min(column.span.left, name.left), max(column.span.right, name.right)
+            column.span = Box(left, right, 0, 0)
+        else:
+            columns.insert(at, Column(name, [name], has_figures=False, has_years=False))
+    return columns
+
+
+def _is_above_names(name: Box, names: Sequence[Box]) -> bool:
+    """Tell whether a name stands over another, or over the gap between two close ones."""
+    lower = [other for other in names if other.top > name.middle]
+    sides = {other.centre < name.centre for other in lower if overlap(other, name) > -name.width}
+    return len(sides) > 1 or any(overlap(other, name) > 0 for other in lower)
+
+
+def names_of(header: Sequence[Line], columns: Sequence[Column], rules: Sequence[Box]) -> list[str]:
+    """Join the header's lines. The name of a group goes to each of its columns."""
+    rows: list[list[str]] = []
+    for at in reversed(range(len(header))):
+        names = cut_names(header[at], columns, is_lowest=not rows)
+        cells: list[list[str]] = [[] for _ in columns]
+        homes = [max(range(len(columns)), key=lambda n: overlap(columns[n].span, p)) for p in names]
+        for name, home in zip(names, homes, strict=True):
+            free = [n for n in range(len(columns)) if n == home or n not in homes]
+            group = [n for n in met(name, columns) if n in free] or [home]
+            if rows:
+                below = [rule for rule in rules if name.middle < rule.top < level(header[at + 1])]
+                lower = [n for n in free if n == home or any(row[n] for row in rows)]
+                group = _group(name, names, columns, lower, below) or group
+            for n in group:
+                cells[n].append(name.text)
+        rows.insert(0, [" ".join(cell) for cell in cells])
+    return joined_header(rows)
+
+
+def _group(
+    name: Box, names: Line, columns: Sequence[Column], free: list[int], rules: Sequence[Box]
+) -> list[int]:
+    """Give the columns of a group: those over its name's underline, or that it centres on."""
+    for rule in rules:
+        if [other for other in names if overlap(rule, other) > 0] == [name]:
+            covered = [n for n in free if rule.left < columns[n].span.centre < rule.right]
+            if covered and covered[0]:
+                return covered
+    reached = met(name, columns)
+    if (
+        len(reached) == 1
+        and columns[reached[0]].lines_up_with(name)
+        and len(names) > len(columns) / 2
+    ):
+        return []
+    own = [
+        n
+        for n in free
+        if (n or n in reached) and max(names, key=lambda p: overlap(p, columns[n].span)) is name
+    ]
+    if len(reached) == 1 and columns[reached[0]].lines_up_with(name) and len(own) != 3:
+        return []
+    spans = [own[a:b] for a in range(len(own)) for b in range(a + 1, len(own) + 1)]
+    centred = [
+        span
+        for span in spans
+        if {*reached} <= {*span}
+        and all(b == a + 1 for a, b in pairwise(span))
+        and abs((columns[span[0]].span.left + columns[span[-1]].span.right) / 2 - name.centre)
+        < 1.5 * name.height
+    ]
+    return max(centred, key=len, default=[])
+
+
+def are_names(line: Line) -> bool:
+    """Tell whether a line holds no figures other than years."""
+    return all(is_name(p.text) or is_year(p.text) or not is_figure(p.text) for p in line)

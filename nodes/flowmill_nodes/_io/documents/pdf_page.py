@@ -1,0 +1,205 @@
+"""What a reader sees on a PDF page: letters and drawn lines, and the parts of tables among them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pdfplumber.page import Page
+from pdfplumber.table import merge_edges
+from pdfplumber.utils import get_bbox_overlap, obj_to_bbox, obj_to_edges, rect_to_edges
+
+from flowmill_nodes._io.documents.pdf_text import RIGHT_TO_LEFT, Box, Line
+
+# In points. Lines that are closer are one line.
+NEAR = 3
+# A page with more lines or shaded areas is a drawing, and searching it would take minutes.
+_MOST_LINES, _MOST_AREAS = 1500, 6000
+# Stamps and page numbers may be text on a scan.
+_MOST_LETTERS_ON_SCAN = 100
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
+_INVISIBLE_TEXT = re.compile(rb"\b3 Tr\b")
+_WHITE = ((1,), (1, 1, 1), (0, 0, 0, 0))
+
+# An object as pdfplumber gives it.
+Shape = dict[str, Any]
+
+
+@dataclass
+class PageContent:
+    number: int
+    letters: list[Box]
+    # The visible straight lines, with the borders of shaded areas.
+    edges: list[Shape]
+    # A picture of a page, without or with the text that a program has recognised in it.
+    is_scan: bool = False
+    is_recognised: bool = False
+
+    @property
+    def rules(self) -> list[Box]:
+        """Give the horizontal lines, from top to bottom."""
+        across = (edge for edge in self.edges if edge["orientation"] == "h")
+        rules = (Box(edge["x0"], edge["x1"], edge["top"], edge["top"]) for edge in across)
+        return sorted(rules, key=lambda rule: rule.top)
+
+
+@dataclass
+class PagePart:
+    """As much of a table as stands on one page."""
+
+    area: Box
+    columns: list[Box]
+    rows: list[list[str]]
+    is_ruled: bool
+    # The lines of an unruled table's rows, which the rows on the next page line up with.
+    lines: Sequence[Line] = ()
+    # Whether the first row is known to hold names.
+    has_header: bool = False
+    # Whether it was found by lining up with the page before.
+    is_continued: bool = field(default=False, kw_only=True)
+    # Where a row's figures stand beside a cell of several lines, if the page shows it.
+    alignment: str = ""
+    # Lines of wrapped cells that may as well belong to the row below as to the row above.
+    unclear_lines: list[str] = field(default_factory=list)
+    # What else could be read in another way, as sentences that end where the page is to be named.
+    doubts: list[str] = field(default_factory=list)
+
+
+def read_page(page: Page) -> PageContent:
+    page = _upright(page)
+    letters = _letters(page.chars)
+    pictured = sum(image["width"] * image["height"] for image in page.images)
+    is_covered = pictured > page.width * page.height / 2
+    content = PageContent(page.page_number, letters, _visible_edges(page))
+    if pictured and (not letters or (is_covered and len(letters) < _MOST_LETTERS_ON_SCAN)):
+        content = PageContent(page.page_number, [], [], is_scan=True)
+    elif is_covered:
+        streams = (
+            stream.resolve() for stream in page.page_obj.contents if hasattr(stream, "resolve")
+        )
+        content.is_recognised = "GlyphLess" in letters[0].font or any(
+            _INVISIBLE_TEXT.search(stream.get_data()) for stream in streams
+        )
+    page.close()
+    return content
+
+
+def _upright(page: Page) -> Page:
+    """Turn a page whose text mostly runs up, down or upside down."""
+    turns = Counter(_angle(char) for char in page.chars)
+    turn = max(turns, key=turns.__getitem__, default=0)
+    if not turn:
+        return page
+    page.close()
+    source = page.page_obj
+    source.attrs["Rotate"] = source.rotate = (source.rotate + turn) % 360
+    return Page(page.pdf, source, page.page_number)
+
+
+def _angle(char: Shape) -> int:
+    across, up, _, height = char["matrix"][:4]
+    if abs(up) > abs(across):
+        return 90 if up > 0 else 270
+    return 180 if across < 0 and height < 0 else 0
+
+
+def _letters(chars: Sequence[Shape]) -> list[Box]:
+    """Give each letter once, although bold type is often the same letter printed twice."""
+    letters: dict[tuple[int, int, str], Box] = {}
+    for char in chars:
+        across, up = map(abs, char["matrix"][:2])
+        # A watermark runs aslant over the cells.
+        if min(across, up) > 0.2 * max(across, up) and char["height"] > 20:
+            continue
+        text = char["text"].strip()
+        if not text.isascii():
+            text = text.translate(_LIGATURES)
+            # Such a ligature is turned round again with its line.
+            text = text[::-1] if _RIGHT_TO_LEFT.match(text) else text
+        turn = {90: 1, 270: -1}.get(_angle(char), 0) if up else 0
+        box = Box(char["x0"], char["x1"], char["top"], char["bottom"], text, char["fontname"], turn)
+        letters[round(box.left), round(box.top), text] = box
+    return _without_overflow(list(letters.values()))
+
+
+def _without_overflow(letters: list[Box]) -> list[Box]:
+    """Narrow a text that runs on under the next cell's, so that their letters do not mix."""
+    start = 0
+    for at in range(1, len(letters)):
+        last, letter = letters[at - 1], letters[at]
+        size, step = letter.height, letter.left - last.right
+        is_level = abs(letter.top - last.top) < 0.45 * size and not letter.turn
+        is_back = step < -0.2 * size and letter.text.isalnum() and last.text.isalnum()
+        if is_level and -0.8 * size < step < 0.5 * size and not is_back:
+            continue
+        run = (
+            [b for b in letters[start:at] if b.text]
+            if is_level and step < 0 and letter.text
+            else []
+        )
+        if len(run) > 3 and run[3].left < letter.left < run[-1].right - 0.1 * size:
+            left = run[0].left
+            scale = (letter.left - size - left) / (run[-1].right - left)
+            letters[start:at] = [
+                b._replace(
+                    left=left + (b.left - left) * scale, right=left + (b.right - left) * scale
+                )
+                for b in letters[start:at]
+            ]
+        start = at
+    return letters
+
+
+def _visible_edges(page: Page) -> list[Shape]:
+    areas, edges, white = [], [], []
+    for shape in [*page.lines, *page.curves, *page.rects]:
+        is_thin = min(shape["width"], shape["height"]) < NEAR
+        colour = shape["stroking_color" if shape["stroke"] else "non_stroking_color"]
+        if shape["object_type"] == "rect" and not (shape["stroke"] or is_thin):
+            areas.append(shape)
+        # A single 1 may also mean a spot colour at full strength, as lines often have.
+        elif _is_white(colour) and colour not in (1, (1,), [1]):
+            white.append(shape)
+        else:
+            edges += obj_to_edges(shape)
+    # White lines show only on a coloured ground.
+    if any(
+        not _is_white(a["non_stroking_color"]) and _touches(a, s) for a in areas[:50] for s in white
+    ):
+        edges += [edge for shape in white for edge in obj_to_edges(shape)]
+    edges += _borders(areas) if 0 < len(areas) <= _MOST_AREAS else []
+    straight = [e for e in edges if e["orientation"] and min(e["width"], e["height"]) < NEAR]
+    lines = merge_edges(straight, NEAR, NEAR, NEAR, NEAR) if straight else []
+    lines = [line for line in lines if max(line["width"], line["height"]) > NEAR]
+    return lines if len(lines) <= _MOST_LINES else []
+
+
+def _is_white(colour: object) -> bool:
+    return (tuple(colour) if isinstance(colour, list | tuple) else (colour,)) in _WHITE
+
+
+def _touches(one: Shape, other: Shape) -> bool:
+    return get_bbox_overlap(obj_to_bbox(one), obj_to_bbox(other)) is not None
+
+
+def _borders(areas: list[Shape]) -> list[Shape]:
+    """Give the sides of shaded areas at which the colour changes."""
+    shades: dict[str, int] = {"white": 0}
+    sides = [side for area in areas for side in rect_to_edges(area)]
+    x = np.array([(side["x0"] + side["x1"]) / 2 for side in sides])
+    y = np.array([(side["top"] + side["bottom"]) / 2 for side in sides])
+    is_across = np.array([side["orientation"] == "h" for side in sides])
+    xs, ys = np.array([x - ~is_across, x + ~is_across]), np.array([y - is_across, y + is_across])
+    colours = np.zeros(xs.shape, int)
+    for area in areas:
+        colour = area["non_stroking_color"]
+        inside = (area["x0"] <= xs) & (xs <= area["x1"]) & (area["top"] <= ys)
+        shade = shades.setdefault("white" if _is_white(colour) else str(colour), len(shades))
+        colours[inside & (ys <= area["bottom"])] = shade
+    return [side for side, shows in zip(sides, colours[0] != colours[1], strict=True) if shows]
