@@ -58,6 +58,8 @@ def test_one_column_is_calculated_over_all_rows_or_within_a_chosen_group(analyst
     analyst.click_header("day")
     title = "Difference from the previous row in order of day"
     analyst.choose(analyst.menu("day"), "Add column", title, "Over all rows")
+    analyst.bot.waitUntil(lambda: analyst.viewer.view_state.sort == (("day", False),))
+    assert analyst.column("Days since previous day") == [None, "1", "0", "29", None]
     assert added(analyst) == ("Days since previous day", [29, None, None, 1, 0])
 
 

@@ -223,6 +223,23 @@ def test_a_rename_edits_the_node_that_made_the_column_if_the_rows_stay(
     assert len(node_types(analyst)) == nodes
 
 
+def test_later_nodes_can_follow_a_rename_in_the_node_that_made_the_column(analyst, sales, user):
+    analyst.then(sales, "formula", formulas(("tax", "[price] / 5")), "taxed")
+    analyst.then("taxed", "filter_rows", {"condition": "[tax] > 1"}, "dear")
+    analyst.look_at("taxed")
+    analyst.rename("tax", "VAT")
+    analyst.bot.waitUntil(analyst.window.properties.rename_offer.isVisible)
+    user.click("Update 1 node")
+
+    assert analyst.session.project.node("dear").settings == {"condition": "[VAT] > 1"}
+
+
+def test_a_row_becomes_the_column_names(analyst, sales):
+    analyst.choose(analyst.menu("item", 2), "Use this row as column names")
+
+    assert analyst.column("jam-1") == ["jam-2", "tea-1"]
+
+
 def test_changes_of_columns_merge_into_select_columns(analyst, sales):
     listed = [{"column": "price", "name": "cost"}, {"column": "shop"}]
     analyst.look_at(analyst.then(sales, "select_columns", {"columns": listed}, "chosen"))

@@ -1,7 +1,9 @@
 """Turns menus, keys and drags in the grid into steps of the flowchart."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QMenu, QPlainTextEdit
@@ -16,8 +18,17 @@ from flowmill_app.window.results.grid_steps import StepPlace
 from flowmill_app.window.results.name_editor import NameEditor
 from flowmill_app.window.results.step_menus.column_menu import fill_column_menu
 from flowmill_app.window.results.step_menus.selection import Selection
-from flowmill_app.window.results.view_state import ViewState
+from flowmill_app.window.results.view_state import SortKey, ViewState
 from flowmill_app.window.results.viewer import TableViewer
+
+
+class _Step(NamedTuple):
+    """A new step's output, and what the grid showed before it."""
+
+    ref: Ref
+    rows: Rows
+    column: int
+    sort: tuple[SortKey, ...]
 
 
 class GridEditing(QObject):
@@ -26,8 +37,7 @@ class GridEditing(QObject):
     def __init__(self, viewer: TableViewer, place: Callable[[], StepPlace | None]) -> None:
         super().__init__(viewer)
         self._viewer, self._grid, self._place = viewer, viewer.grid, place
-        # A new step's output, and the rows and the current column from before the step.
-        self._awaited: tuple[Ref, Rows, int] | None = None
+        self._awaited: _Step | None = None
         grid, add = viewer.grid, viewer.commands.add
         add("remove_columns", self._remove_columns, within=grid)
         add("rename_column", lambda: self._open_editor(grid.current.column), within=grid)
@@ -42,19 +52,24 @@ class GridEditing(QObject):
     def follow(self, ref: Ref) -> None:
         """Go to the column that a step made or worked on, once its result is on show."""
         if rows := self._grid.rows:
-            self._awaited = ref, rows, self._grid.current.column
+            self._awaited = _Step(
+                ref, rows, self._grid.current.column, self._viewer.view_state.sort
+            )
 
     def _show_step(self) -> None:
         place, rows = self._place(), self._grid.rows
-        if not (self._awaited and place and rows) or rows is self._awaited[1]:
+        if not (self._awaited and place and rows) or rows is self._awaited.rows:
             return
-        (ref, before, column), self._awaited = self._awaited, None
+        (ref, before, column, sort), self._awaited = self._awaited, None
         if place.ref != ref:
             return
         fresh = [at for at, name in enumerate(rows.columns) if name not in before.types]
         if not fresh and before.columns[column] in rows.types:
             column = rows.columns.index(before.columns[column])
         self._grid.go_to(Cell(self._grid.cells.top, fresh[0] if fresh else column))
+        if sort and fresh and before.types.keys() <= rows.types.keys():
+            # A running total makes sense only in the order that it was made in.
+            self._viewer.arrange(replace(self._viewer.view_state, sort=sort))
         # The grid lost the focus if it was hidden while the step ran.
         if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit | QComboBox):
             self._grid.setFocus()

@@ -80,6 +80,8 @@ class ColumnHeader(QHeaderView):
         self._line = QFontMetrics(self._small).height()
         self._title = QFontMetrics(self._bold).height() + 4
         self._release: QMouseEvent | None = None
+        # The column of the last click, unless that opened its menu or filtered.
+        self._clicked: int | None = None
         # The selected columns, in the order in which they were clicked.
         self.picked: Sequence[int] = ()
         self.allows_editing = False
@@ -180,11 +182,9 @@ class ColumnHeader(QHeaderView):
         super().mouseDoubleClickEvent(event)
         if self.cursor().shape() == Qt.CursorShape.SplitHCursor:
             return
-        at = event.position().toPoint()
-        section = self.logicalIndexAt(at)
+        section = self.logicalIndexAt(event.position().toPoint())
         is_plain = event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
-        is_on_name = section >= 0 and at.y() < self._title + self._line + 4
-        if self.allows_editing and is_plain and is_on_name:
+        if self.allows_editing and is_plain and section == self._clicked:
             self.double_clicked.emit(section)
         else:
             # Qt would take no notice of the second click.
@@ -196,6 +196,7 @@ class ColumnHeader(QHeaderView):
         return QRect(left, self.y(), self.sectionSize(section), self._title)
 
     def _on_click(self, section: int) -> None:
+        self._clicked = None
         if event := self._release:
             right = self.sectionViewportPosition(section) + self.sectionSize(section)
             at = event.position().toPoint()
@@ -204,6 +205,7 @@ class ColumnHeader(QHeaderView):
             elif not event.modifiers() and (pointed_at := self._filter_at(at)):
                 self.filter_requested.emit(pointed_at)
             else:
+                self._clicked = section
                 self.clicked_with.emit(section, event.modifiers())
 
     def point_below(self, section: int) -> QPoint:
