@@ -206,6 +206,7 @@ def test_a_later_file_with_more_places_widens_the_column(session, monkeypatch, s
     [
         ("Name        City\n\nAnn  Lee    York\nBob         Hull", ["Name", "City"]),
         ("Name        City\nAnn  Lee    York\nBob         Hull", ["Name", "City"]),
+        ("Item name  Qty\nAnn  Lee     5\nBo           6", ["Item name", "Qty"]),
         ("Customer Id\nAnn  Lee 1\nRobert J 2\nCaroline 3", ["Customer", "Id"]),
     ],
 )
@@ -216,3 +217,38 @@ def test_a_double_space_in_a_fixed_width_value_stays_in_it(run_node, tmp_path, t
 
     assert table.columns == columns
     assert table[0, 0] == "Ann  Lee"
+
+
+@pytest.mark.parametrize(
+    ("lines", "columns", "row"),
+    [
+        (
+            ["Code  Unit price", "A1          6.40", "B2          0.95"],
+            "Code,Unit price",
+            "A1,6.40",
+        ),
+        (["Id Name Qty", "1  Anna   5", "2  Bo    16"], "Id,Name,Qty", "1,Anna,5"),
+        (["Id Name      Qty", "1  Anna        5", "2  Bo         16"], "Id,Name,Qty", "1,Anna,5"),
+        (["Who      Qty", "Ann Lee    5", "Bob Ray    6"], "Who,Qty", "Ann Lee,5"),
+        (["Full Name  n", "---------  -", "Anna Lee   5"], "Full Name,n", "Anna Lee,5"),
+        (["Stock of the north depot", "", "Tea    5", "Rice   6"], "Column 1,Column 2", "Tea,5"),
+        (["Item  Qty", "Tea     5", "Rice    6", "", "Counted by hand."], "Item,Qty", "Tea,5"),
+    ],
+)
+def test_the_header_tells_which_gaps_part_columns(run_node, tmp_path, lines, columns, row):
+    fill(tmp_path, {"a.txt": "\n".join(lines)})
+
+    table = run_node("fixed_width_source", {"path": "a.txt"})
+
+    assert table.columns == columns.split(",")
+    assert table.cast(pl.String).row(0) == tuple(row.split(","))
+
+
+def test_a_gap_that_may_lie_within_a_column_brings_a_choice(execute_node, tmp_path):
+    fill(tmp_path, {"a.txt": "Id  FULL NAME  Qty\n1   Ann  Lee   5\n2   Bo         6"})
+
+    (warning,) = execute_node("fixed_width_source", {"path": "a.txt"}).messages
+    joined = execute_node("fixed_width_source", {"path": "a.txt", **warning.fix.settings})
+
+    assert warning.level == "warning"
+    assert joined["table"]["FULL NAME"].to_list() == ["Ann  Lee", "Bo"]

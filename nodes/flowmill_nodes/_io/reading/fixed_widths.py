@@ -1,102 +1,149 @@
-"""Finds the columns of a fixed-width text from its gaps, and the titles that would hide them."""
+"""Finds the columns of a fixed-width text.
+
+The gaps that run through all lines cut the text into strips. The header then tells which strips
+belong together, such as first and last names below "Name".
+"""
 
 from __future__ import annotations
 
 import re
-from itertools import dropwhile, islice, pairwise, takewhile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
-from flowmill_nodes._io.reading.cells import are_names, has_values
+from flowmill_nodes._io.reading.cells import are_names, has_values, is_ruled, is_value
 
+# Words with single spaces between them.
 _PHRASE = re.compile(r"\S+(?: \S+)*")
-_DOUBLE_SPACE = re.compile(r"(?<=[^\W\d]|[.,])  (?=[^\W\d])")
-_MOST_TITLES = 10
-_ROWS_FOR_GAPS = 5
+_UNDERLINE = re.compile(r"\s*[-=_─]+(?: +[-=_─]+)+\s*")
+_MOST_TITLES = 15
+_ROWS_FOR_HEADER = 20
+_LAST_ROWS = 3
+# So many different texts do not all start at one position by chance.
+_TELLING_TEXTS = 4
+
+# A position in a line, and the position after the end.
+Span = tuple[int, int]
 
 
-def find_widths(lines: list[str], titles: list[str]) -> list[int]:
-    """Find the columns' widths from the gaps that run through all lines below the titles."""
-    lines = [line for line in lines if line.strip()]
-    # Titles cover gaps. A header covers only those within values, such as first and last names.
-    top = len(titles) or next((n for n, x in enumerate(lines[:_MOST_TITLES]) if _has_gap(x)), 0)
-    # A printed report starts each page with its titles again.
-    above = set(map(_without_numbers, lines[: len(titles)])) | {x.strip() for x in lines[:top]}
-    body = [x for x in lines[top:] if not above & {x.strip(), _without_numbers(x)}]
-    used = _used(body or ["-"])
-    edges = [0, *[word.start() for word in re.finditer("x+", used)][1:], len(used)]
-    return [end - start for start, end in pairwise(edges)]
+@dataclass(frozen=True)
+class Columns:
+    """Where the columns of a table stand."""
+
+    spans: list[Span]
+    # The number of lines above the table.
+    top: int = 0
+    # The starts of the columns that may instead be the second half of the column before.
+    doubtful: tuple[int, ...] = ()
+
+    def widths(self, without: Sequence[int] = ()) -> list[int]:
+        starts = [start for start, _ in self.spans[1:] if start not in without]
+        return [end - start for start, end in pairwise([0, *starts, self.spans[-1][1]])]
 
 
-def without_double_spaces(lines: list[str]) -> list[str]:
-    """Fill the double spaces within values, if the rows then line up with the header."""
-    used = [n for n, line in enumerate(lines) if line.strip()]
-    at = next((n for n in used[:_MOST_TITLES] if _has_gap(lines[n])), None)
-    if at is None:
-        return lines
-    columns = _spans(lines[at])
-    # Where single spaces part the columns, the first wide gap may be one within a value.
-    is_tight = at > used[0] and sum(_has_gap(lines[n]) for n in used) * 2 < len(used)
-    if is_tight:
-        at = used[0]
-        columns = [word.span() for word in re.finditer(r"\S+", lines[at])]
-    header, starts = lines[at], {start for start, _ in columns}
-    words = {word.start() for word in re.finditer(r"\S+", header)}
+def find_columns(lines: Sequence[str]) -> Columns:
+    """Find the columns below the titles, which would cover the gaps."""
+    used = [n for n, line in enumerate(lines) if _has_text(line)][:_MOST_TITLES]
+    if not used:
+        return Columns([(0, max(map(len, lines), default=1))])
+    named = {at: _named_columns(lines, at) for at in used if _has_names(lines[at])}
+    headers = [at for at, count in named.items() if count > 1]
+    if not headers:
+        return _columns(lines, next((at for at in used if _has_gap(lines[at])), used[0]))
 
-    def fill(gap: re.Match[str]) -> str:
-        # Below a space in the header, a column may start after all.
-        return gap[0] if gap.end() in starts else "x " if gap.end() in words else "xx"
+    def fit(at: int) -> float:
+        is_first = at == headers[0] or not lines[at - 1].strip()
+        after = next(filter(str.strip, lines[at + 1 :]), "")
+        is_over_values = has_values(after.split()) or is_ruled([after])
+        # Of two equal lines, the one without wide gaps is the title.
+        return named[at] + is_first + is_over_values + _has_gap(lines[at]) / 2
 
-    def lines_up(row: str) -> bool:
-        if is_tight:
-            return not any(row[start - 1 : start].strip() for start in starts - {0})
-        is_aligned = (any(a == c or b == d for c, d in columns) for a, b in _spans(row))
-        return all(is_aligned) and _fits(row, columns)
-
-    rows = [_DOUBLE_SPACE.sub(fill, line) for line in lines[at + 1 :]]
-    first = islice(filter(str.strip, rows), _ROWS_FOR_GAPS)
-    is_header = len(columns) > 1 and are_names(_PHRASE.findall(header))
-    return [*lines[: at + 1], *rows] if is_header and all(map(lines_up, first)) else lines
+    return _columns(lines, max(headers, key=fit))
 
 
-def titles_with_gaps(lines: list[str]) -> list[str]:
-    """Give the lines above the header, if one of them has wide gaps that are not the table's."""
-    for at, line in enumerate(lines[:_MOST_TITLES]):
-        names = _PHRASE.findall(line)
-        # A blank line may end a short page.
-        rows = takewhile(str.strip, dropwhile(lambda text: not text.strip(), lines[at + 1 :]))
-        below = list(islice(rows, _ROWS_FOR_GAPS))
-        if len(names) < 2 or not below or not are_names(names):
-            continue
-        columns = _spans(_used([line, *below]))
-        if len(columns) != len(names) or not _fits(line, _spans(_used(below))):
-            continue
-        above = list(filter(str.strip, lines[:at]))
-        if not any(map(_has_gap, above)):
-            return []
-        # Without values below it, only a blank line tells a header from a row.
-        is_apart = not lines[at - 1].strip()
-        is_over_values = has_values(_PHRASE.findall(below[0]))
-        are_rows = all(_is_row(text, columns) for text in above if _has_gap(text))
-        is_header = is_apart and is_over_values if are_rows else is_apart or is_over_values
-        return above if is_header else []
-    return []
+def is_underline(line: str) -> bool:
+    """Tell whether a line has a run of dashes for each column, as database clients write it."""
+    return bool(_UNDERLINE.fullmatch(line)) and is_ruled(line.split())
 
 
-def _is_row(line: str, columns: list[tuple[int, int]]) -> bool:
-    """Tell whether a line fits the columns, and is not a few words that run past their end."""
-    spans = _spans(line)
-    return _fits(line, columns) and (len(spans) >= len(columns) or spans[-1][0] < columns[-1][1])
+def _named_columns(lines: Sequence[str], at: int) -> int:
+    """Count the columns that have one name and some text under this header, less the others."""
+    lines = lines[: at + 1 + _ROWS_FOR_HEADER]
+    header, rows = lines[at], _rows_below(lines, at)
+    return sum(
+        1 if len(_PHRASE.findall(header[slice(*span)])) == 1 and _texts(rows, span) else -1
+        for span in _columns(lines, at).spans
+    )
 
 
-def _fits(line: str, columns: list[tuple[int, int]]) -> bool:
-    """Tell whether each phrase of a line keeps to a column of its own."""
-    met = [
-        [n for n, (left, right) in enumerate(columns) if start < right and left < end]
-        for start, end in _spans(line)
+def _columns(lines: Sequence[str], at: int) -> Columns:
+    header = lines[at]
+    rows = _without_notes(header, _rows_below(lines, at))
+    underline = list(filter(is_underline, lines[at + 1 : at + 2]))
+    spans = [x.span() for x in re.finditer("x+", _outline([header, *underline, *rows]))]
+    if underline or not _has_names(header):
+        return Columns(spans, at)
+    doubtful = []
+    # From the right, since a name is longer than its numbers on the left.
+    for n in range(len(spans) - 1, 0, -1):
+        are_apart = _are_apart(header, rows, spans[n - 1], spans[n])
+        if are_apart is None:
+            doubtful.append(spans[n][0])
+        elif not are_apart:
+            spans[n - 1 : n + 1] = [(spans[n - 1][0], spans[n][1])]
+    return Columns(spans, at, tuple(start for start, _ in spans if start in doubtful))
+
+
+def _are_apart(header: str, rows: Sequence[str], left: Span, right: Span) -> bool | None:
+    """Tell whether two strips are two columns, or give None if they only may be."""
+    name, next_name = (header[start:end].strip() for start, end in (left, right))
+    lefts, rights = _texts(rows, left), _texts(rows, right)
+    has_figures = any(texts and all(map(is_value, texts)) for texts in (lefts, rights))
+    if not next_name:
+        # Spaces within values are narrow.
+        return right[0] - left[1] > (1 if has_figures else 2)
+    if not name or f"{name} {next_name}" not in header[left[0] : right[1]]:
+        return True
+    # One space parts the two words, so they may be one name.
+    goes_on = next_name[0].islower() and not header.islower()
+    if not (goes_on or _has_gap(header)):
+        return True
+    if not lefts or not rights:
+        return False
+    if has_figures or goes_on:
+        return has_figures
+    return len(rights) >= _TELLING_TEXTS or None
+
+
+def _rows_below(lines: Sequence[str], at: int) -> list[str]:
+    """Give the lines below a header, without those that each page of a report repeats."""
+    titles = {_without_numbers(line) for line in lines[: at + _has_names(lines[at])]}
+    return [
+        row for row in lines[at + 1 :] if _has_text(row) and _without_numbers(row) not in titles
     ]
-    return all(len(one) < 2 for one in met) and all(a != b or not a for a, b in pairwise(met))
 
 
-def _used(lines: list[str]) -> str:
+def _without_notes(header: str, rows: list[str]) -> list[str]:
+    """Leave out the lines of running text, such as footnotes, that close a gap between names."""
+    notes = [row for row in rows if not _has_gap(row)]
+    if 2 * len(notes) >= len(rows):
+        # Single spaces part the columns, so only its place and its words give a note away.
+        notes = [row for row in rows[1:][-_LAST_ROWS:] if row in notes and are_names(row.split())]
+    if not notes:
+        return rows
+    suspects = set(notes)
+    outline = _outline([header, *(row for row in rows if row not in suspects)])
+    names = re.finditer(_PHRASE if _has_gap(header) else r"\S+", header)
+    gaps = [slice(a.end(), b.start()) for a, b in pairwise(names)]
+
+    def closes_gap(row: str) -> bool:
+        both = _outline([outline, row])
+        return any(" " in outline[gap] and " " not in both[gap] for gap in gaps)
+
+    return [row for row in rows if row not in suspects or not closes_gap(row)]
+
+
+def _outline(lines: Sequence[str]) -> str:
     """Mark with x each position at which any line has text."""
     used = bytearray(b" " * max(map(len, lines)))
     for line in lines:
@@ -105,12 +152,21 @@ def _used(lines: list[str]) -> str:
     return used.decode()
 
 
-def _spans(line: str) -> list[tuple[int, int]]:
-    return [phrase.span() for phrase in _PHRASE.finditer(line)]
+def _texts(lines: Sequence[str], span: Span) -> set[str]:
+    return {line[span[0] : span[1]].strip() for line in lines} - {""}
+
+
+def _has_names(line: str) -> bool:
+    words = line.split()
+    return are_names(_PHRASE.findall(line)) and 2 * sum(map(is_value, words)) <= len(words)
+
+
+def _has_text(line: str) -> bool:
+    return bool(line.strip()) and not is_ruled([line])
 
 
 def _has_gap(line: str) -> bool:
-    return len(_spans(line)) > 1
+    return bool(re.search(r"\S\s{2,}\S", line))
 
 
 def _without_numbers(line: str) -> str:
