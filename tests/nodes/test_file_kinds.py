@@ -129,6 +129,17 @@ def test_intervals_of_many_hours_and_those_in_records_and_lists_are_durations(ru
     ]
 
 
+def test_a_column_with_an_infinite_date_is_text(run_node, tmp_path):
+    rows = "('infinity'::DATE, '-infinity'::TIMESTAMP), ('2024-01-31', '2024-01-31 10:00')"
+    duckdb.sql(f"FROM (VALUES {rows}, (NULL, NULL))").write_parquet(str(tmp_path / "in.parquet"))
+
+    assert run_node("parquet_source", {"path": "in.parquet"}).rows() == [
+        ("infinity", "-infinity"),
+        ("2024-01-31", "2024-01-31 10:00:00"),
+        (None, None),
+    ]
+
+
 def test_a_named_index_that_pandas_only_describes_is_a_column(run_node, tmp_path):
     years = pandas.RangeIndex(2020, 2030, 5, name="year")
     pandas.DataFrame({"n": [1, 2]}, years).to_parquet(tmp_path / "in.parquet")

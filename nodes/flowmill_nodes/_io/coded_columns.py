@@ -1,4 +1,4 @@
-"""Decodes pandas periods and Parquet intervals, which Arrow gives as bare numbers and bytes."""
+"""Decodes what pandas and DuckDB store as bare numbers and bytes, such as periods and intervals."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from flowmill import np, pa, pl
 
@@ -52,6 +53,30 @@ def _periods(frequency: str, values: pa.Array) -> pa.Array:
     periods = pandas.PeriodIndex.from_ordinals(distinct.to_numpy(), freq=frequency)
     texts = pl.Series(periods.astype(str).tolist(), dtype=pl.String)
     return ordinals.replace_strict(distinct, texts, default=None).cast(pl.String).to_arrow()
+
+
+def has_infinite_dates(metadata: Any, leaf: int) -> bool:
+    """Tell by a Parquet file's statistics whether a column has the date "infinity"."""
+    column = metadata.schema.column(leaf)
+    if column.logical_type.type not in ("DATE", "TIMESTAMP") or column.path != column.name:
+        return False
+    largest = _largest(32 if column.physical_type == "INT32" else 64)
+    groups = (metadata.row_group(n).column(leaf).statistics for n in range(metadata.num_row_groups))
+    return any(s and s.has_min_max and max(s.max_raw, -s.min_raw) >= largest for s in groups)
+
+
+def dates_as_text(values: pa.Array) -> pa.Array:
+    """Spell dates or datetimes, of which the largest number stands for infinity."""
+    bits = values.type.bit_width
+    numbers = pl.Series(values.view(f"int{bits}"))
+    is_late, is_early = numbers >= _largest(bits), numbers <= -_largest(bits)
+    finite = numbers.set(is_late | is_early, None).to_arrow().view(values.type)
+    texts = pl.Series(finite).cast(pl.String).str.replace(r"\.0+\b", "")
+    return texts.set(is_late, "infinity").set(is_early, "-infinity").to_arrow()
+
+
+def _largest(bits: int) -> int:
+    return (1 << bits - 1) - 1
 
 
 def interval_decoder(column: Iterable[pa.Array], is_interval: Sequence[bool]) -> Decoder:

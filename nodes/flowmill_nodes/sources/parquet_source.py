@@ -9,7 +9,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from flowmill import Editor, ProjectPath, Table, pa, pl
-from flowmill_nodes._io.coded_columns import interval_decoder, range_index
+from flowmill_nodes._io.coded_columns import (
+    dates_as_text,
+    has_infinite_dates,
+    interval_decoder,
+    range_index,
+)
 from flowmill_nodes._io.typed_files import TypedFile, TypedFileSettings, TypedFileSource
 
 _ENDINGS = (".parquet", ".pq")
@@ -78,6 +83,7 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
 
         with opened() as file:
             schema, row_count = file.schema_arrow, file.metadata.num_rows
+            endless = _with_infinite_dates(file.metadata)
             leaves = iter(_are_intervals(file.metadata))
         # pyarrow picks columns by name, and reads "a.b" as a field of "a" too.
         by_name = len(set(schema.names)) == len(schema) and not any(
@@ -96,6 +102,8 @@ class ParquetSource(TypedFileSource[ParquetSourceSettings]):
             if any(is_interval := list(itertools.islice(leaves, _leaf_count(field.type)))):
                 column = (batch.column(0) for batch in batches([position]))
                 decoders[position] = interval_decoder(column, is_interval)
+            elif field.name in endless:
+                decoders[position] = dates_as_text
         return TypedFile(schema, row_count, batches).decoded(decoders)
 
 
@@ -127,6 +135,11 @@ def _are_intervals(metadata: Any) -> list[bool]:
     return [leaf.converted_type == "INTERVAL" for leaf in metadata.schema]
 
 
+def _with_infinite_dates(metadata: Any) -> set[str]:
+    leaves = enumerate(metadata.schema)
+    return {leaf.path for n, leaf in leaves if has_infinite_dates(metadata, n)}
+
+
 def _leaf_count(kind: pa.DataType) -> int:
     kind = getattr(kind, "storage_type", kind)
     return sum(_leaf_count(kind.field(n).type) for n in range(kind.num_fields)) or 1
@@ -137,7 +150,7 @@ def _has_plain_columns(path: Path) -> bool:
 
     try:
         # Polars panics at an interval, and prints that before it can be caught.
-        if any(_are_intervals(metadata := read_metadata(path))):
+        if any(_are_intervals(metadata := read_metadata(path))) or _with_infinite_dates(metadata):
             return False
         described = pa.schema([], metadata.metadata)
         if b"period[" in (metadata.metadata or {}).get(b"pandas", b"") or range_index(described):
