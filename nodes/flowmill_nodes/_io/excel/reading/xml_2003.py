@@ -50,7 +50,7 @@ def read_xml_sheets(
                 column = min(first + int(element.get(f"{_SS}Span", 0)), MOST_COLUMNS)
                 column_styles |= dict.fromkeys(range(first - 1, column), element.get(_STYLE))
             elif element.tag == f"{_SS}Row":
-                line = int(element.get(f"{_SS}Index", line + 1))
+                line = _next_index(element, line)
                 for position, cell, value in _cells(element):
                     cells.setdefault(line - 1, {})[position] = value
                     if styles and type(value) is float:
@@ -75,11 +75,19 @@ def _cells(row: Element) -> Iterator[tuple[int, Element, Any]]:
     """Give the position, the element and the value of each cell that holds something."""
     column = 0
     for cell in row.iterchildren(f"{_SS}Cell"):
-        column = int(cell.get(f"{_SS}Index", column + 1))
+        if (column := _next_index(cell, column)) > MOST_COLUMNS:
+            raise ValueError(f"line {cell.sourceline:,} has a cell past the last column")
         for data in cell.iterchildren(f"{_SS}Data"):
             if text := "".join(map(str, data.itertext())) if len(data) else data.text:
                 yield column - 1, cell, _value(text, data.get(f"{_SS}Type"))
         column += int(cell.get(f"{_SS}MergeAcross", 0))
+
+
+def _next_index(element: Element, last: int) -> int:
+    """Give a row's or a cell's number. Like Excel, refuse one that would overwrite another."""
+    if (index := int(element.get(f"{_SS}Index", last + 1))) <= last:
+        raise ValueError(f"line {element.sourceline:,} has a row or a cell out of order")
+    return index
 
 
 def _value(text: str, kind: str | None) -> Any:
