@@ -67,12 +67,16 @@ def is_underline(line: str) -> bool:
 
 
 def _named_columns(lines: Sequence[str], at: int) -> int:
-    """Count the columns that have one name and some text under this header, less the others."""
+    """Count the columns of text that have one name under this header, less those without one."""
     lines = lines[: at + 1 + _ROWS_FOR_HEADER]
-    header, rows = lines[at], _rows_below(lines, at)
+    header, rows, spans = lines[at], _rows_below(lines, at), _columns(lines, at).spans
+    is_apart = not "".join(lines[at + 1 : at + 2]).strip()
+    if is_apart and not _has_gap(header) and len(header.split()) > len(spans):
+        # A sentence above a blank line is a title.
+        return 0
     return sum(
-        1 if len(_PHRASE.findall(header[slice(*span)])) == 1 and _texts(rows, span) else -1
-        for span in _columns(lines, at).spans
+        bool(_texts(rows, span)) if len(_PHRASE.findall(header[slice(*span)])) == 1 else -1
+        for span in spans
     )
 
 
