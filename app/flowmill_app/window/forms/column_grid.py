@@ -137,7 +137,7 @@ class _Choices(QStyledItemDelegate):
         line = PickerLine(lambda typed: matching(typed, formats), marks_first=False)
         line.setParent(parent)
         line.suggestions.taken.connect(lambda taken: self._take(line, taken.text))
-        line.returnPressed.connect(lambda: self._finish(line))
+        line.suggestions.declined.connect(lambda: self._finish(line))
         return line
 
     def updateEditorGeometry(self, editor: QWidget, option: Any, index: Index) -> None:

@@ -155,4 +155,6 @@ class TitledField(Field):
         detected = None if self.editor.shows_detected() else self.editor.detected
         says_more = detected is not None and detected != self.editor.value
         hint = Message("info", f"Found: {detected_text(detected)}") if says_more else None
+        if self.editor.value == " ":
+            hint = Message("info", "The field holds a space.")
         self.note.tell(self.message() or hint)

@@ -112,6 +112,8 @@ class Suggestions(QObject):
     taken = Signal(Suggestion)
     # Follows `taken` after a click (True) or Enter. Tab moves the focus by itself.
     finished = Signal(bool)
+    # Enter has closed the list with no line marked, so the typed text is meant.
+    declined = Signal()
     # A click elsewhere is about to close the list.
     clicked_away = Signal()
 
@@ -182,6 +184,8 @@ class Suggestions(QObject):
                 if event.key() in ENTER_KEYS:
                     self.finished.emit(False)
                 return True
+            if event.key() in ENTER_KEYS:
+                self.declined.emit()
         return False
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

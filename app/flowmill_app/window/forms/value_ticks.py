@@ -4,8 +4,10 @@ from typing import Any
 
 from flowmill_app.window.forms.editor import Editor
 from flowmill_app.window.results.value_list import ValueList
+from flowmill_app.window.widgets import label, pack
 
 _HEIGHT = 250
+_MOST_NAMED = 6
 
 
 class ValueTicks(Editor):
@@ -21,7 +23,9 @@ class ValueTicks(Editor):
         self.values.search.setPlaceholderText("Search, or type a value and Enter")
         self.values.changed.connect(lambda: self.enter(list(self.values.ticked)))
         self.values.search.returnPressed.connect(self._add_typed)
-        self.box.addWidget(self.values)
+        # In a long list, the ticks are mostly out of sight.
+        self.ticked = label(wrap=True)
+        pack(self.box, self.values, self.ticked)
         self.take_focus_in(self.values.search)
 
     def show_value(self, value: Any) -> None:
@@ -29,6 +33,10 @@ class ValueTicks(Editor):
 
     def show_surroundings(self) -> None:
         super().show_surroundings()
+        values = [str(each) for each in self.value or ()]
+        others = f" and {len(values) - _MOST_NAMED:,} more" if values[_MOST_NAMED:] else ""
+        self.ticked.setText(f"Ticked: {', '.join(values[:_MOST_NAMED])}{others}")
+        self.ticked.setVisible(bool(values))
         column = self.state.get((*self.location[:-1], "column"))
         wanted = column, self.state.columns, self.state.input_version
         if wanted != self._counted:
