@@ -62,7 +62,7 @@ def test_a_page_in_a_mail_archive_is_unpacked_and_decoded(read):
 def test_an_xml_spreadsheet_whose_cells_overlap_is_refused(read):
     overlapping = XML_2003.replace("<Cell><Data", '<Cell ss:Index="3"><Data')
 
-    assert "out of order" in read("in.xls", overlapping)
+    assert "out of place" in read("in.xls", overlapping)
 
 
 def test_a_table_with_angle_brackets_is_still_a_table(read):

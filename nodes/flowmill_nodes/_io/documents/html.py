@@ -145,7 +145,7 @@ def _spanned_grid(
     rows: list[Element], top: int, most_cells: int, check_stop: Callable[[], None]
 ) -> tuple[list[list[str]], bool]:
     """Give the grid, and whether a value below the `top` rows of headings was repeated."""
-    grid, is_repeated, section = [], False, None
+    grid, is_repeated, section = list[list[str]](), False, None
     # By column: the text of a cell from above, and the last row that it reaches.
     hanging: dict[int, tuple[str, int]] = {}
     for number, row in enumerate(rows):

@@ -32,7 +32,7 @@ def keep_visible_text(page: Element) -> None:
             element.set("hidden", "")
         elif next(element.iter("table", "tr", "td", "th"), None) is None:
             # Pages hide keys for sorting in front of the values.
-            element.clear(keep_tail=True)
+            element.tag, element.text, element[:] = "span", None, []
     for element in list(page.iter("a")):
         # A link to a footnote is no part of the number before it.
         if (element.text or "")[:1].isdigit() and _text_before(element)[-1:].isdigit():
@@ -45,8 +45,7 @@ def keep_visible_text(page: Element) -> None:
     for field in list(page.iter("select", "input")):
         text = _entered(field)
         if text is not None:
-            field.clear(keep_tail=True)
-            field.text = text
+            field.text, field[:] = text, []
     etree.strip_tags(page, *_ONLY_FOR_LOOKS)
 
 

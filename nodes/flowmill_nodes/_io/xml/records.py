@@ -92,6 +92,7 @@ class XmlRecords:
     def _record(self, element: Element, shape: _Shape) -> dict[str, Any]:
         record: dict[str, Any] = {}
         name: Any
+        text: Any
         for name, text in element.items():
             if name not in _NO_VALUES and not (name == _TYPE and text.startswith(_BUILT_IN)):
                 record[shape.attributes.get(name) or shape.add_attribute(element, name)] = text

@@ -50,9 +50,12 @@ def read_xml_sheets(
                 column = min(first + int(element.get(f"{_SS}Span", 0)), MOST_COLUMNS)
                 column_styles |= dict.fromkeys(range(first - 1, column), element.get(_STYLE))
             elif element.tag == f"{_SS}Row":
-                line = _next_index(element, line)
+                line = int(element.get(f"{_SS}Index", line + 1))
                 for position, cell, value in _cells(element):
-                    cells.setdefault(line - 1, {})[position] = value
+                    row = cells.setdefault(line - 1, {})
+                    if position in row or line < 1 or not 0 <= position < MOST_COLUMNS:
+                        raise ValueError(f"line {cell.sourceline:,} has a cell out of place")
+                    row[position] = value
                     if styles and type(value) is float:
                         style = (
                             cell.get(_STYLE) or element.get(_STYLE) or column_styles.get(position)
@@ -75,19 +78,11 @@ def _cells(row: Element) -> Iterator[tuple[int, Element, Any]]:
     """Give the position, the element and the value of each cell that holds something."""
     column = 0
     for cell in row.iterchildren(f"{_SS}Cell"):
-        if (column := _next_index(cell, column)) > MOST_COLUMNS:
-            raise ValueError(f"line {cell.sourceline:,} has a cell past the last column")
+        column = int(cell.get(f"{_SS}Index", column + 1))
         for data in cell.iterchildren(f"{_SS}Data"):
             if text := "".join(map(str, data.itertext())) if len(data) else data.text:
                 yield column - 1, cell, _value(text, data.get(f"{_SS}Type"))
         column += int(cell.get(f"{_SS}MergeAcross", 0))
-
-
-def _next_index(element: Element, last: int) -> int:
-    """Give a row's or a cell's number. Like Excel, refuse one that would overwrite another."""
-    if (index := int(element.get(f"{_SS}Index", last + 1))) <= last:
-        raise ValueError(f"line {element.sourceline:,} has a row or a cell out of order")
-    return index
 
 
 def _value(text: str, kind: str | None) -> Any:
