@@ -141,6 +141,8 @@ class PortContent(QWidget):
         would_fail = status.state == "ready" and any(m.level == "error" for m in messages)
         is_waiting = status.state in ("blocked", "unconfigured")
         heading = "Check the settings" if would_fail else ports.why_no_result(view, status, ref)
+        if status.state == "blocked" and Diagnosis(view, {}).lacks_input(ref.node):
+            heading = "This node needs an input"
         if tab.is_input:
             heading = f'From "{title_of(view.project, ref.node)}": {heading}'
         texts = dict.fromkeys(m.text for m in messages if m.level != "info" or is_waiting)
