@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from flowmill_app.window.dialogs import Dialog
@@ -35,7 +35,9 @@ class CalculationsDialog(Dialog):
         self.lines.header().setStretchLastSection(False)
         self.lines.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self._items = [QTreeWidgetItem([one_line(name)]) for name in columns]
+        line = QSize(0, self.fontMetrics().height() + 10)
         for name, item in zip(columns, self._items, strict=True):
+            item.setSizeHint(0, line)
             for place, names in enumerate(fitting.values(), 1):
                 if name in names:
                     item.setCheckState(place, Qt.CheckState.Unchecked)
