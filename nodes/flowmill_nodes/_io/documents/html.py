@@ -23,12 +23,13 @@ def html_tables(path: Path, encoding: str, check_stop: Callable[[], None]) -> li
     page = parse_page(path, encoding)
     if page is None:
         return []
-    keep_visible_text(page)
+    keep_visible_text(page.root)
     restore_stored_values(page)
-    _join_scrolling_tables(page)
+    _join_scrolling_tables(page.root)
     tables, cells = [], 0
-    for element in page.iter("table"):
-        table = _table(element, MOST_CELLS - cells, check_stop)
+    may_span = page.mentions("colspan", "rowspan")
+    for element in page.root.iter("table"):
+        table = _table(element, may_span, MOST_CELLS - cells, check_stop)
         cells += sum(map(len, table.rows))
         if any(map(any, table.rows)):
             tables.append(table)
@@ -55,10 +56,12 @@ def _own(parent: Element, tags: tuple[str, ...]) -> Iterator[Element]:
             yield from _own(child, tags)
 
 
-def _table(table: Element, most_cells: int, check_stop: Callable[[], None]) -> DocumentTable:
+def _table(
+    table: Element, may_span: bool, most_cells: int, check_stop: Callable[[], None]
+) -> DocumentTable:
     rows = _rows(table)
     remarks = _settle_hidden(rows) if table.xpath("boolean(descendant::*/@hidden)") else []
-    has_spans = table.xpath("descendant::*/@colspan or descendant::*/@rowspan")
+    has_spans = may_span and table.xpath("descendant::*/@colspan or descendant::*/@rowspan")
     top = next((n for n, row in enumerate(rows) if not _is_heading(row)), 0)
     # A heading below the names that reaches into the rows is a value of theirs.
     top = next((n for n in range(1, top) if _reaches_down(rows[n], top - n)), top)

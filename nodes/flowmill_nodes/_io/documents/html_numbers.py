@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from flowmill_nodes._io.documents.html_cells import cell_text
-from flowmill_nodes._io.xml.parsing import Element
+from flowmill_nodes._io.documents.html_page import Page
 
 # Those of Excel and of LibreOffice.
 _ATTRIBUTES = ("x:num", "sdval")
@@ -23,9 +23,11 @@ _LIKE_A_GROUP = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _DAY_0 = date(1899, 12, 30)
 
 
-def restore_stored_values(page: Element) -> None:
+def restore_stored_values(page: Page) -> None:
+    if not page.mentions(*_ATTRIBUTES):
+        return
     names = " or ".join(f"name()='{name}'" for name in _ATTRIBUTES)
-    attributes: Any = page.xpath(f"descendant::td/@*[{names}]")
+    attributes: Any = page.root.xpath(f"descendant::td/@*[{names}]")
     cells = [(stored.getparent(), cell_text(stored.getparent()), stored) for stored in attributes]
     # A number is spelled like those around it, which may have no stored value.
     mark = "," if any(_DECIMAL_COMMA.search(shown) for _, shown, _ in cells) else "."

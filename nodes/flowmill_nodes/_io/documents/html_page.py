@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import itertools
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,18 @@ _MEANT = {
 }
 
 
-def parse_page(path: Path, encoding: str) -> Element | None:
+@dataclass(frozen=True)
+class Page:
+    root: Element
+    # In lower case.
+    source: bytes
+
+    def mentions(self, *words: str) -> bool:
+        """Tell whether the source has any of these, which is far quicker than a tree search."""
+        return any(word.lower().encode() in self.source for word in words)
+
+
+def parse_page(path: Path, encoding: str) -> Page | None:
     with reading_text(path, encoding):
         if path.stat().st_size > MOST_BYTES:
             problem = f'"{path.name}" is larger than the limit of {MOST_BYTES // 2**20} MB.'
@@ -43,7 +55,7 @@ def parse_page(path: Path, encoding: str) -> Element | None:
     stated = ""
     if _ARCHIVE.match(data, 0, 8192):
         data, stated = _pages_in_archive(data)
-    if data.count(b"<") - data.count(b"</") >= MOST_ELEMENTS:
+    if (tags := data.count(b"<")) >= MOST_ELEMENTS and tags - data.count(b"</") >= MOST_ELEMENTS:
         problem = f'"{path.name}" has more than the limit of {MOST_ELEMENTS:,} elements.'
         raise NodeError(problem, "Have the data exported as CSV.", setting="path")
     with open_text(path, encoding or _stated_encoding(data, stated)) as file:
@@ -51,7 +63,9 @@ def parse_page(path: Path, encoding: str) -> Element | None:
     # libxml2 drops what follows these, but browsers show it.
     text = re.sub(r"</(html|body|HTML|BODY)\s*>", "", text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    page = etree.fromstring(_with_end_tags(_APART.sub(b" <", text.encode())), parser)
+    data = _APART.sub(b" <", text.encode())
+    source = data.lower()
+    root = etree.fromstring(data if _ends_its_cells(source) else _with_end_tags(data), parser)
     faults: Any = parser.error_log
     for fault in faults.filter_from_fatals():
         raise NodeError(
@@ -59,9 +73,14 @@ def parse_page(path: Path, encoding: str) -> Element | None:
             "Open it in a browser, and save it again from there.",
             setting="path",
         )
-    if page is not None:
-        _add_missing_rows(page)
-    return page
+    if root is None:
+        return None
+    _add_missing_rows(root)
+    return Page(root, source)
+
+
+def _ends_its_cells(source: bytes) -> bool:
+    return all(source.count(b"<" + t) == source.count(b"</" + t) for t in (b"td", b"th", b"tr"))
 
 
 def _with_end_tags(page: bytes) -> bytes:
@@ -69,10 +88,6 @@ def _with_end_tags(page: bytes) -> bytes:
 
     Browsers do so. libxml2 would put all later rows inside a tag that a cell has left open.
     """
-    lower = page.lower()
-    counts = {t: lower.count(b"<" + t) - lower.count(b"</" + t) for t in (b"td", b"th", b"tr")}
-    if not any(counts.values()):
-        return page
     page = re.sub(rb"(?i)(</tr>\s*)(?=<t[dh][\s>])", rb"\1<tr>", page)
     page = re.sub(rb"(?i)<(?=t[dh][\s>])", b"</td></th><", page)
     return re.sub(rb"(?i)<(?=tr[\s>])", b"</td></th></tr><", page)
