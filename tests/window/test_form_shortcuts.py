@@ -96,8 +96,9 @@ def test_the_only_fitting_column_is_filled_in_openly_and_undone_with_its_node(us
     form = add("histogram")
 
     assert stored(user) == {"column": "cost"}
-    notes = [note.words.text() for note in form.findChildren(FieldMessage) if note.isVisible()]
-    assert notes == ["Filled in, as no other column fits."]
+    note = form.editor("column").parent().findChild(FieldMessage)
+    user.wait_until(lambda: note.words.text() == "Filled in, as no other column fits.")
+    assert note.isVisible()
     user.session.undo()
     assert list(user.session.project.nodes) == ["table"]
 

@@ -151,7 +151,7 @@ class _Choices(QStyledItemDelegate):
 
     def _finish(self, editor: QWidget) -> None:
         self.commitData.emit(editor)
-        self.closeEditor.emit(editor)
+        self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
 
 
 class _Grid(QTableView):

@@ -185,8 +185,9 @@ class SettingsForm(QWidget):
         for first, second in itertools.pairwise([*self._before, *stops]):
             self.setTabOrder(first, second)
 
-    def _move_on(self, editor: Editor, by_click: bool) -> None:
+    def _move_on(self, editor: object, by_click: bool) -> None:
         """Focus the next field to type in. After a click, only if no other field comes first."""
+        assert isinstance(editor, Editor)
         by_input = {e.input: e for e in self.findChildren(Editor) if not isinstance(e, RowsEditor)}
         shown = [by_input[w] for w in _tab_stops(self.layout()) if w in by_input and w.isVisible()]
         later = shown[shown.index(editor) + 1 :] if editor in shown else []
