@@ -16,6 +16,7 @@ from pathlib import Path
 import polars as pl
 
 STALL_LIMIT_MS = 100
+WIDE_COLUMNS = 2000
 # A column, and the way through its menu.
 MENU_STEPS = (
     ("code", "Split", "At hyphens"),
@@ -145,6 +146,20 @@ def measure(path: Path) -> None:
     dialog = application.activeModalWidget()
     dialog.selectFile(str(target))
     timed("export", dialog.accept, lambda: target.exists() and not session.is_running)
+
+    wide = session.add("parquet_source", {"path": str(path.with_name("wide.parquet"))})
+    session.link(wide, chooser := session.add("select_columns"))
+    window.workspace.select([chooser])
+    listed = window.properties.form.editor("columns").model
+    timed("list 2,000 columns", lambda: None, lambda: listed.rowCount() == WIDE_COLUMNS)
+
+    def is_removed(row: int) -> bool:
+        entries = session.project.node(chooser).settings.get("columns")
+        return bool(entries) and not entries[row].get("keep", True)
+
+    for row in range(3):
+        untick = partial(listed.edited.emit, row, "keep", False)
+        timed("untick one of them", untick, partial(is_removed, row))
     window.shut_down()
 
 
@@ -155,6 +170,8 @@ def main() -> None:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with tempfile.TemporaryDirectory() as folder:
         write_orders(Path(folder, "orders.parquet"), parser.parse_args().rows)
+        wide = pl.DataFrame({f"column {n}": range(100) for n in range(WIDE_COLUMNS)})
+        wide.write_parquet(Path(folder, "wide.parquet"))
         measure(Path(folder, "orders.parquet"))
 
 

@@ -25,7 +25,7 @@ class MissingMode:
 
 
 def missing_modes(schema: Schema, settings: Mapping[str, Any]) -> Iterator[MissingMode]:
-    for location, group, values in groups_of_settings(schema, settings):
+    for location, group, values in groups_of_settings(schema, settings, matters=_has_modes):
         fields = group["properties"]
         for mode, field in fields.items():
             if mode in values or "default" not in field or not applies(group, mode, values):
@@ -44,6 +44,12 @@ def with_implied_modes(schema: Schema, settings: dict[str, Any]) -> dict[str, An
             named = replaced(settings, missing.location, missing.candidates[0])
             return with_implied_modes(schema, named)
     return settings
+
+
+def _has_modes(schema: Schema) -> bool:
+    inner = (schema.get("items"), schema.get("additionalProperties"))
+    children = (*schema.get("properties", {}).values(), *inner)
+    return "x-shown-when" in schema or any(_has_modes(c) for c in children if isinstance(c, dict))
 
 
 def _is_given(group: Schema, name: str, values: Mapping[str, Any]) -> bool:

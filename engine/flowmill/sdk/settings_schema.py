@@ -150,22 +150,29 @@ def replaced(value: Any, location: Location, new: Any) -> Any:
 
 
 def groups_of_settings(
-    schema: Schema, value: Any, location: Location = ()
+    schema: Schema,
+    value: Any,
+    location: Location = (),
+    matters: Callable[[Schema], bool] = lambda _: True,
 ) -> Iterator[tuple[Location, Schema, Mapping[str, Any]]]:
-    """List a node's own settings and those of each nested row, with their place and schema."""
+    """List a node's own settings and those of each nested row, with their place and schema.
+
+    A list is passed over unless the schema of its rows `matters`.
+    """
     if location and variable_in(value) is not None:
         return
     if isinstance(value, list) and "items" in schema:
-        for index, item in enumerate(value):
-            yield from groups_of_settings(schema["items"], item, (*location, index))
+        for index, item in enumerate(value if matters(schema["items"]) else ()):
+            yield from groups_of_settings(schema["items"], item, (*location, index), matters)
     elif isinstance(value, Mapping) and "properties" in schema:
         yield location, schema, value
         for name, child in schema["properties"].items():
             if name in value and applies(schema, name, value):
-                yield from groups_of_settings(child, value[name], (*location, name))
+                yield from groups_of_settings(child, value[name], (*location, name), matters)
     elif isinstance(value, Mapping) and isinstance(schema.get("additionalProperties"), dict):
+        child = schema["additionalProperties"]
         for name, item in value.items():
-            yield from groups_of_settings(schema["additionalProperties"], item, (*location, name))
+            yield from groups_of_settings(child, item, (*location, name), matters)
 
 
 def describe_location(schema: Schema, location: Location) -> str:
