@@ -110,6 +110,9 @@ VALUES = [("Tea", 3, D("1.5")), ("Rice", 4, D("2.25")), ("Oats", 5, 3)]
             [1, 4, 7, 8, 10, 11, 13],
         ),
         (f"item,n,price|{ROWS}|Итого,12,6.75||Source: our books, 2024", [5, 7]),
+        (f"item,n,price|{ROWS}|,12,6.75", [5]),
+        (f"item,n,price|{ROWS}|Totales,12,2.25" + "|A note" * 10, list(range(5, 16))),
+        (f"item,n,price|{ROWS}|3 rows selected.", [5]),
         (f"item,n,price|{ROWS}|Total stock,,6.75|Printed:,2024-05-01", [5, 6]),
     ],
 )
@@ -231,6 +234,18 @@ def test_long_pages_lose_their_titles_and_numbers(read, kind):
     page = "Stock||item,n|" + "Tea,3|" * 250 + "Page {}"
 
     assert read(f"{page}|{page}".format(1, 2), kind).table.rows() == [("Tea", 3)] * 500
+
+
+@every_kind
+@pytest.mark.parametrize(
+    ("ending", "words"),
+    [("Europe,12,6.75", "equals the sums"), ("Total,11,7|Rounded.,,", '"Total" and was kept')],
+)
+def test_a_row_that_may_be_a_total_stays_with_a_warning(read, kind, ending, words):
+    result = read(f"item,n,price|{ROWS}|{ending}", kind)
+
+    assert result.table["item"][3] == ending.split(",")[0]
+    assert words in result.warnings[0].text
 
 
 def test_a_ruled_line_does_not_keep_the_spaces_that_line_up_cells(read):
@@ -431,6 +446,27 @@ def test_ticked_choices_are_text_only_where_fractions_have_a_point(read):
     assert read('a,b|"1,30",6.5|"120,05",4').table["a"].to_list() == [D("1.3"), D("120.05")]
 
 
+def test_choices_that_may_be_decimals_bring_a_warning(read):
+    text = 'a,b|"1,3",6|2,4'
+
+    assert read(text, **read(text).fix("Keep as text")).table["a"].to_list() == ["1,3", "2"]
+    assert not read('a,b|"1,3","0,5"|2,4').warnings
+    assert not read(text, decimal_mark="comma").warnings
+
+
+@pytest.mark.parametrize(
+    ("format", "value"),
+    [('"INV-"0000', "INV-0012"), (r"000\.000", "000.012"), ("00.00", 12), ('00" kg"', 12)],
+)
+def test_a_code_keeps_the_letters_and_signs_of_its_format(run_node, tmp_path, format, value):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "code", 12
+    book.active["A2"].number_format = format
+    book.save(tmp_path / "a.xlsx")
+
+    assert run_node("excel_source", {"path": "a.xlsx"}).item() == value
+
+
 def test_codes_are_taken_out_of_their_formula(read):
     text = '="code",n|="00123",1|="456",2|="",3'
 
@@ -452,6 +488,19 @@ def test_each_file_of_a_folder_keeps_its_decimal_mark_and_lists_its_titles(execu
         ("b.csv", 1),
         ("c.csv", 3),
     ]
+
+
+def test_each_file_of_a_folder_keeps_its_date_order(execute_node, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "a.csv").write_text("day\n13/02/2024\n01/02/2024\n")
+    (folder / "b.csv").write_text("day\n02/13/2024\n01/02/2024\n")
+
+    outcome = execute_node("folder_source", {"path": "in"})
+
+    assert outcome["table"]["day"].dt.strftime("%m-%d").to_list() == [
+        *("02-13", "02-01", "02-13", "01-02")
+    ]
+    assert 'with the month in "b.csv"' in outcome.warnings[0]
 
 
 def test_a_sheet_gives_the_zeros_that_it_shows_and_counts_its_hidden_rows(execute_node, tmp_path):

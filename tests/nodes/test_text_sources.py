@@ -252,3 +252,13 @@ def test_a_gap_that_may_lie_within_a_column_brings_a_choice(execute_node, tmp_pa
 
     assert warning.level == "warning"
     assert joined["table"]["FULL NAME"].to_list() == ["Ann  Lee", "Bo"]
+
+
+def test_csv_source_splits_underlined_columns_and_points_out_others(execute_node, tmp_path):
+    names, rows = "id  name\n", "1   Oak tree\n2   Elm\n"
+    fill(tmp_path, {"a.txt": f"{names}--  --------\n{rows}\n(2 rows)", "b.txt": names + rows})
+
+    underlined = execute_node("csv_source", {"path": "a.txt"})
+
+    assert underlined["table"].rows() == [(1, "Oak tree"), (2, "Elm")]
+    assert "Fixed Width Source" in execute_node("csv_source", {"path": "b.txt"}).warnings[0]

@@ -5,6 +5,7 @@ from pydantic import Field
 from flowmill import Editor, Hints, Node, NodeSettings, ProjectPath, Table
 from flowmill_nodes._io.delimited.batches import ENDINGS, DelimitedFile, all_texts
 from flowmill_nodes._io.reading.file_kind import check_kind
+from flowmill_nodes._io.reading.fixed_file import FixedFile, has_underlined_header
 from flowmill_nodes._io.reading.settings import Encoding, ReadingSettings, Separator
 from flowmill_nodes._io.reading.table import OUTPUTS, locate
 
@@ -49,14 +50,19 @@ class CsvSource(Node[CsvSourceSettings]):
 
     def locate(self, settings: CsvSourceSettings, row: int) -> str:
         file = self._file(settings)
-        return locate(file.batches(all_texts(file.layout)), row, settings.path.name)
+        columns = {} if isinstance(file, FixedFile) else all_texts(file.layout)
+        return locate(file.batches(columns), row, settings.path.name)
 
     def build(self, settings: CsvSourceSettings) -> tuple[Table, Table]:
         on_chunk = self.context.watch_chunks(settings.path)
-        return self._file(settings).tables(on_chunk)
+        file = self._file(settings)
+        return file.tables() if isinstance(file, FixedFile) else file.tables(on_chunk)
 
-    def _file(self, settings: CsvSourceSettings) -> DelimitedFile:
+    def _file(self, settings: CsvSourceSettings) -> DelimitedFile | FixedFile:
         path, encoding, separator = settings.path, settings.encoding, settings.separator
         # With a separator, someone means to read markup as lines of text.
         check_kind(path, (*ENDINGS, ".xml", ".html") if separator else ENDINGS)
+        if not separator and has_underlined_header(path, encoding):
+            self.context.info("The columns were found from the dashes below their names.")
+            return FixedFile(self.context, settings, path, encoding)
         return DelimitedFile(self.context, settings, path, encoding, separator)

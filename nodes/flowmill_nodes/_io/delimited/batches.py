@@ -20,6 +20,7 @@ from flowmill_nodes._io.reading.table import Batch, Reader, without_blank_rows, 
 from flowmill_nodes._io.reading.text import OnChunk, open_text, reading_text
 from flowmill_nodes._io.reading.totals import (
     find_total,
+    last_rows,
     may_end_in_total,
     seeks_total,
 )
@@ -201,7 +202,7 @@ class DelimitedFile:
             more = file.read(1)
             self._is_whole = not more
             self.layout = find_layout(context, settings, separator, self._head, self._is_whole)
-            if seeks_total(context, settings, file, self._head, more):
+            if seeks_total(context, settings, file, self._head, more, self.layout.separator):
                 self.layout = with_total(self.layout, settings, path, encoding)
         context.form.detected["encoding"] = file.encoding
 
@@ -233,7 +234,7 @@ def read_typed_text(context: Context, settings: ReadingSettings, text: str) -> t
     def batches(schema: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
         yield from Splitter(layout, settings, schema).batches([data[len(layout.top) :]])
 
-    if settings.applies("totals") and may_end_in_total(data):
+    if settings.applies("totals") and may_end_in_total(last_rows(data, "\t")):
         layout = replace(layout, total=find_total(lambda: batches(all_texts(layout))))
     first = first_batch(layout, settings, data, True)
     return Reader(context, settings, first, batches, separator=layout.separator).tables()

@@ -60,6 +60,11 @@ def find_layout(
     separator = separator or (stated[1] if stated else _find_separator(body))
     if separator != NO_SEPARATOR:
         context.form.detected["separator"] = "tab" if separator == "\t" else separator
+    elif _are_lined_up(body):
+        context.warn(
+            "The file has no separator, so each line is one cell. Its values seem to be lined up "
+            "with spaces: to split them, read it with Fixed Width Source."
+        )
     padded = separator == " " or _is_padded(body, separator)
     count = ROWS_TO_LOOK_AT + (settings.header_row or 0)
     top_records = list(islice(records(body, separator, padded, is_whole), count))
@@ -76,7 +81,8 @@ def find_layout(
 
 
 def _find_separator(lines: list[str]) -> str:
-    lines = list(islice(filter(str.strip, lines), _ROWS_FOR_SEPARATOR))
+    texts = (line for line in lines if line.strip() and not is_ruled([line]))
+    lines = list(islice(texts, _ROWS_FOR_SEPARATOR))
     scores = {s: _score(lines, s) for s in _SEPARATORS if any(s in line for line in lines)}
     rivals = [s for s in scores if s != "," and scores[s]]
     if "," in scores and rivals:
@@ -88,6 +94,12 @@ def _find_separator(lines: list[str]) -> str:
     if best == "," and "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:])):
         return NO_SEPARATOR
     return best if scores.get(best) else NO_SEPARATOR
+
+
+def _are_lined_up(lines: list[str]) -> bool:
+    """Tell whether most lines have a wide gap, as between columns of fixed width."""
+    lines = list(islice(filter(str.strip, lines), _ROWS_FOR_SEPARATOR))
+    return sum(bool(re.search(r"\S  +\S", line)) for line in lines) > max(1, 0.7 * len(lines))
 
 
 def _score(lines: list[str], separator: str) -> int:

@@ -12,8 +12,8 @@ from pathlib import Path
 from flowmill import Context, Message, NodeError, Table, pl
 from flowmill_nodes._common.stacking import MergeSettings, stack_tables
 from flowmill_nodes._io.delimited.batches import HEAD_BYTES, Splitter, file_batches, with_total
-from flowmill_nodes._io.delimited.decimal_marks import likely_mark
 from flowmill_nodes._io.delimited.layout import EmptyFile, Layout, find_layout
+from flowmill_nodes._io.delimited.spellings import likely_mark, likely_order
 from flowmill_nodes._io.reading.by_piece import PiecewiseReader, TextPiece
 from flowmill_nodes._io.reading.columns import listed
 from flowmill_nodes._io.reading.limits import check_width
@@ -59,6 +59,8 @@ class _File:
     may_have_total: bool
     # Its decimal mark, or empty if its numbers show none.
     mark: str
+    # Whether its dates start with the "day" or the "month", or empty if they do not show it.
+    order: str
 
 
 class ManyFiles:
@@ -108,27 +110,37 @@ class ManyFiles:
                 own = Context()
                 layout = find_layout(own, self._settings, separator, head, is_whole)
                 pass_on(own.messages, name, self._context)
-            may_have_total = seeks_total(self._context, self._settings, file, head, more)
-        is_chosen = self._settings.decimal_mark != "automatic"
-        mark = "" if is_chosen else likely_mark(head[len(layout.top) :], layout.separator)
-        return _File(name, path, layout, len(head) if is_whole else None, may_have_total, mark)
+            may_have_total = seeks_total(
+                self._context, self._settings, file, head, more, layout.separator
+            )
+        settings, body = self._settings, head[len(layout.top) :]
+        mark = likely_mark(body, layout.separator) if settings.decimal_mark == "automatic" else ""
+        order = likely_order(body) if settings.date_order == "automatic" else ""
+        size = len(head) if is_whole else None
+        return _File(name, path, layout, size, may_have_total, mark, order)
 
     def tables(self) -> tuple[Table, Table]:
-        """Type the files together, but not across a change of the decimal mark."""
+        """Type the files together, but not across a change of decimal mark or date order."""
         parts: list[list[_File]] = [[]]
-        mark = ""
+        mark = order = ""
         for file in self._files:
-            if mark and file.mark not in ("", mark):
+            if len({mark, file.mark} - {""}) > 1 or len({order, file.order} - {""}) > 1:
                 parts.append([])
             parts[-1].append(file)
-            mark = file.mark or mark
+            mark, order = file.mark or mark, file.order or order
         if len(parts) == 1:
             return self._typed(self._files, "")
-        example = {file.mark: file.name for file in reversed(self._files)}
-        self._context.warn(
-            f'Each file was read with its own decimal mark: the point in "{example["."]}", the '
-            f'comma in "{example[","]}". If all use the same one, set "Decimal mark".'
-        )
+        example = {key: f.name for f in reversed(self._files) for key in (f.mark, f.order)}
+        if example.keys() >= {".", ","}:
+            self._context.warn(
+                f'Each file was read with its own decimal mark: the point in "{example["."]}", '
+                f'the comma in "{example[","]}". If all use the same one, set "Decimal mark".'
+            )
+        if example.keys() >= {"day", "month"}:
+            self._context.warn(
+                f'Dates start with the day in "{example["day"]}" and with the month in '
+                f'"{example["month"]}". A file that shows neither was read like the one before it.'
+            )
         tables, problems = zip(*(self._typed(part, part[0].name) for part in parts), strict=True)
         return stack_tables(self._context, MergeSettings(), tables), Table.stack(problems)
 

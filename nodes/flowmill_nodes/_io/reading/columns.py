@@ -246,6 +246,7 @@ class ColumnTypes:
     def report(self, readings: Mapping[str, Reading]) -> None:
         self._report_rules(readings)
         self._report_clauses([n for n, r in readings.items() if r.type == "decimal"])
+        self._report_choices([n for n, r in readings.items() if r.type == "decimal"])
         self._report_years({n: r for n, r in readings.items() if r.type in MOMENTS})
         typed = {n: r for n, r in readings.items() if r.type != "text"}
         self._report_marks({n: r for n, r in typed.items() if self._evidence[n].marks})
@@ -292,13 +293,28 @@ class ColumnTypes:
     def _report_clauses(self, decimals: Iterable[str]) -> None:
         open_ = filter(self.needs_every_text, decimals)
         if names := [name for name in open_ if self._evidence[name].labels.may_be_clauses]:
-            types = [chosen.model_dump() for chosen in self._settings.types]
-            types += [fixed_type(name, "text") for name in names]
             self._context.warn(
                 f"The values in {listed(names)} were read as decimals, so 1.10 equals 1.1, but "
                 'they may number clauses. Choose "text" or "decimal" under "Types" to be sure.',
-                Fix("Keep as text", {"types": types}),
+                self._keep_as_text(names),
             )
+
+    def _report_choices(self, decimals: Iterable[str]) -> None:
+        """Warn if only values such as 1,3 speak for a decimal comma in a file with commas."""
+        settings, every = self._settings, self._evidence.values()
+        names = [name for name in decimals if self._evidence[name].may_be_choices]
+        is_open = settings.decimal_mark == "automatic" and settings.applies("choice_lists")
+        is_shown = any(e.marks == {","} and not e.may_be_choices for e in every)
+        if names and is_open and self._separator == "," and not is_shown:
+            self._context.warn(
+                f"Values such as 1,3 in {listed(names)} were read as decimals, but they may be "
+                'lists of choices. Choose "text" or "decimal" under "Types" to be sure.',
+                self._keep_as_text(names),
+            )
+
+    def _keep_as_text(self, names: Iterable[str]) -> Fix:
+        types = [chosen.model_dump() for chosen in self._settings.types]
+        return Fix("Keep as text", {"types": types + [fixed_type(n, "text") for n in names]})
 
     def _report_years(self, readings: Mapping[str, Reading]) -> None:
         guessed = {n: self._evidence[n] for n, r in readings.items() if r.order != "year_first"}

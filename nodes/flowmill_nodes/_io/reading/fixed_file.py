@@ -4,21 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from flowmill import Context, Fix, NodeError, Table, pl
-from flowmill_nodes._io.reading.fixed_widths import Columns, find_columns
+from flowmill_nodes._io.reading.fixed_widths import Columns, find_columns, is_underline
 from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header
 from flowmill_nodes._io.reading.limits import check_width
-from flowmill_nodes._io.reading.rules import Problem
+from flowmill_nodes._io.reading.rules import RULED_LINE, Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
+from flowmill_nodes._io.reading.stray_rows import ROW_COUNT
 from flowmill_nodes._io.reading.table import Batch, Reader, without_blank_rows, without_rows
 from flowmill_nodes._io.reading.text import open_text
 from flowmill_nodes._io.reading.totals import find_total, seeks_total
 
 _CHUNK_BYTES = 4 * 2**20
 _LINES_FOR_GAPS = 2000
+_TOP_BYTES, _TOP_LINES = 2**12, 10
+
+
+def has_underlined_header(path: Path, encoding: str) -> bool:
+    """Tell whether a file's names have no separator, and runs of dashes below them."""
+    with open_text(path, encoding) as file:
+        lines = file.read(_TOP_BYTES).decode(errors="replace").splitlines()[:_TOP_LINES]
+    for names, below in pairwise(lines):
+        if set(names) & set(",;|\t"):
+            break
+        if names.strip() and is_underline(below):
+            return True
+    return False
 
 
 class FixedFile:
@@ -107,6 +121,14 @@ class FixedFile:
             crosses |= texts.str.slice(start - 1, 2).str.contains(r"^\S\S")
         return crosses
 
+    def _row_counts(self, rows: pl.DataFrame, strays: list[Problem]) -> list[Problem]:
+        """Find lines such as "(3 rows)", which the columns' edges cut into pieces."""
+        if not self._settings.applies("ruled_lines"):
+            return []
+        counts = rows.filter(pl.col("text").str.contains(f"^(?:{ROW_COUNT}) *$")).rows()
+        known = {line for line, *_ in strays}
+        return [(n, None, text, RULED_LINE) for n, text in counts if n not in known]
+
     def batches(self, _columns: object = None) -> Generator[Batch, None, None]:
         above = self._header.set_aside
         for chunk, progress in self._chunks():
@@ -121,6 +143,6 @@ class FixedFile:
             batch = Batch(frame, rows["line"].clone, problems, progress=progress)
             batch = without_blank_rows(batch, self._settings)
             strays = self._header.strays.find(batch.frame, batch.lines)
-            batch = without_rows(batch, [*strays, *self._total])
+            batch = without_rows(batch, [*strays, *self._row_counts(rows, strays), *self._total])
             batch.problems, above = [*above, *batch.problems], ()
             yield batch

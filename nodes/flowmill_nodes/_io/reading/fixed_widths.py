@@ -74,10 +74,10 @@ def _named_columns(lines: Sequence[str], at: int) -> int:
     if is_apart and not _has_gap(header) and len(header.split()) > len(spans):
         # A sentence above a blank line is a title.
         return 0
-    return sum(
-        bool(_texts(rows, span)) if len(_PHRASE.findall(header[slice(*span)])) == 1 else -1
-        for span in spans
-    )
+    named = [s for s in spans if len(_PHRASE.findall(header[slice(*s)])) == 1]
+    # Titles often run on past the table's end.
+    misfits = len(spans) - len(named) + (not _texts(rows, spans[-1]))
+    return sum(bool(_texts(rows, span)) for span in named) - misfits
 
 
 def _columns(lines: Sequence[str], at: int) -> Columns:

@@ -9,11 +9,14 @@ from flowmill import pl
 from flowmill_nodes._io.reading.readings import MISSING_WORDS, Reading
 
 _ROWS = 200
+_NOTES, _COLUMNS = 8, 12
 _FIGURES = r"^[-+]?[0-9][0-9.,/:-]*$"
 TOTAL_LABEL = re.compile(
     r"(?:grand |overall )?(?:totals?|sum)|(?:gesamt|end)?summe|gesamt(?:ergebnis|betrag|wert)?"
     r"|insgesamt|totale|(?:eind)?totaal|totalt|total g[eé]n[eé]ral|total geral|som?ma|somme"
-    r"|summ?a|razem|celkem|yhteensä|toplam|итого|всего|合計|合计|总计|総計|합계",
+    r"|summ?a|razem|celkem|yhteensä|toplam"
+    r"|totales|totaux|totali|ogółem|łącznie|összesen|spolu|ukupno|skupaj|i alt|jumlah|σύνολο"
+    r"|разом|всього|المجموع|総合計|итого|всего|合計|合计|总计|総計|합계",
     re.IGNORECASE,
 )
 
@@ -46,8 +49,13 @@ def first_misfit(texts: pl.Series, reading: Reading) -> str | None:
 
 
 def total_label(frame: pl.DataFrame) -> str | None:
-    """Give the word that marks the last row as a total."""
-    first = map(frame.to_series, range(min(frame.width, 3)))
-    cells = (column[-1] for column in first if column.dtype == pl.String)
-    labels = (cell.strip(" :") for cell in cells if cell)
-    return next(filter(TOTAL_LABEL.fullmatch, labels), None)
+    """Give the word that marks the last row as a total. Notes of one cell may follow it."""
+    columns = [frame.to_series(n).tail(_NOTES) for n in range(min(frame.width, _COLUMNS))]
+    texts = [cells.to_list() for cells in columns[:3] if cells.dtype == pl.String]
+    for at in reversed(range(min(frame.height, _NOTES) if texts else 0)):
+        labels = (cell.strip(" :") for cells in texts if (cell := cells[at]))
+        if label := next(filter(TOTAL_LABEL.fullmatch, labels), None):
+            return label
+        if frame.width == 1 or sum(cells.slice(at, 1).count() for cells in columns) > 1:
+            break
+    return None

@@ -20,7 +20,10 @@ from flowmill.sdk.parsing import (
 from flowmill.sdk.values import MOMENTS, NUMERIC, TypeName, dtype_of
 
 # Missing among numbers or dates. Among texts they are texts.
-MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None", "\\N")
+MISSING_WORDS = (
+    *("NA", "N/A", "N/a", "n/a", "N.A.", "n.a.", "#N/A", "#NV", "NaN", "nan", "NaT"),
+    *("null", "Null", "NULL", "None", "\\N"),
+)
 MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 DECIMAL_DIGITS = 38

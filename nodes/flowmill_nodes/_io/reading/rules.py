@@ -43,6 +43,8 @@ COLUMN_NUMBERS = "numbers the columns, and is left out"
 TABLE_NOTE = "is a note below the table, and is left out"
 PRINTED = (BETWEEN_PAGES, CARRIED, COLUMN_NUMBERS, TABLE_NOTE)
 SET_ASIDE = (*PRINTED, TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
+# This row stays in the table.
+MAY_BE_TOTAL = "equals the sums of the rows above. If it is a total, remove it with Filter Rows"
 
 
 def turn_off(rule: Rule, already_off: Sequence[Rule], label: str) -> Fix:

@@ -14,8 +14,11 @@ from flowmill_nodes._io.reading.cells import Row, cell_at, filled, is_ruled, is_
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 
-_ROW_COUNT = r"\([0-9]+ (?:rows?|row\(s\)|Zeilen?)(?: affected| betroffen)?\)"
-_RULED_CELL = rf"^(?:[-=_+|: ─-╿]*|{_ROW_COUNT})$"
+ROW_COUNT = (
+    r"\([0-9]+ (?:rows?|row\(s\)|Zeilen?|lignes?|filas?)(?: affected| betroffen| affect\w+)?\)"
+    r"|[0-9]+ (?:rows?|record\(s\)) (?:selected\.|in set \([0-9.]+ sec\))"
+)
+_RULED_CELL = rf"^(?:[-=_+|: ─-╿]*|{ROW_COUNT})$"
 _PAGE_NUMBER = r"(?i)^-?(?:page|seite|p[aá]gina)0(?:(?:of|von|de|sur|di|van|/)0)?-?$"
 # Files that were joined end to end each bring their own byte-order mark.
 _BOM = "\ufeff"
@@ -53,7 +56,7 @@ class StrayRows:
         """Say why a row is no data, or give empty text if it is data."""
         text = joined(row).removeprefix(_BOM)
         is_line = is_ruled(row) and (filled(row) > 1 or (len(row) > 1 and len(text) > 4))
-        if self.ruled_lines and (is_line or re.fullmatch(_ROW_COUNT, text)):
+        if self.ruled_lines and (is_line or re.fullmatch(ROW_COUNT, text)):
             return rules.RULED_LINE
         if any(text == joined(header) for header in self.headers):
             return rules.PAGE_HEADER

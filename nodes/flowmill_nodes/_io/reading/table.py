@@ -80,10 +80,11 @@ def without_rows(batch: Batch, set_aside: Sequence[Problem]) -> Batch:
     if not set_aside:
         return batch
     lines = batch.lines()
-    is_aside = lines.is_in([line for line, *_ in set_aside])
-    left_out, kept = set(lines.filter(is_aside)), lines.filter(~is_aside)
-    problems = [problem for problem in batch.problems if problem[0] not in left_out]
-    problems += [problem for problem in set_aside if problem[0] in left_out]
+    listed = set(lines.filter(lines.is_in([line for line, *_ in set_aside])))
+    is_aside = lines.is_in([line for line, *_, why in set_aside if why != rules.MAY_BE_TOTAL])
+    kept = lines.filter(~is_aside)
+    problems = [problem for problem in batch.problems if problem[0] not in listed]
+    problems += [problem for problem in set_aside if problem[0] in listed]
     return replace(
         batch, frame=batch.frame.filter(~is_aside), lines=lambda: kept, problems=problems
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from flowmill import Context, pl
 from flowmill.sdk.parsing import parse_series
 from flowmill_nodes._io.reading import rules
-from flowmill_nodes._io.reading.cells import VALUE, joined
+from flowmill_nodes._io.reading.cells import VALUE, Row, cell_at, filled, joined
 from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 from flowmill_nodes._io.reading.readings import MARKS
 from flowmill_nodes._io.reading.rules import Problem
@@ -18,35 +19,44 @@ from flowmill_nodes._io.reading.table import Batch
 from flowmill_nodes._io.reading.text import TextFile
 
 # The total and the notes after it take at most so many rows, and so many bytes of a text file.
-LAST_ROWS = 8
-_MOST_BYTES_IN_PREVIEW = 16_000_000
+LAST_ROWS = 16
 LAST_BYTES = 8192
+_MOST_BYTES_IN_PREVIEW = 16_000_000
 _STARTS_WITH_LABEL = re.compile(
     rf"\W*?(?:(?:[^\W\d]+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
 )
 # A smaller whole number may equal the sum above it by chance.
 _TELLING_SUM = 100
+# With so many numbers above it, a row seldom equals their sum by chance.
+_TELLING_ROWS = 3
 
 
-def may_end_in_total(ending: bytes) -> bool:
-    """Tell whether one of a text's last lines starts with a word such as "Total"."""
-    lines = ending[-LAST_BYTES:].decode(errors="replace").splitlines()
-    return any(
-        map(starts_as_total, [line for line in lines if line.strip(" \t,;|")][-2 * LAST_ROWS :])
-    )
+def may_end_in_total(rows: Sequence[Row]) -> bool:
+    """Tell from a table's last rows whether it is worth summing up its columns."""
+    return any(_starts_as_total(joined(row)) for row in rows) or _outweighing(rows) is not None
 
 
-def starts_as_total(text: str) -> bool:
-    return bool(_STARTS_WITH_LABEL.match(text))
+def last_rows(text: bytes, separator: str = "") -> list[Row]:
+    """Split the last lines of a text roughly. Without a separator, each is one cell."""
+    lines = text[-LAST_BYTES:].decode(errors="replace").splitlines()
+    lines = [line for line in lines if line.strip(" \t,;|")][-LAST_ROWS:]
+    return [next(csv.reader([x], delimiter=separator)) if separator else [x] for x in lines]
 
 
 def seeks_total(
-    context: Context, settings: ReadingSettings, file: TextFile, head: bytes, more: bytes
+    context: Context,
+    settings: ReadingSettings,
+    file: TextFile,
+    head: bytes,
+    more: bytes,
+    separator: str = "",
 ) -> bool:
     """Tell whether to look for a total in a file, of which `head` and `more` have been read."""
     if not settings.applies("totals") or (more and context.columns_only):
         return False
-    if not may_end_in_total(head[-LAST_BYTES:] + more + file.ending(LAST_BYTES)):
+    ending = head[-LAST_BYTES:] + more + file.ending(LAST_BYTES)
+    # A long file is read once more only for a row with a label.
+    if not may_end_in_total(last_rows(ending, "" if more else separator)):
         return False
     # Checking a total means reading the whole file, which a preview of a large one cannot afford.
     is_too_long = context.sample_rows is not None and file.size > _MOST_BYTES_IN_PREVIEW
@@ -57,39 +67,77 @@ def seeks_total(
 def find_total(read: Callable[[], Iterable[Batch]]) -> tuple[Problem, ...]:
     """Find the closing total and its notes, as problems. `read` gives all cells as text.
 
-    A total is a labelled row whose numbers equal the sums of two or more rows above it.
+    A total is a labelled row whose numbers equal the sums of two or more rows above it. Without
+    a label, all of its numbers must do so. Such a row with another name is only pointed out.
     """
-    rows: list[tuple[int, Sequence[str | None]]] = []
+    lines: list[int] = []
+    rows: list[Row] = []
     for batch in read():
-        lines, cells = batch.lines().tail(LAST_ROWS), batch.frame.tail(LAST_ROWS).rows()
-        rows = [*rows, *zip(lines, cells, strict=True)][-LAST_ROWS:]
-    texts = [joined(cells) for _, cells in rows]
-    at = next((n for n in reversed(range(len(rows))) if _is_labelled(rows[n][1])), None)
-    if at is None or at < 2:
+        lines = [*lines, *batch.lines().tail(LAST_ROWS)][-LAST_ROWS:]
+        last = batch.frame.tail(LAST_ROWS).rows()
+        rows = [*rows, *([cell or "" for cell in row] for row in last)][-LAST_ROWS:]
+    labelled = next((n for n in reversed(range(len(rows))) if _is_labelled(rows[n])), None)
+    at = _outweighing(rows) if labelled is None else labelled
+    if at is None or at < 2 or any(_figures(rows[at]) & _figures(row) for row in rows[at + 1 :]):
         return ()
-    figures = _figures(rows[at][1])
-    if any(figures & _figures(cells) for _, cells in rows[at + 1 :]):
-        return ()
-    if not _adds_up(read(), *rows[at]):
-        return ()
+    equal, count = _sums_met(read(), lines[at], rows[at])
+    label = next(filter(str.strip, rows[at])).strip(" :")
+    is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal)
+    if labelled is None:
+        if len(equal) < count or not (is_telling or len(equal) > 1):
+            return ()
+        if filled(rows[at]) > count or rows[at][0].strip():
+            return ((lines[at], None, joined(rows[at]), rules.MAY_BE_TOTAL),)
+    elif not is_telling:
+        # The other numbers may be averages or rates.
+        is_clear = len(equal) > 1 or bool(TOTAL_LABEL.fullmatch(label))
+        is_long = at >= _TELLING_ROWS and any(abs(n) >= 10 for n in equal)
+        if not (is_clear and (is_long or 2 * len(equal) > count)):
+            return ()
     return tuple(
-        (rows[n][0], None, texts[n], rules.TOTAL if n == at else rules.NOTE)
+        (lines[n], None, joined(rows[n]), rules.TOTAL if n == at else rules.NOTE)
         for n in range(at, len(rows))
     )
 
 
-def _is_labelled(cells: Sequence[str | None]) -> bool:
-    return starts_as_total(joined(cells)) and any(re.search(r"\d", c or "") for c in cells[1:])
+def _starts_as_total(text: str) -> bool:
+    return bool(_STARTS_WITH_LABEL.match(text))
 
 
-def _figures(cells: Sequence[str | None]) -> set[int]:
+def _outweighing(rows: Sequence[Row]) -> int | None:
+    """Find the last row with numbers, if each is at least the sum of three or more above it."""
+    at = next((n for n in reversed(range(len(rows))) if _figures(rows[n])), 0)
+    for mark in MARKS if at >= _TELLING_ROWS else ():
+        columns = ([_size(cell_at(r, n), mark) for r in rows[: at + 1]] for n in _figures(rows[at]))
+        if all(
+            abs(total) >= 0.999 * abs(sum(above)) and sum(map(bool, above)) >= _TELLING_ROWS
+            for *above, total in columns
+        ):
+            return at
+    return None
+
+
+def _size(text: str, mark: str) -> float:
+    """Read a number roughly and quickly, or give 0."""
+    try:
+        return float(re.sub(f"[^-0-9{mark}]", "", text).replace(",", "."))
+    except ValueError:
+        return 0
+
+
+def _is_labelled(cells: Row) -> bool:
+    return _starts_as_total(joined(cells)) and any(re.search(r"\d", c) for c in cells[1:])
+
+
+def _figures(cells: Row) -> set[int]:
     """Give the columns with a number. A space before it marks a sentence split at a comma."""
     if next(filter(None, cells), "").rstrip().endswith(":") and not _is_labelled(cells):
         return set()
     return {n for n, cell in enumerate(cells) if cell and VALUE.match(cell) and cell[0] != " "}
 
 
-def _adds_up(batches: Iterable[Batch], line: int, total: Sequence[str | None]) -> bool:
+def _sums_met(batches: Iterable[Batch], line: int, total: Row) -> tuple[list[float], int]:
+    """Give those of a row's numbers that equal the sums above them, and the count of all."""
     cells = pl.Series(total, dtype=pl.String)
     stated = {
         (column, mark): number
@@ -104,10 +152,5 @@ def _adds_up(batches: Iterable[Batch], line: int, total: Sequence[str | None]) -
             numbers = parse_series(above.to_series(column), "number", decimal_mark=mark)
             sums[column, mark] += float(numbers.sum())
     # A spreadsheet's own sum is a float.
-    equal = {key: n for key, n in stated.items() if math.isclose(sums[key], n, rel_tol=1e-12)}
-    # The other numbers may be averages or rates.
-    columns = len({column for column, _ in equal})
-    label = next(filter(str.strip, filter(None, total))).strip(" :")
-    is_clear = columns > 1 or bool(TOTAL_LABEL.fullmatch(label))
-    are_most = is_clear and 2 * columns > len({column for column, _ in stated})
-    return are_most or any(abs(n) >= _TELLING_SUM or n % 1 for n in equal.values())
+    equal = {key[0]: n for key, n in stated.items() if math.isclose(sums[key], n, rel_tol=1e-12)}
+    return list(equal.values()), len({column for column, _ in stated})

@@ -10,7 +10,10 @@ from xml.etree import ElementTree
 from flowmill_nodes._io.excel.cell_addresses import column_position
 
 _HIDDEN_ROW = re.compile(rb'row r="(\d+)"[^>]* hidden="(?:1|true)"')
-_CODE_FORMAT = re.compile(r"0{2,}(?:[- ]0+)*")
+# A quoted text, an escaped character, or any other single one.
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|(.)')
+# With "{}" for each digit: letters may lead, and signs may part the digits.
+_CODE_FORMAT = re.compile(r"(?:[A-Z]+[-/]?)?\{\}\{\}(?:[-./ ]?\{\})*")
 
 # By position on the sheet: each cell's line, and the text that it shows.
 Codes = dict[int, list[tuple[int, str]]]
@@ -30,9 +33,18 @@ class Appearance:
 
 
 def code_styles(formats: Iterable[str]) -> dict[int, str]:
-    """Pick out the formats that pad with zeros, such as 00000 or 000-00-0000, by their position."""
-    bare = (re.sub(r'[\\"]|\[\$-[^\]]*\]|;@$', "", format) for format in formats)
-    return {n: format for n, format in enumerate(bare) if _CODE_FORMAT.fullmatch(format)}
+    """Pick out the formats that pad with zeros, such as 00000 or "A-"000, by their position.
+
+    Each is given with "{}" in place of a digit.
+    """
+
+    def spelled(part: re.Match[str]) -> str:
+        # A bare point or slash makes a fraction, and a bare letter a date or an exponent.
+        return part[1] or part[2] or {"0": "{}", "-": "-", " ": " "}.get(part[3], "?")
+
+    bare = (re.sub(r"\[\$-[^\]]*\]|;@$", "", format) for format in formats)
+    codes = (_FORMAT_PART.sub(spelled, format) for format in bare)
+    return {n: code for n, code in enumerate(codes) if _CODE_FORMAT.fullmatch(code)}
 
 
 def hidden_rows(xml: bytes) -> list[int]:
@@ -42,7 +54,7 @@ def hidden_rows(xml: bytes) -> list[int]:
 
 def code_formats(styles: bytes) -> dict[bytes, str]:
     """Find the cell styles of an .xlsx file whose format pads with zeros."""
-    if not re.search(rb'formatCode="(?:\[[^\]]*\])?00', styles):
+    if not re.search(rb'formatCode="(?:[^"#]*[^".#0])?00', styles):
         return {}
     root = ElementTree.fromstring(styles)
     formats = {
@@ -68,8 +80,6 @@ def padded_codes(xml: bytes, formats: Mapping[bytes, str]) -> Codes:
 
 
 def _shown(digits: str, format: str) -> str:
-    places = format.count("0")
+    places = format.count("{}")
     digits = digits.zfill(places)
-    if places == len(format):
-        return digits
-    return digits[:-places] + format.replace("0", "{}").format(*digits[-places:])
+    return format.format(digits[: 1 - places], *digits[1 - places :])

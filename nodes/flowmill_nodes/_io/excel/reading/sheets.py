@@ -15,14 +15,14 @@ from flowmill_nodes._io.excel.reading.grid import Grid
 from flowmill_nodes._io.excel.reading.settings import ExcelSourceSettings
 from flowmill_nodes._io.excel.reading.xlsx import NOT_CALCULATED
 from flowmill_nodes._io.mixed_column import all_as_text, nothing
-from flowmill_nodes._io.reading.cells import joined
+from flowmill_nodes._io.reading.cells import filled
 from flowmill_nodes._io.reading.columns import listed, tell_about_rule
 from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, unique_names
 from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 from flowmill_nodes._io.reading.mixed_table import settle_types
-from flowmill_nodes._io.reading.rules import Problem
+from flowmill_nodes._io.reading.rules import MAY_BE_TOTAL, Problem
 from flowmill_nodes._io.reading.table import Batch
-from flowmill_nodes._io.reading.totals import LAST_ROWS, find_total, starts_as_total
+from flowmill_nodes._io.reading.totals import LAST_ROWS, find_total, may_end_in_total
 
 _WHY = {NOT_CALCULATED: "is a formula without a saved result (save the workbook in Excel)"}
 
@@ -82,7 +82,7 @@ def _with_padded_codes(
             by_position.setdefault(position, {}).update(cells)
     grid, names = table.grid, []
     for position, texts in by_position.items():
-        is_padded = any(re.search("^0.|[- ]", text) for text in texts.values())
+        is_padded = any(re.search(r"^0.|\D", text) for text in texts.values())
         if is_padded and position in table.names and "number" in grid.cells(position).columns:
             grid = grid.with_texts(position, texts)
             names.append(table.names[position])
@@ -207,7 +207,7 @@ class _SheetReader:
         set_aside = header.strays.find(body.as_frame(span), lambda: body.lines)
         body = body.without_lines([line for line, *_ in set_aside])
         if settings.applies("totals") and (total := self._total(sheet, body, span, spelled)):
-            body = body.without_lines([line for line, *_ in total])
+            body = body.without_lines([line for line, *_, why in total if why != MAY_BE_TOTAL])
             set_aside += total
         table = grid.from_line(header_line).without_lines([line for line, *_ in set_aside])
         names = self._names(table.span(), dict(zip(span, header.texts, strict=False)))
@@ -235,14 +235,16 @@ class _SheetReader:
         if not all(line in spelled for line in last_lines):
             spelled = body.texts_by_line(positions, rows - len(last_lines), rows)
         last_rows = [spelled[line] for line in last_lines]
-        if not any(starts_as_total(joined(row)) for row in last_rows):
+        if not may_end_in_total(last_rows):
             return ()
-        labels = [next(filter(str.strip, row), "").strip(" :") for row in last_rows]
+        # Notes of one cell may follow a total.
+        at = next((n for n in range(-1, -len(last_rows), -1) if filled(last_rows[n]) > 1), -1)
+        label = next(filter(str.strip, last_rows[at]), "").strip(" :")
         texts = pl.DataFrame({str(n): all_as_text(body.cells(n)) for n in positions})
         total = find_total(lambda: [Batch(texts, lambda: body.lines)])
-        if not total and TOTAL_LABEL.fullmatch(labels[-1]):
+        if not total and TOTAL_LABEL.fullmatch(label):
             self._context.warn(
-                f'Row {body.lines[-1]:,} of "{sheet}" says "{labels[-1]}" and was kept, since it '
+                f'Row {last_lines[at]:,} of "{sheet}" says "{label}" and was kept, since it '
                 'is not the sum of the others. If it is no data, leave it out with "Range".'
             )
         return total

@@ -1,9 +1,17 @@
-"""Tells from the start of a file which decimal mark it uses, to keep unlike files apart."""
+"""Tells from the start of a file how it spells numbers and dates, to keep unlike files apart."""
 
 import re
 
 _SAMPLE_BYTES = 16_384
+_DATE = re.compile(rb"(?<![\w./-])([0-3]?[0-9])[-/.]([0-3]?[0-9])[-/.](?:19|20)[0-9]{2}\b")
 _FRACTION = r"(?:[0-9]{1,2}|[0-9]{4,})"
+
+
+def likely_order(body: bytes) -> str:
+    """Give "day" or "month", whichever the file's dates show to come first, or empty text."""
+    dates = _DATE.findall(body, 0, _SAMPLE_BYTES)
+    day_first, month_first = (any(int(date[part]) > 12 for date in dates) for part in (0, 1))
+    return "" if day_first == month_first else "day" if day_first else "month"
 
 
 def likely_mark(body: bytes, separator: str) -> str:
