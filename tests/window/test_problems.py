@@ -1,5 +1,6 @@
 from contextlib import suppress
 
+import pytest
 from PySide6.QtCore import Qt
 
 from flowmill import FlowmillError
@@ -133,6 +134,23 @@ def test_no_new_node_is_an_error_whether_it_is_linked_or_not():
     errors = {id for id, message in problems if message.level == "error"}
     assert errors == {"loose_placeholder", "linked_placeholder"}
     assert {"loose_distinct", "linked_sort", "linked_parse_json"} <= dict(problems).keys()
+
+
+@pytest.mark.parametrize(
+    ("node_type", "settings", "setting"),
+    [
+        ("filter_rows", {"conditions": [{"column": "a"}]}, ("conditions", 0, "value")),
+        ("aggregate", {"aggregations": [{"function": "sum"}]}, ("aggregations", 0, "column")),
+    ],
+)
+def test_a_half_filled_row_asks_for_its_empty_field_and_is_no_error(node_type, settings, setting):
+    with Session() as session:
+        session.link(
+            session.add("table_input", {"cells": "a\n1"}), session.add(node_type, settings)
+        )
+        problems = Diagnosis(session.view, session.inspector.problems(session.view)).problems({})
+
+    assert [(message.level, message.setting) for _, message in problems] == [("info", setting)]
 
 
 def test_a_wrong_value_is_an_error_but_a_half_filled_form_or_a_lacking_link_is_not(user):

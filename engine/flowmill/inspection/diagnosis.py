@@ -11,7 +11,7 @@ from flowmill.planning.node_state import StepState, cannot_run
 from flowmill.planning.view import Status, View
 from flowmill.project.model import split_id
 from flowmill.project.node_types import UnknownNode
-from flowmill.sdk.settings_schema import initial_settings, schema_of
+from flowmill.sdk.settings_schema import initial_settings
 
 _GRAVEST_FIRST = ("error", "warning", "info")
 
@@ -96,11 +96,11 @@ class Diagnosis:
         if node.state == "unconfigured":
             return [m for m in node.messages if is_untouched or _is_empty(settings, m.setting)]
         foreseen = self.foreseen.get(step.id, ()) if node.state == "ready" else ()
-        # An error of the data may also point to an empty setting, but not to a choice of column.
-        declared = schema_of(step.node_type.settings_model).get("properties", {})
-        columns = {n for n, s in declared.items() if s.get("x-editor", {}).get("kind") == "column"}
-        unfilled = (m for m in foreseen if m.setting and _is_empty(settings, m.setting))
-        return [m for m in unfilled if is_untouched or m.setting[0] in columns]
+        # A source's error about its file may also point to an empty setting, such as "Encoding".
+        is_own_fault = is_untouched or bool(step.refs)
+        return [
+            m for m in foreseen if is_own_fault and m.setting and _is_empty(settings, m.setting)
+        ]
 
     @cached_property
     def _causes(self) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from flowmill import InputColumn, Location, NodeError, NodeSettings, ShownWhen, Table
 from flowmill.sdk.formulas import FormulaError, Formulas, Value, literal, quote_column
@@ -49,10 +49,15 @@ _FORMULAS: dict[Operator, str] = {
 }
 _ON_TEXT = ("contains", "does_not_contain", "starts_with", "ends_with", "matches_regex")
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_REQUESTS = {
+    "value": 'Type a value, or choose "is missing".',
+    "upper": "Type the upper end.",
+    "values": "Add at least one value.",
+}
 
 
 class Condition(NodeSettings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, validate_default=True)
 
     column: InputColumn = Field(description="The column to test.")
     operator: Operator = Field("equals", description="The test.")
@@ -70,16 +75,13 @@ class Condition(NodeSettings):
         json_schema_extra={"x-suggests": "column_values"},
     )
 
-    @model_validator(mode="after")
-    def _is_filled_in(self) -> Self:
-        needed = _FORMULAS[self.operator]
-        if "{value}" in needed and not self.value:
-            raise ValueError('Type a value, or choose "is missing".')
-        if "{upper}" in needed and not self.upper:
-            raise ValueError("Type the upper end.")
-        if "{values}" in needed and not self.values:
-            raise ValueError("Add at least one value.")
-        return self
+    @field_validator(*_REQUESTS)
+    @classmethod
+    def _is_filled_in(cls, given: object, info: ValidationInfo) -> object:
+        field = str(info.field_name)
+        if not given and f"{{{field}}}" in _FORMULAS.get(info.data.get("operator", ""), ""):
+            raise ValueError(_REQUESTS[field])
+        return given
 
     def formula(self, spell: Callable[[str], str] = literal) -> str:
         """Write the condition as a formula. Values are text, read as the column's type."""
