@@ -110,6 +110,10 @@ VALUES = [("Tea", 3, D("1.5")), ("Rice", 4, D("2.25")), ("Oats", 5, 3)]
             [1, 4, 7, 8, 10, 11, 13],
         ),
         (f"item,n,price|{ROWS}|Итого,12,6.75||Source: our books, 2024", [5, 7]),
+        (
+            f"item,n,price|{ROWS}|Subtotal,12,6.75|Total is net, see page 3|Source: us,2024",
+            [5, 6, 7],
+        ),
         (f"item,n,price|{ROWS}|,12,6.75", [5]),
         (f"item,n,price|{ROWS}|Totales,12,2.25" + "|A note" * 10, list(range(5, 16))),
         (f"item,n,price|{ROWS}|3 rows selected.", [5]),
@@ -187,6 +191,13 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
             "id," + ",".join(f"{a} {c}" for a in ("In A", "In B", "Out C", "Out D") for c in "xy"),
         ),
         ("Year,2024|,A,,B,|id,x,y,x,y|,kg,kg,kg,kg|N,1,2,3,4", "id,A x,A y,B x,B y"),
+        (",A,,B,|id,n,sum,n,share|N,1,2,3,4", "id,A n,A sum,B n,B share"),
+        (",A,,B,|id,1,2,1,2|N,7,2,3,4", "id,A 1,A 2,B 1,B 2"),
+        (",,,Before,|id,x,y,x,y|N,1,2,3,4", "id,x,y,Before x,Before y"),
+        (",2024-01,,2024-02,|id,x,y,x,y|N,1,2,3,4", "id,2024-01 x,2024-01 y,2024-02 x,2024-02 y"),
+        ("Crop,2021/22,2022/23|Oats,-,1|Rye,2,3", "Crop,2021/22,2022/23"),
+        ("Account,Giro|Currency,EUR||Date,Payee,Amount", "Date,Payee,Amount"),
+        ("".join(f"Key {n},word|" for n in range(60)) + "|item,n,price|Tea,1,2", "item,n,price"),
         ("Report,,|id,x,x|N,1,2|S,3,4", "id,x,x (2)"),
         ("Payments, Amount|payee,paid|Ann,3|Bo,4", "payee,paid"),
         ("Staff, Leeds, March||name,town,team|Ann,York,red|Bo,Hull,blue", "name,town,team"),
@@ -239,7 +250,11 @@ def test_long_pages_lose_their_titles_and_numbers(read, kind):
 @every_kind
 @pytest.mark.parametrize(
     ("ending", "words"),
-    [("Europe,12,6.75", "equals the sums"), ("Total,11,7|Rounded.,,", '"Total" and was kept')],
+    [
+        ("Europe,12,6.75", "equals the sums"),
+        ("Total,12,6.75|Mean,4,2.25", "equals the sums"),
+        ("Total,11,7|Rounded.,,", '"Total" and was kept'),
+    ],
 )
 def test_a_row_that_may_be_a_total_stays_with_a_warning(read, kind, ending, words):
     result = read(f"item,n,price|{ROWS}|{ending}", kind)
@@ -287,6 +302,13 @@ def test_a_stray_row_far_down_is_left_out_whichever_columns_are_read(
     assert result.table.height == 350
     assert result.table.n_unique() == 1
     assert result.problems["line"].to_list() == [302]
+
+
+def test_quoted_names_between_spaces_show_the_separator(read):
+    result = read('"girth" "height"|"red oak" 3.5 12|"elm" 4.25 14', unnamed_column="first")
+
+    assert result.table.columns == ["Column 1", "girth", "height"]
+    assert result.table.row(0) == ("red oak", D("3.5"), 12)
 
 
 def test_a_header_that_is_one_cell_short_brings_a_choice(read):
@@ -450,7 +472,7 @@ def test_choices_that_may_be_decimals_bring_a_warning(read):
     text = 'a,b|"1,3",6|2,4'
 
     assert read(text, **read(text).fix("Keep as text")).table["a"].to_list() == ["1,3", "2"]
-    assert not read('a,b|"1,3","0,5"|2,4').warnings
+    assert not read('a,b|"1,3","1,05"|2,4').warnings
     assert not read(text, decimal_mark="comma").warnings
 
 

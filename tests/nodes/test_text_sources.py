@@ -262,3 +262,18 @@ def test_csv_source_splits_underlined_columns_and_points_out_others(execute_node
 
     assert underlined["table"].rows() == [(1, "Oak tree"), (2, "Elm")]
     assert "Fixed Width Source" in execute_node("csv_source", {"path": "b.txt"}).warnings[0]
+
+
+def test_a_later_file_may_add_units_or_change_the_case_of_names(run_node, tmp_path):
+    files = {"a": "item,n\nx,1\n", "b": "item,n\n,kg\ny,2\n", "c": "ITEM,N\nz,3\n"}
+    fill(tmp_path, {f"in/{name}.csv": text for name, text in files.items()})
+
+    table = run_node("folder_source", {"path": "in", "name_column": ""})
+
+    assert table.to_dict(as_series=False) == {"item": ["x", "y", "z"], "n": [1, 2, 3]}
+
+
+def test_a_zero_byte_is_left_out_of_a_name(run_node, tmp_path):
+    fill(tmp_path, {"a.txt": "item\0  n\nx      1\n"})
+
+    assert run_node("fixed_width_source", {"path": "a.txt"}).columns == ["item", "n"]

@@ -19,6 +19,8 @@ from flowmill_nodes._io.reading.stray_rows import StrayRows
 _SEPARATORS = "\t;|,"
 _ROWS_FOR_SEPARATOR = 60
 _STATED_SEPARATOR = re.compile(r'"?sep=([\t -~])"?[,;\t]*\s*', re.IGNORECASE)
+# As R writes them.
+_QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+\s*')
 _COMMA_NUMBER = re.compile(r"[-+]?[0-9][0-9.]*(,[0-9.]+)*\s*")
 
 
@@ -87,13 +89,16 @@ def _find_separator(lines: list[str]) -> str:
     rivals = [s for s in scores if s != "," and scores[s]]
     if "," in scores and rivals:
         # Commas in the remarks above a header that has none must not outvote its separator.
-        start = next(n for n, line in enumerate(lines) if any(s in line for s in rivals))
+        counts = [line.count(max(rivals, key=scores.__getitem__)) for line in lines]
+        start = counts.index(Counter(filter(None, counts)).most_common(1)[0][0])
         if "," not in lines[start]:
             scores[","] = _score(lines[start:], ",")
     best = max(scores, key=scores.__getitem__, default=NO_SEPARATOR)
     if best == "," and "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:])):
         return NO_SEPARATOR
-    return best if scores.get(best) else NO_SEPARATOR
+    if scores.get(best):
+        return best
+    return " " if lines and _QUOTED_NAMES.fullmatch(lines[0]) else NO_SEPARATOR
 
 
 def _are_lined_up(lines: list[str]) -> bool:

@@ -15,6 +15,7 @@ from flowmill_nodes._io.delimited.batches import HEAD_BYTES, Splitter, file_batc
 from flowmill_nodes._io.delimited.layout import EmptyFile, Layout, find_layout
 from flowmill_nodes._io.delimited.spellings import likely_mark, likely_order
 from flowmill_nodes._io.reading.by_piece import PiecewiseReader, TextPiece
+from flowmill_nodes._io.reading.cells import has_values
 from flowmill_nodes._io.reading.columns import listed
 from flowmill_nodes._io.reading.limits import check_width
 from flowmill_nodes._io.reading.settings import ColumnType, ReadingSettings
@@ -48,6 +49,11 @@ def pass_on(messages: Iterable[Message], file: str, context: Context) -> None:
         say(f'In "{file}": {message.text}' if count < _MOST_MESSAGES else more)
 
 
+def _starts_with_values(layout: Layout, head: bytes) -> bool:
+    line = head[len(layout.top) :][:4096].partition(b"\n")[0].decode(errors="replace")
+    return has_values(line.replace('"', "").split(layout.separator))
+
+
 @dataclass(frozen=True)
 class _File:
     name: str
@@ -78,6 +84,9 @@ class ManyFiles:
         self._context, self._encoding, self._name_column = context, encoding, name_column
         self._settings = settings
         self._files: list[_File] = []
+        self._spellings: dict[str, str] = {}
+        # Whether the file that gave the last layout has numbers or dates in its first row.
+        self._had_values = False
         empty = []
         for name, path in paths.items():
             context.check_stop()
@@ -106,10 +115,12 @@ class ManyFiles:
             more = file.read(1)
             is_whole = not more
             layout = self._files[-1].layout if self._files else None
-            if not (layout and layout.top.endswith(b"\n") and head.startswith(layout.top)):
+            if not (layout and self._starts_alike(layout, head)):
                 own = Context()
                 layout = find_layout(own, self._settings, separator, head, is_whole)
                 pass_on(own.messages, name, self._context)
+                layout = self._respelled(layout)
+                self._had_values = _starts_with_values(layout, head)
             may_have_total = seeks_total(
                 self._context, self._settings, file, head, more, layout.separator
             )
@@ -118,6 +129,17 @@ class ManyFiles:
         order = likely_order(body) if settings.date_order == "automatic" else ""
         size = len(head) if is_whole else None
         return _File(name, path, layout, size, may_have_total, mark, order)
+
+    def _starts_alike(self, layout: Layout, head: bytes) -> bool:
+        """Tell whether a file has this layout's top, and no further row such as one of units."""
+        has_top = layout.top.endswith(b"\n") and head.startswith(layout.top)
+        return has_top and (not self._had_values or _starts_with_values(layout, head))
+
+    def _respelled(self, layout: Layout) -> Layout:
+        """Respell the names that differ from an earlier file's only in letter case."""
+        names = [self._spellings.get(name.casefold(), name) for name in layout.names]
+        self._spellings = {name.casefold(): name for name in names} | self._spellings
+        return replace(layout, names=names) if len({*names}) == len(names) else layout
 
     def tables(self) -> tuple[Table, Table]:
         """Type the files together, but not across a change of decimal mark or date order."""

@@ -206,7 +206,7 @@ def _show_top(context: Context, rows: Sequence[Row], lines: Sequence[int], heade
 
 def unique_names(texts: Sequence[str]) -> list[str]:
     """Name a blank column "Column 3" by its position, and a repeated one "name (2)"."""
-    stripped = [text.strip() for text in texts]
+    stripped = [text.replace("\0", "").strip() for text in texts]
     taken, used, names = set(stripped), Counter[str](), []
     for position, text in enumerate(stripped, 1):
         name = stem = text or f"Column {position}"

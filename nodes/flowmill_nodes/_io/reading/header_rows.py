@@ -45,18 +45,24 @@ def joined_names(rows: Sequence[Row], below: Sequence[Row]) -> list[str] | None:
 
 def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool) -> Row | None:
     """Put each group's name before its names, which may have been grouped once already."""
-    if not are_names(upper) or not are_names(lower):
-        return None
     pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
     counts = Counter(name for _, name in pairs if name)
     repeated = {name for name, count in counts.items() if count > 1}
+    # Dates may name the groups, and numbers that come again in each group its columns.
+    are_numbered = 1 < filled(upper) < filled(lower) - 1 and len(repeated) > 1
+    are_numbered &= all(counts[name] == filled(upper[1:]) for name in counts if is_value(name))
+    if not (are_names(upper) or (repeated and not cell_at(upper, 0))):
+        return None
+    if not (are_names(lower) or (are_numbered and are_names(upper))):
+        return None
     groups = _groups(pairs, repeated)
     spans = Counter(group for group in groups if group)
     # A name that takes both rows stands in the upper one, or in both.
     has_tall_name = any(a and b in ("", a) for a, b in pairs)
     if repeated:
         has_run = any(group and len(list(run)) > 1 for group, run in groupby(groups))
-        is_pair = len(spans) > 1 and (has_run or filled(upper) < filled(lower))
+        is_sparse = len(spans) > 1 and filled(upper) < filled(lower)
+        is_pair = is_sparse or (has_run and (len(spans) > 1 or not groups[0]))
     else:
         is_pair = has_tall_name or (is_grouped and len(spans) > 1)
         is_pair = is_pair and min(spans.values(), default=0) > 1
@@ -71,6 +77,10 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
 def _groups(pairs: Sequence[tuple[str, str]], repeated: set[str]) -> list[str]:
     """Give each column's group. A group's name stands over its first column, or over them all."""
     last = max((n for n, (_, name) in enumerate(pairs) if name in repeated), default=len(pairs))
+    # The last group is at least as wide as the one before it.
+    starts = [n for n, (upper, name) in enumerate(pairs) if upper and name and n <= last]
+    if len(starts) > 1:
+        last = max(last, 2 * starts[-1] - starts[-2] - 1)
     groups, group = [], ""
     for column, (upper, name) in enumerate(pairs):
         group = "" if name in ("", upper) else upper or (group if column <= last else "")

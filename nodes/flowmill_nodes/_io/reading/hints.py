@@ -12,11 +12,11 @@ _ROWS = 200
 _NOTES, _COLUMNS = 8, 12
 _FIGURES = r"^[-+]?[0-9][0-9.,/:-]*$"
 TOTAL_LABEL = re.compile(
-    r"(?:grand |overall )?(?:totals?|sum)|(?:gesamt|end)?summe|gesamt(?:ergebnis|betrag|wert)?"
+    r"(?:grand |overall |sub-?)?(?:totals?|sum)|\w*summe|gesamt(?:ergebnis|betrag|wert)?"
     r"|insgesamt|totale|(?:eind)?totaal|totalt|total g[eé]n[eé]ral|total geral|som?ma|somme"
     r"|summ?a|razem|celkem|yhteensä|toplam"
     r"|totales|totaux|totali|ogółem|łącznie|összesen|spolu|ukupno|skupaj|i alt|jumlah|σύνολο"
-    r"|разом|всього|المجموع|総合計|итого|всего|合計|合计|总计|総計|합계",
+    r"|Σ|разом|всього|المجموع|総合計|итого|всего|合計|合计|总计|総計|합계",
     re.IGNORECASE,
 )
 

@@ -28,7 +28,8 @@ from flowmill_nodes._io.reading.cells import (
 )
 from flowmill_nodes._io.reading.header_rows import holds_units, joined_names
 
-_MOST_BLOCK_ROWS = 40
+# The most rows above a header, with and without a blank row between.
+_MOST_BLOCK_ROWS, _MOST_JOINED_ROWS = 100, 40
 _MOST_SHORT_TITLES = 5
 # The weight from which a later row is taken as the header. A lower one only brings a warning.
 _SURE = 3
@@ -52,7 +53,9 @@ def find_start(rows: Sequence[Row]) -> tuple[int, int | None]:
     rows = [rows[n] for n in kept]
     top = _below_narrow_titles(rows)
     weights = {}
-    for at in range(top + 1, min(top + _MOST_BLOCK_ROWS, len(rows) - 1)):
+    for at in range(top + 1, min(top + _MOST_BLOCK_ROWS, len(rows))):
+        if at > top + _MOST_JOINED_ROWS and filled(rows[at - 1]):
+            continue
         if joined(rows[at]) == joined(rows[top]):
             break
         if are_names(rows[at]) and filled(rows[at]) > 1 and (weight := _weight(rows, top, at)) > 0:
@@ -95,10 +98,13 @@ def _weight(rows: Sequence[Row], top: int, at: int) -> int:
     block's shape counts up to 3. Names that come again count -2, since those are more often data.
     """
     names, below = rows[at], rows_below(rows, at)
-    if not below or _is_remark(names):
+    if _is_remark(names):
         return 0
     block = [row for row in rows[top:at] if filled(row)]
     is_apart, shape = not filled(rows[at - 1]), _shape_weight(block, names, below)
+    if not below:
+        # A statement may have no entries.
+        return _SURE if is_apart and shape and _has_keys(block, set()) else 0
     is_plain = not (is_apart or shape)
     if is_plain and not any(map(is_value, [*below[0][:50], *below[-1][:50]])):
         return 0
@@ -107,7 +113,7 @@ def _weight(rows: Sequence[Row], top: int, at: int) -> int:
     if not is_plain:
         names, below = _with_second_row(names, below)
     columns = {n for n in value_columns(below) if is_value(_cells(below, n)[0])}
-    if not _can_name(names, below, columns) or _is_table(block):
+    if not _can_name(names, below, columns):
         return 0
 
     is_header = _names_values(block[0], columns)
@@ -117,8 +123,9 @@ def _weight(rows: Sequence[Row], top: int, at: int) -> int:
     # A block with values in the same columns is part of the table, unless it is keys and values.
     above = [is_value(c) for n in columns for c in _cells(block[are_names(block[0]) :], n)]
     goes_on = any(above) and not shape and (not is_apart or (all(above) and are_names(block[0])))
-    if goes_on and not (has_keys or (are_pairs and (is_apart or has_name))):
-        return 0
+    if _is_table(block) or (goes_on and not (has_keys or (are_pairs and (is_apart or has_name)))):
+        # It may still be a summary above the table that is wanted.
+        return int(is_apart and len(columns) > 1 and not _come_again(names, below))
 
     is_no_header = has_keys or has_values(block[0]) or (filled(block[0]) == 1 and not shape)
     weight = min(len(columns), 2) + is_apart + has_name + is_no_header

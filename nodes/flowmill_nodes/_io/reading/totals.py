@@ -23,17 +23,18 @@ LAST_ROWS = 16
 LAST_BYTES = 8192
 _MOST_BYTES_IN_PREVIEW = 16_000_000
 _STARTS_WITH_LABEL = re.compile(
-    rf"\W*?(?:(?:[^\W\d]+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
+    rf"\W*?(?:(?:\w+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
 )
 # A smaller whole number may equal the sum above it by chance.
 _TELLING_SUM = 100
 # With so many numbers above it, a row seldom equals their sum by chance.
 _TELLING_ROWS = 3
+_LABEL_COLUMNS = 12
 
 
 def may_end_in_total(rows: Sequence[Row]) -> bool:
     """Tell from a table's last rows whether it is worth summing up its columns."""
-    return any(_starts_as_total(joined(row)) for row in rows) or _outweighing(rows) is not None
+    return any(map(_has_label, rows)) or _outweighing(rows) is not None
 
 
 def last_rows(text: bytes, separator: str = "") -> list[Row]:
@@ -68,7 +69,8 @@ def find_total(read: Callable[[], Iterable[Batch]]) -> tuple[Problem, ...]:
     """Find the closing total and its notes, as problems. `read` gives all cells as text.
 
     A total is a labelled row whose numbers equal the sums of two or more rows above it. Without
-    a label, all of its numbers must do so. Such a row with another name is only pointed out.
+    a label, all of its numbers must do so. With another name, or more figures below it, it is
+    only pointed out.
     """
     lines: list[int] = []
     rows: list[Row] = []
@@ -76,32 +78,39 @@ def find_total(read: Callable[[], Iterable[Batch]]) -> tuple[Problem, ...]:
         lines = [*lines, *batch.lines().tail(LAST_ROWS)][-LAST_ROWS:]
         last = batch.frame.tail(LAST_ROWS).rows()
         rows = [*rows, *([cell or "" for cell in row] for row in last)][-LAST_ROWS:]
-    labelled = next((n for n in reversed(range(len(rows))) if _is_labelled(rows[n])), None)
-    at = _outweighing(rows) if labelled is None else labelled
-    if at is None or at < 2 or any(_figures(rows[at]) & _figures(row) for row in rows[at + 1 :]):
+    labelled = [n for n, row in enumerate(rows) if _has_label(row) and _has_amount(row)]
+    at = labelled[-1] if labelled else _outweighing(rows)
+    if at is None or at < 2:
         return ()
     equal, count = _sums_met(read(), lines[at], rows[at])
-    label = next(filter(str.strip, rows[at])).strip(" :")
     is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal)
-    if labelled is None:
-        if len(equal) < count or not (is_telling or len(equal) > 1):
-            return ()
-        if filled(rows[at]) > count or rows[at][0].strip():
-            return ((lines[at], None, joined(rows[at]), rules.MAY_BE_TOTAL),)
-    elif not is_telling:
+    if labelled:
         # The other numbers may be averages or rates.
-        is_clear = len(equal) > 1 or bool(TOTAL_LABEL.fullmatch(label))
+        is_clear = len(equal) > 1 or any(TOTAL_LABEL.fullmatch(c.strip(" :")) for c in rows[at])
         is_long = at >= _TELLING_ROWS and any(abs(n) >= 10 for n in equal)
-        if not (is_clear and (is_long or 2 * len(equal) > count)):
-            return ()
+        adds_up = is_telling or (is_clear and (is_long or 2 * len(equal) > count))
+    else:
+        adds_up = len(equal) == count and (is_telling or count > 1)
+    if not adds_up:
+        return ()
+    has_other_name = not labelled and (filled(rows[at]) > count or rows[at][0].strip())
+    if has_other_name or any(_figures(rows[at]) & _figures(row) for row in rows[at + 1 :]):
+        return ((lines[at], None, joined(rows[at]), rules.MAY_BE_TOTAL),)
     return tuple(
         (lines[n], None, joined(rows[n]), rules.TOTAL if n == at else rules.NOTE)
         for n in range(at, len(rows))
     )
 
 
-def _starts_as_total(text: str) -> bool:
-    return bool(_STARTS_WITH_LABEL.match(text))
+def _has_label(row: Row) -> bool:
+    """Tell whether a row starts with a word such as "Total", or has one as a whole cell."""
+    is_label = (TOTAL_LABEL.fullmatch(cell.strip(" :")) for cell in row[:_LABEL_COLUMNS])
+    return bool(_STARTS_WITH_LABEL.match(joined(row))) or any(is_label)
+
+
+def _has_amount(row: Row) -> bool:
+    """Tell whether a cell holds a number, and at most a sign or a currency beside it."""
+    return any(re.fullmatch(r"\W*(?:[A-Za-z]{1,3}\W*)?\d[\d\W]*[^\W\d]{0,3}\W*", c) for c in row)
 
 
 def _outweighing(rows: Sequence[Row]) -> int | None:
@@ -125,15 +134,12 @@ def _size(text: str, mark: str) -> float:
         return 0
 
 
-def _is_labelled(cells: Row) -> bool:
-    return _starts_as_total(joined(cells)) and any(re.search(r"\d", c) for c in cells[1:])
-
-
-def _figures(cells: Row) -> set[int]:
-    """Give the columns with a number. A space before it marks a sentence split at a comma."""
-    if next(filter(None, cells), "").rstrip().endswith(":") and not _is_labelled(cells):
+def _figures(row: Row) -> set[int]:
+    """Give the columns with a number, unless the row is a note such as "Source: survey, 2024"."""
+    if re.search(r":(?:\s|$)", next(filter(None, row), "")) and not _has_label(row):
         return set()
-    return {n for n, cell in enumerate(cells) if cell and VALUE.match(cell) and cell[0] != " "}
+    # A space before a number marks a sentence that was split at a comma.
+    return {n for n, cell in enumerate(row) if VALUE.match(cell) and cell[0] != " "}
 
 
 def _sums_met(batches: Iterable[Batch], line: int, total: Row) -> tuple[list[float], int]:

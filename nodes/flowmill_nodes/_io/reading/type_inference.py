@@ -60,7 +60,7 @@ _SIGNS = {
     "dots": r"^[0-9]{1,2}\.[0-9]{1,2}\.",
     "dashes": r"^[0-9]{2}-[0-9]{2}-",
     # Ticked choices are small numbers, such as 1,3 or 2,4,5.
-    "no choices": r"[^0-9,]|[0-9]{3}|(?:^|,)0",
+    "no choices": r"[^0-9,]|[0-9]{3}|,0|^0[0-9]",
     "many choices": r"^[1-9][0-9]?(?:,[1-9][0-9]?){2,}$",
 }
 _OTHER_SIGNS = ("value", "float", "code", "missing word")
