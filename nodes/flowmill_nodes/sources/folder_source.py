@@ -71,15 +71,32 @@ class FolderSource(Node[FolderSourceSettings]):
     def locate(self, settings: FolderSourceSettings, row: int) -> str:
         paths = self._find(settings)
         files = self._texts(settings, {n: path for n, path in paths.items() if is_text(path)})
-        return (
-            locate(files.batches(dict.fromkeys(files.names, pl.String())), row, "") if files else ""
-        )
+        if files and (
+            place := locate(files.batches(dict.fromkeys(files.names, pl.String())), row, "")
+        ):
+            return place
+        for name, (table, _) in self._results(settings, paths):
+            height = table.select(table.columns[:1]).collect().height
+            if row < height and name and (kind := source_for(paths[name])):
+                place = kind(self.context).locate(_settings_for(kind, settings, paths[name]), row)
+                return place.replace(paths[name].name, name) or name
+            row -= height
+        return ""
 
     def build(self, settings: FolderSourceSettings) -> tuple[Table, Table]:
-        paths = self._find(settings)
+        results = [result for _, result in self._results(settings, self._find(settings))]
+        if len(results) == 1:
+            return results[0]
+        tables, problems = zip(*results, strict=True)
+        return stack_tables(self.context, MergeSettings(), tables), Table.stack(problems)
+
+    def _results(
+        self, settings: FolderSourceSettings, paths: Mapping[str, Path]
+    ) -> list[tuple[str, tuple[Table, Table]]]:
+        """Give each file's name, table and problems. The text files come as one, without a name."""
         text_paths = {name: path for name, path in paths.items() if is_text(path)}
         texts = self._texts(settings, text_paths)
-        results = [texts.tables()] if texts else []
+        results = [("", texts.tables())] if texts else []
         kinds = {name: source_for(path) for name, path in paths.items() if name not in text_paths}
         unknown = [name for name, kind in kinds.items() if not kind]
         refusal = next(filter(None, (refusal_of(paths[name]) for name in unknown)), ())
@@ -97,18 +114,15 @@ class FolderSource(Node[FolderSourceSettings]):
             if kind
         }
         documents = {name: pieces.pop(name) for name in [*pieces] if is_document(paths[name])}
-        results += [(table, problems) for table, problems in self._others(pieces)]
+        results += self._others(pieces)
         if results and documents:
-            columns = {name for table, _ in results for name in table.columns}
+            columns = {name for _, (table, _) in results for name in table.columns}
             documents = self._related(documents, columns - {settings.name_column})
-        results += [(table, problems) for table, problems in self._others(documents)]
+        results += self._others(documents)
         if not results:
             problem = f"None of these files is a table: {listed(unknown)}."
             raise NodeError(problem, " ".join(refusal) or "Choose other files.", setting="pattern")
-        if len(results) == 1:
-            return results[0]
-        tables, problems = zip(*results, strict=True)
-        return stack_tables(self.context, MergeSettings(), tables), Table.stack(problems)
+        return results
 
     def _related(self, documents: Mapping[str, Piece], columns: set[str]) -> dict[str, Piece]:
         """Keep the documents whose table has a column of the other files."""
@@ -163,7 +177,7 @@ class FolderSource(Node[FolderSourceSettings]):
         _check_free(settings.name_column, files.names)
         return files
 
-    def _others(self, pieces: Mapping[str, Piece]) -> Iterator[Sequence[Table]]:
+    def _others(self, pieces: Mapping[str, Piece]) -> Iterator[tuple[str, tuple[Table, Table]]]:
         """Read the files that are no text, each by the source node for its kind."""
         context = self.context
         if not pieces:
@@ -176,7 +190,8 @@ class FolderSource(Node[FolderSourceSettings]):
         read = context.read_pieces or self._read_lazily
         for name, outcome in zip(pieces, read(list(pieces.values())), strict=True):
             context.afterwards(partial(report, name, outcome))
-            yield outcome.tables()
+            table, problems = outcome.tables()
+            yield name, (table, problems)
 
     def _read_lazily(self, pieces: Sequence[Piece]) -> Iterator[PieceResult]:
         context = self.context
@@ -193,16 +208,21 @@ class FolderSource(Node[FolderSourceSettings]):
 def _read_with_node(
     settings: FolderSourceSettings, kind: registry.NodeType, name: str, path: Path, context: Context
 ) -> tuple[Table, Table]:
-    values: dict[str, Any] = settings.model_dump(exclude_defaults=True) | {"path": path}
-    taken = {key: values[key] for key in values.keys() & kind.settings_model.model_fields.keys()}
     with naming(name):
-        built = kind(context).build(kind.settings_model.model_validate(taken))
+        built = kind(context).build(_settings_for(kind, settings, path))
         table, *rest = built if isinstance(built, tuple) else (built,)
-        if settings.types and "types" not in taken:
+        if settings.types and "types" not in kind.settings_model.model_fields:
             table, *rest = _with_types(context, settings, table.collect())
         _check_free(settings.name_column, table.columns)
     problems = rest[0] if rest else Table.from_frame(context, pl.DataFrame(schema=problem_schema()))
     return _named(table, settings.name_column, name), _named(problems, "file", name)
+
+
+def _settings_for(kind: registry.NodeType, settings: FolderSourceSettings, path: Path) -> Any:
+    """Give a file's source those of the folder's settings that it has."""
+    values: dict[str, Any] = settings.model_dump(exclude_defaults=True) | {"path": path}
+    taken = {key: values[key] for key in values.keys() & kind.settings_model.model_fields.keys()}
+    return kind.settings_model.model_validate(taken)
 
 
 def _named(table: Table, column: str, name: str) -> Table:

@@ -16,7 +16,7 @@ from flowmill_nodes._io.reading.table import OUTPUTS
 from flowmill_nodes._io.reading.text_grid import grid_rows, read_text_grid
 
 if TYPE_CHECKING:
-    from flowmill_nodes._io.documents.pdf import PdfFile
+    from flowmill_nodes._io.pdf.file import PdfFile
 
 _MOST_CHOICES = 20
 
@@ -115,7 +115,7 @@ class PdfSource(Node[PdfSourceSettings]):
 
 
 def _open(context: Context, settings: PdfSourceSettings) -> PdfFile:
-    from flowmill_nodes._io.documents.pdf import PdfFile
+    from flowmill_nodes._io.pdf.file import PdfFile
 
     check_kind(settings.path, (".pdf",))
     return PdfFile(context, settings.path, settings.pages, settings.columns_by, settings.wrapped)

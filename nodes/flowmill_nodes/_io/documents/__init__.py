@@ -1,1 +1,1 @@
-"""Finds the tables in web pages and PDF documents, as grids of text."""
+"""Finds the tables in web pages, and chooses among the tables of any document."""

@@ -11,10 +11,11 @@ from typing import NamedTuple
 # Distances are in heights of the text.
 _WORD_GAP = 0.17
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
+_MONTH = r"(?i:jan|feb|m[aä]r|apr|ma[yi]|ju[nl]|aug|sept?|o[ck]t|nov|de[cz])"
 _FIGURE = re.compile(
     rf"[-–−+(△▲<*]{{0,2}}{_CURRENCY}? ?[-–−(]?[.,]?\d(?:[\d.,:/' ‐–-]*\d)?[.,]?"
     rf" ?(?:%|{_CURRENCY}|[CD][Rr])?[-–−+)]?%?[*†⁰¹²³⁴-⁹]{{0,3}}"
-    r"|\d\d?[-‐. ]+[^\W\d]{3}(?:[-‐. ]+\d{2,4})?|[^\W\d]{3} \d\d?, \d{4}"
+    rf"|\d\d?[-‐. ]+{_MONTH}(?:[-‐. ]+\d{{2,4}})?|{_MONTH} \d\d?(?:, \d{{4}})?"
 )
 # The dots that lead from a label to its figures.
 _LEADER = re.compile(r"(?:\s?[.…_\ufffd]){4,}+\W?$")
@@ -56,9 +57,6 @@ class Box(NamedTuple):
     @property
     def centre(self) -> float:
         return (self.left + self.right) / 2
-
-    def holds(self, other: Box) -> bool:
-        return self.left <= other.centre < self.right and self.top <= other.middle < self.bottom
 
 
 # The words or phrases of one line of text, from left to right.
@@ -139,7 +137,11 @@ def _words(letters: list[Box]) -> Line:
             gap = letter.left - word[-1].right
             # Some programs leave spaces under other letters, where they part nothing.
             is_spaced = space is not None and gap > 0.4 * space.width > 0
-            if not is_spaced and gap <= _WORD_GAP * max(letter.height, word[-1].height):
+            # A negative number may come very close to the one before it.
+            is_next = letter.text in "-−" and word[-1].text.isdigit() and gap > 0.08 * letter.height
+            if not (is_spaced or is_next) and gap <= _WORD_GAP * max(
+                letter.height, word[-1].height
+            ):
                 # 12 with the footnote 1 is not 121.
                 if letter.height < 0.85 * word[0].height and letter.middle < word[0].middle - 1:
                     letter = letter._replace(text=letter.text.translate(_RAISED))

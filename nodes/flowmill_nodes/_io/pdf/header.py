@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from flowmill_nodes._io.documents.pdf_columns import Column, is_name, is_year, met
-from flowmill_nodes._io.documents.pdf_text import Box, Line, is_figure, level, overlap, phrase_of
 from flowmill_nodes._io.documents.tables import joined_header
+from flowmill_nodes._io.pdf.columns import Column, is_name, is_year, met
+from flowmill_nodes._io.pdf.text import Box, Line, is_figure, level, overlap, phrase_of
 
 # Names of different heights are centred, so their lines interleave.
 MOST_HEADER_LINES = 10
 _MOST_WORDS_IN_NAME = 7
+NOTE = re.compile(r"(?i)(?:notes?|sources?|quelle)\b|[*†‡]")
 CAPTION = re.compile(
     r"(?i)(?:appendix )?(?:table|tabelle|tableau|tabla|tabella|exhibit|cuadro)\s+"
     r"([A-Z]{0,3}[-–. ]?\d+(?:[-–.]\d+)*[a-z]?)\b"
@@ -23,13 +24,13 @@ def header_start(
     lines: Sequence[Line], end: int, columns: Sequence[Column], rules: Sequence[Box]
 ) -> int:
     """Give the first of the lines before `end` that belong to the header."""
-    start, named = end, set[int]()
+    start, named, most = end, set[int](), 0
     reach = range(max(end - MOST_HEADER_LINES, 1), end)
     ruled = [at for at in reach if rule_between(lines[at - 1], lines[at], columns, rules)]
     for at in reversed(range(max(end - MOST_HEADER_LINES, 0), end)):
         line, below = lines[at], lines[at + 1]
         gap = (below[0].top - line[0].bottom) / line[0].height
-        is_named = 2 * len(named) > len(columns)
+        is_named = 2 * max(len(named), most) > len(columns)
         is_heading = (
             not named - {0}
             and len(line) == 1
@@ -46,12 +47,12 @@ def header_start(
         ):
             break
         if not is_heading:
-            if _is_title(line, columns, is_named, is_enclosed):
+            if _is_title(line, below, columns, is_named, is_enclosed):
                 break
             named |= {n for phrase in line for n in met(phrase, columns)}
+            most = max(most, len(cut_names(line, columns)))
         start = at
-    # A line with one text is a name only if there are others.
-    return start if any(len(cut_names(line, columns)) > 1 for line in lines[start:end]) else end
+    return start if most > 1 and 2 * max(len(named), most) > len(columns) else end
 
 
 def rule_between(upper: Line, lower: Line, columns: Sequence[Column], rules: Sequence[Box]) -> bool:
@@ -61,7 +62,9 @@ def rule_between(upper: Line, lower: Line, columns: Sequence[Column], rules: Seq
     return all(any(overlap(rule, column.span) > 0 for rule in between) for column in columns)
 
 
-def _is_title(line: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool) -> bool:
+def _is_title(
+    line: Line, below: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool
+) -> bool:
     names = cut_names(line, columns)
     if any(len(name.words) > _MOST_WORDS_IN_NAME for name in names):
         return True
@@ -74,7 +77,9 @@ def _is_title(line: Line, columns: Sequence[Column], is_named: bool, is_enclosed
     if line[0].left >= columns[0].span.right:
         return len(line) == 1 and line[0].text.startswith("(") and not is_enclosed
     is_wide = len(met(names[0], columns)) > 1 and 2 * len(names) <= len(columns)
-    return is_wide or (len(names) == 1 and not is_enclosed)
+    is_apart = below[0].top - line[0].bottom > 0.7 * line[0].height or line[0].font != below[0].font
+    is_sparse = len(names) == 1 or (is_apart and 2 * len(names) <= len(columns))
+    return is_wide or (is_sparse and not is_enclosed)
 
 
 def _names_groups(line: Line, lower: Sequence[Line], columns: Sequence[Column]) -> bool:
@@ -92,7 +97,7 @@ def _names_groups(line: Line, lower: Sequence[Line], columns: Sequence[Column]) 
 
 def cut_names(line: Line, columns: Sequence[Column], is_lowest: bool = False) -> Line:
     """Part the names that stand so close to each other that they look like one phrase."""
-    names = []
+    names: Line = []
     for phrase in line:
         pieces: dict[int, list[Box]] = {}
         for word in phrase.words:
@@ -119,16 +124,22 @@ def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Co
             continue
         at = sum(column.span.left < name.left for column in columns)
         # Figures keep to the right of their cells, and text to the left.
-        beside = [c for c in columns[at : at + 1] if c.has_figures] + columns[
-            max(at - 1, 0) : at + 1
-        ]
-        if column := next((c for c in beside if c in nameless), None):
+        beside = [c for c in columns[at : at + 1] if c.has_figures]
+        beside += columns[max(at - 1, 0) : at + 1]
+        free = (c for c in beside if c in nameless and not _is_hidden(c.span, name, header[-1]))
+        if column := next(free, None):
             nameless.remove(column)
             left, right = min(column.span.left, name.left), max(column.span.right, name.right)
             column.span = Box(left, right, 0, 0)
         else:
             columns.insert(at, Column(name, [name], has_figures=False, has_years=False))
     return columns
+
+
+def _is_hidden(column: Box, name: Box, names: Line) -> bool:
+    """Tell whether another name stands between a name and a column."""
+    start, end = min(column.right, name.right), max(column.left, name.left)
+    return any(start < other.centre < end for other in names)
 
 
 def _is_above_names(name: Box, names: Sequence[Box]) -> bool:
@@ -150,7 +161,7 @@ def names_of(header: Sequence[Line], columns: Sequence[Column], rules: Sequence[
             group = [n for n in met(name, columns) if n in free] or [home]
             if rows:
                 below = [rule for rule in rules if name.middle < rule.top < level(header[at + 1])]
-                lower = [n for n in free if n == home or any(row[n] for row in rows)]
+                lower = joined_header(rows)
                 group = _group(name, names, columns, lower, below) or group
             for n in group:
                 cells[n].append(name.text)
@@ -159,28 +170,33 @@ def names_of(header: Sequence[Line], columns: Sequence[Column], rules: Sequence[
 
 
 def _group(
-    name: Box, names: Line, columns: Sequence[Column], free: list[int], rules: Sequence[Box]
+    name: Box, names: Line, columns: Sequence[Column], lower: list[str], rules: Sequence[Box]
 ) -> list[int]:
-    """Give the columns of a group: those over its name's underline, or that it centres on."""
+    """Give the columns of a group: those over its name's underline, or that it centres on.
+
+    `lower` holds what each column is named so far.
+    """
+    taken = {n for other in names if other is not name for n in met(other, columns)[:1]}
+    free = [n for n, text in enumerate(lower) if text and n not in taken]
     for rule in rules:
-        if [other for other in names if overlap(rule, other) > 0] == [name]:
+        if [other for other in names if overlap(rule, other) > 0] == [
+            name
+        ] and rule.left < name.centre < rule.right:
             covered = [n for n in free if rule.left < columns[n].span.centre < rule.right]
             if covered and covered[0]:
                 return covered
     reached = met(name, columns)
-    if (
-        len(reached) == 1
-        and columns[reached[0]].lines_up_with(name)
-        and len(names) > len(columns) / 2
-    ):
-        return []
+    # A name that stands over one column is a group's only if the name below it is not unique.
+    if len(reached) == 1:
+        is_unique = not lower[reached[0]] or lower.count(lower[reached[0]]) < 2
+        is_one_of_many = 2 * len(names) > len(columns) and columns[reached[0]].lines_up_with(name)
+        if is_unique or is_one_of_many:
+            return []
     own = [
         n
         for n in free
         if (n or n in reached) and max(names, key=lambda p: overlap(p, columns[n].span)) is name
     ]
-    if len(reached) == 1 and columns[reached[0]].lines_up_with(name) and len(own) != 3:
-        return []
     spans = [own[a:b] for a in range(len(own)) for b in range(a + 1, len(own) + 1)]
     centred = [
         span
@@ -191,6 +207,12 @@ def _group(
         < 1.5 * name.height
     ]
     return max(centred, key=len, default=[])
+
+
+def counts_columns(texts: Sequence[str]) -> bool:
+    """Tell whether texts number the columns, as (1) (2) (3) do."""
+    numbers = [text.split("=")[0].strip("(). ") for text in texts]
+    return len(texts) > 2 and numbers == [str(n + 1) for n in range(len(texts))]
 
 
 def are_names(line: Line) -> bool:

@@ -11,9 +11,11 @@ from pdfminer.pdfdocument import PDFEncryptionError
 from pdfplumber.page import Page
 
 from flowmill import Context, FlowmillError, NodeError, Stopped, counted
-from flowmill_nodes._io.documents.pdf_joining import OCR, Joiner, PdfTable
-from flowmill_nodes._io.documents.pdf_page import PageContent, read_page
 from flowmill_nodes._io.documents.tables import DocumentTable, parse_ranges
+from flowmill_nodes._io.pdf.doubts import OCR
+from flowmill_nodes._io.pdf.joining import Joiner
+from flowmill_nodes._io.pdf.page import PageContent, read_page
+from flowmill_nodes._io.pdf.table import PdfTable
 from flowmill_nodes._io.reading.limits import NoTable
 from flowmill_nodes._io.reading.open_errors import cannot_open
 

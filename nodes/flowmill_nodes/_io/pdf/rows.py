@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from flowmill_nodes._io.documents.pdf_columns import are_figures, is_name
-from flowmill_nodes._io.documents.pdf_text import Box, is_figure, level
+from flowmill_nodes._io.pdf.columns import are_aligned, are_figures, is_name
+from flowmill_nodes._io.pdf.text import Box, is_figure, level
 
 # Where a row's figures stand beside a cell of several lines. The first is the usual one.
 ALIGNMENTS = ("top", "bottom", "middle")
@@ -39,16 +39,17 @@ def rows_of(lines: Sequence[Cells], rules: Sequence[float], alignment: str = "")
     runs = list(pairwise([-1, *grid.main_lines, len(lines)]))
     choices = [grid.possible_cuts(*run) for run in runs]
     cuts = {name: _cuts(name, runs, choices) for name in ALIGNMENTS}
-    faults = {name: (cuts[name][1], grid.odd_wraps(runs, cuts[name][0])) for name in ALIGNMENTS}
-    best = min(faults.values())
-    # Lines that were broken by hand look like odd wraps under any alignment.
-    fitting = [n for n in ALIGNMENTS if faults[n] == best or (best[1] and faults[n][0] == best[0])]
-    # A row that a page's end has cut is one fault, which the wraps may outweigh.
-    close = [n for n in ALIGNMENTS if faults[n][0] == best[0] + 1]
-    if natural := [n for n in close if 4 * faults[n][1] < best[1] - 2]:
-        fitting = natural
-    elif best[1] and "top" in close:
-        fitting.insert(0, "top")
+    odd = {name: grid.odd_wraps(runs, cuts[name][0]) for name in ALIGNMENTS}
+    fewest = min(faults for _, faults in cuts.values())
+    fitting = [name for name in ALIGNMENTS if cuts[name][1] == fewest]
+    # Lines that were broken by hand look like odd wraps, so those never rule out the usual one.
+    if not all(odd[name] for name in fitting) and not ("top" in fitting and odd["top"]):
+        fitting = [name for name in fitting if not odd[name]]
+    elif least := odd[fitting[0]]:
+        # A row that a page's end has cut is one fault, so the wraps may rightly speak for another.
+        close = [name for name in ALIGNMENTS if cuts[name][1] == fewest + 1]
+        likely = {*fitting, *(n for n in close if n == "top" or 4 * odd[n] < least - 2)}
+        fitting = [name for name in ALIGNMENTS if name in likely]
     chosen = cuts[alignment or fitting[0]][0]
     open_lines = {
         min(a, b) for n in fitting for a, b in zip(chosen, cuts[n][0], strict=True) if a != b
@@ -57,7 +58,7 @@ def rows_of(lines: Sequence[Cells], rules: Sequence[float], alignment: str = "")
     chosen += grid.cuts_at_ends(alignment or fitting[0])
     starts = sorted({0, len(lines), *chosen})
     rows = [joined_rows(grid.texts[start:end]) for start, end in pairwise(starts)]
-    is_stacked = faults[alignment or fitting[0]][1] > 1.5 * len(rows)
+    is_stacked = odd[alignment or fitting[0]] > 1.5 * len(rows)
     return Rows(rows, fitting[0] if len(fitting) == 1 else "", unclear, is_stacked)
 
 
@@ -194,7 +195,7 @@ class _Grid:
     def _is_bound(self, line: int) -> bool:
         if line and not self._has_row_rules and not self._goes_on(line):
             upper, lower = self._lines[line - 1][0], self._lines[line][0]
-            # A heading is short, ends in a colon, or has a font of its own.
+            # A heading is short, ends in a colon, or has a font or an indent of its own.
             if (
                 upper
                 and lower
@@ -203,7 +204,8 @@ class _Grid:
                 is_short = (
                     upper.right + lower.words[0].width < 0.8 * self._rights[0] + 0.2 * upper.left
                 )
-                if is_short or upper.text.endswith(":") or upper.font != lower.font:
+                is_outdented = lower.left < upper.left and not are_aligned(upper, lower)
+                if is_short or is_outdented or upper.text.endswith(":") or upper.font != lower.font:
                     return False
         is_near = self._steps[line] < self._pitch / _TIGHTER
         return self._is_tight(line) or (is_near and self._goes_on(line))

@@ -7,14 +7,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from pdfminer.pdftypes import stream_value
 from pdfplumber.page import Page
 from pdfplumber.table import merge_edges
-from pdfplumber.utils import get_bbox_overlap, obj_to_bbox, obj_to_edges, rect_to_edges
+from pdfplumber.utils.geometry import get_bbox_overlap, obj_to_bbox, obj_to_edges, rect_to_edges
 
-from flowmill_nodes._io.documents.pdf_text import RIGHT_TO_LEFT, Box, Line
+from flowmill_nodes._io.pdf.text import RIGHT_TO_LEFT, Box, Line, overlap
 
 # In points. Lines that are closer are one line.
 NEAR = 3
@@ -80,9 +82,7 @@ def read_page(page: Page) -> PageContent:
     if pictured and (not letters or (is_covered and len(letters) < _MOST_LETTERS_ON_SCAN)):
         content = PageContent(page.page_number, [], [], is_scan=True)
     elif is_covered:
-        streams = (
-            stream.resolve() for stream in page.page_obj.contents if hasattr(stream, "resolve")
-        )
+        streams = map(stream_value, page.page_obj.contents)
         content.is_recognised = "GlyphLess" in letters[0].font or any(
             _INVISIBLE_TEXT.search(stream.get_data()) for stream in streams
         )
@@ -110,8 +110,7 @@ def _angle(char: Shape) -> int:
 
 
 def _letters(chars: Sequence[Shape]) -> list[Box]:
-    """Give each letter once, although bold type is often the same letter printed twice."""
-    letters: dict[tuple[int, int, str], Box] = {}
+    letters = []
     for char in chars:
         across, up = map(abs, char["matrix"][:2])
         # A watermark runs aslant over the cells.
@@ -123,9 +122,32 @@ def _letters(chars: Sequence[Shape]) -> list[Box]:
             # Such a ligature is turned round again with its line.
             text = text[::-1] if _RIGHT_TO_LEFT.match(text) else text
         turn = {90: 1, 270: -1}.get(_angle(char), 0) if up else 0
-        box = Box(char["x0"], char["x1"], char["top"], char["bottom"], text, char["fontname"], turn)
-        letters[round(box.left), round(box.top), text] = box
-    return _without_overflow(list(letters.values()))
+        place = char["x0"], char["x1"], char["top"], char["bottom"]
+        letters.append(Box(*place, text, char["fontname"], turn))
+    return _without_copies(_without_overflow(letters))
+
+
+def _without_copies(letters: list[Box]) -> list[Box]:
+    """Give each letter once, although bold type is often the same letter printed twice."""
+    kept: list[Box] = []
+    places: dict[tuple[str, int, int], Box] = {}
+    for letter in letters:
+        # Places are two points wide, so a letter within one point is in one of four.
+        x, y, text = int(letter.left - 1) // 2, int(letter.top - 1) // 2, letter.text
+        for place in ((text, x, y), (text, x + 1, y), (text, x, y + 1), (text, x + 1, y + 1)):
+            if (other := places.get(place)) and _is_copy(letter, other):
+                break
+        else:
+            places[text, int(letter.left) // 2, int(letter.top) // 2] = letter
+            kept.append(letter)
+    return kept
+
+
+def _is_copy(letter: Box, other: Box) -> bool:
+    is_level = abs(other.top - letter.top) <= letter.height / 4
+    return (
+        is_level and abs(other.left - letter.left) + abs(other.right - letter.right) <= letter.width
+    )
 
 
 def _without_overflow(letters: list[Box]) -> list[Box]:
@@ -136,24 +158,35 @@ def _without_overflow(letters: list[Box]) -> list[Box]:
         size, step = letter.height, letter.left - last.right
         is_level = abs(letter.top - last.top) < 0.45 * size and not letter.turn
         is_back = step < -0.2 * size and letter.text.isalnum() and last.text.isalnum()
-        if is_level and -0.8 * size < step < 0.5 * size and not is_back:
+        if is_level and -0.8 * size < step < size and not is_back:
             continue
-        run = (
-            [b for b in letters[start:at] if b.text]
-            if is_level and step < 0 and letter.text
-            else []
-        )
-        if len(run) > 3 and run[3].left < letter.left < run[-1].right - 0.1 * size:
-            left = run[0].left
-            scale = (letter.left - size - left) / (run[-1].right - left)
-            letters[start:at] = [
-                b._replace(
-                    left=left + (b.left - left) * scale, right=left + (b.right - left) * scale
-                )
-                for b in letters[start:at]
-            ]
+        if is_level and step < 0 and letter.text:
+            letters[start:at] = _narrowed(letters[start:at], letters[at : at + 3])
         start = at
     return letters
+
+
+def _narrowed(run: list[Box], following: list[Box]) -> list[Box]:
+    """Make a run of letters end before the following ones, if those are printed over it."""
+    covering, inked = following[0], [letter for letter in run if letter.text]
+    size = covering.height
+    # Within a word, a ligature may reach a little way under the next letter.
+    if covering.text.islower() and inked and covering.left > inked[-1].left - size / 2:
+        return run
+    # A copy in bold has the same letters, and a footnote mark is smaller.
+    covered = [(a, b) for a in following if a.text for b in inked if overlap(a, b) > 0.15 * size]
+    if all(a.text == b.text or a.height < 0.8 * b.height for a, b in covered):
+        return run
+    starts = [b.left for a, b in pairwise(inked) if b.left - a.right > size / 2]
+    left = max((x for x in [inked[0].left, *starts] if x < covering.left - 2 * size), default=None)
+    if left is None:
+        return run
+    scale = (covering.left - size - left) / (inked[-1].right - left)
+
+    def moved(x: float) -> float:
+        return min(x, left + (x - left) * scale)
+
+    return [letter._replace(left=moved(letter.left), right=moved(letter.right)) for letter in run]
 
 
 def _visible_edges(page: Page) -> list[Shape]:

@@ -9,17 +9,17 @@ from itertools import pairwise, takewhile
 
 from pdfplumber.table import cells_to_tables, edges_to_intersections, intersections_to_cells
 
-from flowmill_nodes._io.documents.pdf_columns import (
+from flowmill_nodes._io.documents.tables import joined_header
+from flowmill_nodes._io.pdf.columns import (
     columns_of,
     is_bullet,
     is_name,
     is_year,
     phrases_of,
 )
-from flowmill_nodes._io.documents.pdf_page import NEAR, PagePart, Shape
-from flowmill_nodes._io.documents.pdf_rows import Rows, rows_of
-from flowmill_nodes._io.documents.pdf_text import Box, is_figure, lines_of, phrase_of, text_of
-from flowmill_nodes._io.documents.tables import joined_header
+from flowmill_nodes._io.pdf.page import NEAR, PagePart, Shape
+from flowmill_nodes._io.pdf.rows import Rows, rows_of
+from flowmill_nodes._io.pdf.text import Box, is_figure, lines_of, phrase_of, text_of
 
 _MOST_HEADER_ROWS = 4
 # In points.
@@ -183,7 +183,7 @@ def _part(
         for row in range(bisect_left(ys, top), bisect_left(ys, bottom))
         for column in range(bisect_left(xs, left), bisect_left(xs, right))
     }
-    contents = defaultdict(list)
+    contents: dict[tuple[int, int], list[Box]] = defaultdict(list)
     for run in _runs(letters):
         centre = (run[0].left + run[-1].right) / 2
         place = bisect_right(ys, run[0].middle) - 1, bisect_right(xs, centre) - 1

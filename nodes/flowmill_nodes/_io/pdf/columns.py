@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from flowmill_nodes._io.documents.pdf_text import Box, Line, is_figure, overlap, phrase_of
+from flowmill_nodes._io.pdf.text import Box, Line, is_figure, overlap, phrase_of
 
 # Distances are in heights of the text.
 _COLUMN_GAP = 0.75

@@ -1,0 +1,218 @@
+"""A PDF table that grows page by page."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, compress, count, pairwise
+
+from flowmill_nodes._io.documents.tables import DocumentTable
+from flowmill_nodes._io.pdf.columns import (
+    are_figures,
+    is_name,
+    is_year,
+)
+from flowmill_nodes._io.pdf.doubts import doubts_about_parts, doubts_about_rows
+from flowmill_nodes._io.pdf.header import (
+    CAPTION,
+    NOTE,
+    counts_columns,
+)
+from flowmill_nodes._io.pdf.page import PageContent, PagePart
+from flowmill_nodes._io.pdf.parts import MOST_WORDS_IN_LABEL, caption_of, is_doubtful, lines_beyond
+from flowmill_nodes._io.pdf.rows import joined_rows
+from flowmill_nodes._io.pdf.text import (
+    Box,
+    is_figure,
+    overlap,
+)
+from flowmill_nodes._io.reading import rules
+
+_ROWS_TO_COMPARE = 60
+_CARRIED = re.compile(
+    r"(?i)\b(?:(?:carried|brought) (?:forward|over)|[bc]/f(?:wd)?|übertrag|à reporter|riporto)\b"
+)
+
+
+class PdfTable:
+    """A table that later pages may add to."""
+
+    def __init__(self, part: PagePart, page: PageContent) -> None:
+        self.part, self.page = part, page
+        self._parts = [(part, page.number)]
+        self._rows, self._pages = list(part.rows), [page.number] * len(part.rows)
+        self._set_aside: dict[int, str] = {}
+        self._caption = caption_of(part, page)
+        self._recognised = [page.number] * page.is_recognised
+        self.warnings: list[str] = []
+
+    @property
+    def page_count(self) -> int:
+        return len(self._parts)
+
+    @property
+    def is_doubtful(self) -> bool:
+        is_short = len(self._parts) == 1 or len(self._rows) - len(self._set_aside) < 10
+        return is_short and all(is_doubtful(part) for part, _ in self._parts)
+
+    @property
+    def has_rows(self) -> bool:
+        return len(self._rows) > 1
+
+    @property
+    def alignment(self) -> str:
+        return next((part.alignment for part, _ in self._parts if part.alignment), "")
+
+    def repeats_header(self, part: PagePart) -> bool:
+        names, first = (_squeezed(rows[0]) for rows in (self._rows, part.rows))
+        are_names = part.has_header or not has_values(part.rows[0]) or self._parts[0][0].has_header
+        return names == first and are_names
+
+    def shares_names(self, part: PagePart) -> bool:
+        """Tell whether most of a part's names are the table's."""
+        names = {*_squeezed(self._rows[0])}
+        return len(names & {*_squeezed(part.rows[0])}) > 0.7 * len(names) and len(part.rows) > 1
+
+    def add(self, part: PagePart, page: PageContent) -> bool:
+        """Add a part from the next page, if it continues the table."""
+        caption = caption_of(part, page)
+        if caption and self._caption and _number(caption) != _number(self._caption):
+            return False
+        if (places := self._places(part)) is None:
+            return False
+        width = max(len(self._rows[0]), *(place + 1 for place in places))
+        cells = [dict(zip(places, row, strict=True)) for row in part.rows]
+        rows = [[row.get(n, "") for n in range(width)] for row in cells]
+        if width > len(self._rows[0]):
+            self._rows = [row + [""] * (width - len(row)) for row in self._rows]
+        between = [
+            (self.page.number, text) for text in lines_beyond(self.page, self.part, below=True)
+        ]
+        between += [(page.number, text) for text in lines_beyond(page, part, below=False)]
+        last = len(self._rows) - 1
+        for number, text in between:
+            self._append([text, *[""] * (width - 1)], number, rules.BETWEEN_PAGES)
+        if self.repeats_header(part):
+            self._append(rows.pop(0), page.number, rules.PAGE_HEADER)
+        # The end of the page may have cut a row in two.
+        if rows and (_is_rest(rows[0], self._rows[last]) or _is_rest(self._rows[last], rows[0])):
+            self._rows[last] = joined_rows([self._rows[last], rows.pop(0)])
+        if rows and _is_carried(self._rows[last]) and _is_carried(rows[0]):
+            self._set_aside[last] = rules.CARRIED
+            self._append(rows.pop(0), page.number, rules.CARRIED)
+        for row in rows:
+            self._append(row, page.number)
+        spans = dict(enumerate(self.part.columns)) | dict(zip(places, part.columns, strict=True))
+        self.part, self.page = replace(part, columns=[spans[n] for n in sorted(spans)]), page
+        self._parts.append((replace(part, lines=()), page.number))
+        self._recognised += [page.number] * page.is_recognised
+        return True
+
+    def finished(self) -> DocumentTable:
+        first, last = self._pages[0], self._pages[-1]
+        title = f"page {first}" if first == last else f"pages {first} to {last}"
+        table = DocumentTable(list(self._rows), title, list(self._pages), caption=self._caption)
+        table.is_layout = self.is_doubtful
+        table.set_aside = self._set_aside | _column_numbers(self._rows)
+        if self.part.is_ruled:
+            table.set_aside |= _closing_notes(self._rows)
+        table.warnings = [
+            *self.warnings,
+            *doubts_about_parts(self._parts),
+            *doubts_about_rows(table),
+        ]
+        if self._recognised:
+            table.warnings.append(
+                f"Page {self._recognised[0]} is a scan whose text a program has recognised. "
+                "Such text has mistakes, so compare the figures with the page."
+            )
+        return table
+
+    def _append(self, row: list[str], page: int, why_left_out: str = "") -> None:
+        if why_left_out:
+            self._set_aside[len(self._rows)] = why_left_out
+        self._rows.append(row)
+        self._pages.append(page)
+
+    def _last_rows(self) -> list[list[str]]:
+        last = range(max(1, len(self._rows) - _ROWS_TO_COMPARE), len(self._rows))
+        return [self._rows[n] for n in last if n not in self._set_aside]
+
+    def _places(self, part: PagePart) -> list[int] | None:
+        """Give the table's column for each column of a part, or None if it is another table."""
+        names, width = self._rows[0], len(self._rows[0])
+        new = count(width)
+        if self.repeats_header(part):
+            named = (n for n, name in enumerate(names) if name)
+            nameless = chain((n for n, name in enumerate(names) if not name), new)
+            return [next(named if name else nameless) for name in part.rows[0]]
+        if part.has_header or not self._last_rows():
+            return None
+        if not part.is_continued:
+            return (
+                list(range(width)) if len(part.columns) == width and self._is_like(part) else None
+            )
+        places = [_place(column, self.part.columns) for column in part.columns]
+        if places.count(None) > width / 2:
+            return None
+        return [next(new) if n is None or n in places[:at] else n for at, n in enumerate(places)]
+
+    def _is_like(self, part: PagePart) -> bool:
+        """Tell whether a part with as many columns has the same kind of them, and no names."""
+        rows = self._last_rows()
+        figures = [are_figures(cells) for cells in zip(*rows, strict=True)]
+        words = list(filter(None, compress(part.rows[0], figures)))
+        has_years = any(map(is_year, rows[-1]))
+        if words and all(is_name(word) or (is_year(word) and not has_years) for word in words):
+            return False
+        if part.is_ruled and self.part.is_ruled:
+            pairs = zip(self.part.columns, part.columns, strict=True)
+            return all(abs(a.width - b.width) <= 0.25 * max(a.width, b.width) for a, b in pairs)
+        return any(figures) and figures == [are_figures(c) for c in zip(*part.rows, strict=True)]
+
+
+def _number(caption: str) -> list[str]:
+    return CAPTION.findall(caption)[:1]
+
+
+def has_values(row: Sequence[str]) -> bool:
+    return any(is_figure(cell) and not is_year(cell) for cell in row)
+
+
+def _squeezed(row: Sequence[str]) -> list[str]:
+    return ["".join(cell.split()) for cell in row if cell]
+
+
+def _is_rest(row: list[str], other: list[str]) -> bool:
+    """Tell whether a row holds nothing but more text for another's cells."""
+    is_sparse = not row[0] and 2 * sum(map(bool, row)) <= len(row)
+    return is_sparse and not any(map(is_figure, row)) and any(map(is_figure, other))
+
+
+def _is_carried(row: list[str]) -> bool:
+    return any(map(_CARRIED.search, row)) and any(map(is_figure, row)) and len(_squeezed(row)) < 5
+
+
+def _column_numbers(rows: list[list[str]]) -> dict[int, str]:
+    """Find a row such as (1) (2) (3) below the header."""
+    for at, (row, below) in enumerate(pairwise(rows[1:5]), 1):
+        if counts_columns(row) and (row[0].startswith("(") or not all(map(is_figure, below))):
+            return {at: rules.COLUMN_NUMBERS}
+    return {}
+
+
+def _closing_notes(rows: list[list[str]]) -> dict[int, str]:
+    """Find the notes that stand within a table's frame, below its rows."""
+    notes = {}
+    for at in reversed(range(2, len(rows))):
+        text, *others = rows[at]
+        if any(others) or not (NOTE.match(text) or len(text.split()) > MOST_WORDS_IN_LABEL):
+            break
+        notes[at] = rules.TABLE_NOTE
+    return notes
+
+
+def _place(column: Box, columns: list[Box]) -> int | None:
+    overlaps = [overlap(column, other) for other in columns]
+    return overlaps.index(max(overlaps)) if max(overlaps) > 0 else None

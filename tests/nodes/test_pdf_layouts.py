@@ -1,0 +1,293 @@
+"""PDF tables as banks, shops and offices print them, each made here with known contents."""
+
+import pytest
+import typst
+
+from flowmill import Context
+from flowmill_nodes.sources.folder_source import FolderSource, FolderSourceSettings
+
+NAMES = ["Date", "Details", "Paid out", "Paid in", "Balance"]
+LONG = "Standing order to Northern Property Management Reference FLAT 12B Mill Lane"
+PAGE = """#set page(width: 19cm, height: 9cm, margin: 1.4cm,
+  header: [Town Bank #h(1fr) Account 123],
+  footer: context [Printed 14/02/2024 #h(1fr) Page #counter(page).display()])
+#set text(9pt)
+#set table.cell(breakable: false)
+"""
+STYLES = {
+    "grid": "stroke: 0.5pt",
+    "gaps": "stroke: none",
+    "lines across": "stroke: (y: 0.5pt)",
+    "lines down": "stroke: (x: 0.5pt)",
+    "zebra": "stroke: none, fill: (x, y) => if calc.odd(y) { luma(230) }",
+}
+
+
+def cells(rows):
+    return "".join(f'[#"{cell}"],' for row in rows for cell in row)
+
+
+def table(rows, options="stroke: none", columns=None):
+    return f"#table(columns: {columns or len(rows[0])}, {options}, {cells(rows)})\n"
+
+
+def statement(rows, options="stroke: none", place="top", names=NAMES, repeat="false"):
+    sides = ", ".join(f"{side} + {place}" for side in ["left"] * 2 + ["right"] * 3)
+    header = f"table.header(repeat: {repeat}, {cells([names])})," if names else ""
+    return f"""#table(columns: (2.4cm, 5cm, 2.5cm, 2.5cm, 2.5cm), inset: (x: 5pt, y: 3pt),
+      align: ({sides}), {options}, {header} {cells(rows)})\n"""
+
+
+def payments(count, long=()):
+    """Only one row, near the end, has money paid in."""
+    return [
+        [
+            f"{13 + n % 15}/01/2024",
+            LONG if n in long else f"Shop {n}",
+            *(["", "1,200.00"] if n == count - 2 else [f"{n + 1}.50", ""]),
+            f"{9000 - n:,}.00",
+        ]
+        for n in range(count)
+    ]
+
+
+@pytest.fixture
+def read(execute_node, tmp_path):
+    def run(source, **settings):
+        (tmp_path / "in.pdf").write_bytes(typst.compile(source.encode(), ignore_system_fonts=True))
+        return execute_node("pdf_source", {"path": "in.pdf", **settings})
+
+    return run
+
+
+@pytest.fixture
+def texts(read):
+    """Read every column as text, and give the names and rows. There must be no warning."""
+
+    def run(source, names=NAMES, **settings):
+        outcome = read(source, types=[{"column": name} for name in names], **settings)
+        assert outcome.errors == outcome.warnings == []
+        return [outcome["table"].columns, *map(list, outcome["table"].fill_null("").rows())]
+
+    return run
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("place", ["top", "horizon", "bottom"])
+def test_wrapped_details_and_sparse_amounts_keep_their_rows_and_columns(texts, style, place):
+    rows = payments(30, long=(0, 4, 5, 19))
+
+    assert texts(PAGE + statement(rows, STYLES[style], place)) == [NAMES, *rows]
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+@pytest.mark.parametrize("names", [NAMES, None], ids=["header", "no header"])
+def test_a_last_page_with_one_row_is_read(texts, style, names):
+    *rows, last = payments(8)
+    pages = statement(rows, STYLES[style]), statement([last], STYLES[style], names=names)
+
+    assert texts(PAGE + "#pagebreak()".join(pages)) == [NAMES, *rows, last]
+
+
+def test_footers_and_carried_balances_between_pages_are_listed_as_problems(read):
+    rows = payments(8)
+    first = statement([*rows[:4], ["", "Balance carried forward", "", "", "8,997.00"]])
+    second = statement([["", "Balance brought forward", "", "", "8,997.00"], *rows[4:]])
+
+    outcome = read(PAGE + first + "#pagebreak()" + second)
+
+    assert outcome["table"]["Details"].to_list() == [f"Shop {n}" for n in range(8)]
+    assert outcome["problems"].select("page", "text").rows() == [
+        ("1", "Balance carried forward 8,997.00"),
+        ("1", "Printed 14/02/2024 Page 1"),
+        ("2", "Town Bank Account 123"),
+        ("2", "Date Details Paid out Paid in Balance"),
+        ("2", "Balance brought forward 8,997.00"),
+    ]
+
+
+def test_a_payment_may_have_its_date_on_the_first_line_and_its_amount_on_the_last(texts):
+    lines = [
+        ["13 Jan 24", "Card 4411", "", "", ""],
+        ["", "Tesco", "12.00", "", ""],
+        ["", "Direct debit", "", "", ""],
+        ["", "Water", "30.00", "", "958.00"],
+        ["14 Jan 24", "Credit", "", "", ""],
+        ["", "Salary", "", "900.00", "1,858.00"],
+        ["15 Jan 24", "Cash", "50.00", "", "1,808.00"],
+    ]
+
+    assert texts(PAGE + statement(lines))[1:] == [
+        ["13 Jan 24", "Card 4411 Tesco", "12.00", "", ""],
+        ["", "Direct debit Water", "30.00", "", "958.00"],
+        ["14 Jan 24", "Credit Salary", "", "900.00", "1,858.00"],
+        lines[-1],
+    ]
+
+
+def test_names_at_the_left_belong_to_the_figures_at_the_right_of_their_columns(texts):
+    rows = [[*row[:2], "", "5.00", row[4]] for row in payments(5)]
+    options = "stroke: none, align: (x, y) => if x > 1 and y > 0 { right } else { left }"
+
+    assert texts(PAGE + table([NAMES, *rows], options, "(3cm,) * 5")) == [NAMES, *rows]
+
+
+@pytest.mark.parametrize("font", ["Libertinus Serif", "DejaVu Sans Mono"])
+def test_spaces_brackets_and_signs_stay_with_their_numbers(texts, font):
+    rows = [
+        ["Region", "Sales", "Change", "Balance"],
+        ["North", "1 234 567,50", "(1,200.00)", "12.50-"],
+        ["South", "980,00", "35.10", "1,400.00 CR"],
+        ["East", "12 000,25", "(7.00)", "3.00-"],
+    ]
+    source = f'#set text(font: "{font}")\n' + table(rows, "stroke: none, align: right")
+
+    assert texts(source, rows[0]) == rows
+
+
+def test_an_invoice_gives_its_items_and_not_its_address(texts):
+    rows = [
+        ["Pos", "Item", "Qty", "Amount"],
+        ["1", "Bolts", "20", "8.00"],
+        ["2", "Nuts", "5", "1.50"],
+    ]
+    address = "Ann Lee #h(1fr) Invoice: 17 \\ 12 Mill Lane #h(1fr) Date: 14/02/2024 \\ Leeds\n\n"
+
+    assert texts(address + table(rows, "stroke: none", "(1cm, 1fr, 2cm, 2cm)"), rows[0]) == rows
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps", "lines across"])
+def test_tables_side_by_side_are_two_tables(texts, style):
+    left = [["Fruit", "Kilos"], *([f"Kind {n}", f"{n}0"] for n in range(1, 7))]
+    right = [["Staff", "Hours"], ["Ann", "38"], ["Bob", "20"], ["Cy", "12"]]
+    tables = (table(rows, STYLES[style]) for rows in (left, right))
+    source = "#grid(columns: 2, gutter: 2cm, [{}], [{}])".format(*tables)
+
+    assert texts(source, left[0]) == left
+    assert texts(source, right[0], table=2) == right
+
+
+def test_running_text_beside_a_table_stays_out_of_it(texts):
+    rows = [["Period", "Amount"], *([f"Week {n}", f"{n}1.15"] for n in range(1, 9))]
+    source = f"#grid(columns: (1fr, 1fr), gutter: 1cm, lorem(190), [#lorem(30) {table(rows)}])"
+
+    assert texts(source, rows[0]) == rows
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_turned_table_is_read_upright(texts, angle):
+    rows = payments(5)
+
+    assert texts(f"#rotate({angle}deg, reflow: true)[{statement(rows)}]") == [NAMES, *rows]
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+def test_a_watermark_does_not_get_into_the_cells(texts, style):
+    rows, mark = payments(9), "#set page(background: rotate(-30deg, text(60pt, silver)[COPY 2]))\n"
+
+    assert texts(PAGE + mark + statement(rows, STYLES[style])) == [NAMES, *rows]
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+def test_text_that_runs_on_under_the_next_cell_does_not_mix_with_it(texts, style):
+    rows = [
+        ["Payee", "Code"],
+        ["Ann", "A-17"],
+        ["Ackermann Holdings GmbH", "B-2044"],
+        ["Cy", "C-3"],
+    ]
+    boxes = "".join(f'box(width: 9cm, "{payee}"), [{code}],' for payee, code in rows)
+
+    assert texts(f"#table(columns: (3cm, 3cm), {STYLES[style]}, {boxes})", rows[0]) == rows
+
+
+def test_the_name_of_a_group_goes_to_each_of_its_columns(read):
+    groups = "[], table.cell(colspan: 2)[Men], table.cell(colspan: 2)[Women],"
+    rows = [
+        ["Town", "Count", "Rate", "Count", "Rate"],
+        *[["Leeds", "120", "3.5", "140", "4.5"]] * 3,
+    ]
+
+    outcome = read(table(rows, f"stroke: none, align: center, {groups[:-1]}"))
+
+    assert outcome["table"].columns == [
+        "Town",
+        "Men Count",
+        "Men Rate",
+        "Women Count",
+        "Women Rate",
+    ]
+
+
+def test_a_new_caption_starts_a_new_table_and_chooses_it(texts):
+    rows = payments(8)
+    source = (
+        f"Table 1: May\n{statement(rows[:4])}#pagebreak()\nTable 2: June\n{statement(rows[4:])}"
+    )
+
+    assert texts(source) == [NAMES, *rows[:4]]
+    assert texts(source, table="June") == [NAMES, *rows[4:]]
+
+
+def test_rows_that_stand_apart_below_a_table_are_named(read):
+    rows = payments(8)
+
+    outcome = read(statement(rows[:4]) + "#v(4cm)" + statement(rows[4:], names=None))
+
+    assert '"17/01/2024 Shop 4 5.50 8,996.00" on page 1 stand apart' in outcome.warnings[0]
+
+
+def test_two_amounts_in_one_cell_are_named(read):
+    source = "#table(columns: 2, [Item], [Price], [A], [1.50], [B], [2.00 \\ 3.50], [C], [4.00])"
+
+    assert 'on page 1 holds several figures, "2.00 3.50"' in read(source).warnings[0]
+
+
+def test_a_scanned_page_within_a_table_is_named(read):
+    picture = 'image(bytes((0, 99, 200, 9)), format: (encoding: "luma8", width: 2, height: 2))'
+    rows = payments(8)
+
+    outcome = read(f"{statement(rows[:4])}#pagebreak()#{picture}#pagebreak(){statement(rows[4:])}")
+
+    assert outcome["table"].height == 8
+    assert outcome.warnings == ["Page 2 is a scan, so any rows on it are left out."]
+
+
+def test_hebrew_is_read_from_the_right(texts):
+    rows = [["Name", "Count"], ["שלום עולם", "12"], ["Ann", "3"]]
+    source = '#set text(font: "New Computer Modern")\n' + table(rows, "stroke: 0.5pt")
+
+    assert texts(source, rows[0]) == rows
+
+
+def test_a_page_of_small_print_does_not_end_a_statement(texts):
+    rows = payments(8)
+    pages = statement(rows[:4]), "#lorem(60)", statement(rows[4:])
+
+    assert texts(PAGE + "#pagebreak()".join(pages)) == [NAMES, *rows]
+
+
+def test_bold_type_that_is_printed_twice_is_read_once(texts):
+    rows = [["Item", "Price"], ["Apple", "11.90"], ["Fill", "100.00"], ["Roll", "2.55"]]
+    twice = "#show table.cell: it => { place(dx: 0.3pt, it); it }\n"
+
+    assert texts(twice + table(rows), rows[0]) == rows
+
+
+def test_a_row_from_a_folder_of_statements_is_traced_to_its_file_and_page(tmp_path):
+    (tmp_path / "2024").mkdir()
+    (tmp_path / "a.csv").write_text("Date,Details\n13/01/2024,Cash\n")
+    for name in ("b.pdf", "2024/c.pdf"):
+        source = PAGE + "#pagebreak()".join([statement(payments(4))] * 2)
+        (tmp_path / name).write_bytes(typst.compile(source.encode(), ignore_system_fonts=True))
+    settings = FolderSourceSettings(path=tmp_path, subfolders=True)
+
+    places = [FolderSource(Context()).locate(settings, row) for row in (0, 1, 5, 12, 17)]
+
+    assert places == [
+        "line 2 of a.csv",
+        "page 1 of 2024/c.pdf",
+        "page 2 of 2024/c.pdf",
+        "page 1 of b.pdf",
+        "",
+    ]
