@@ -63,3 +63,22 @@ def test_a_step_that_multiplies_rows_beyond_the_limit_gives_a_sample(session):
 
     assert preview_of(session, "rows")[1]
     assert not preview_of(session, "pairs")[1]
+
+
+@pytest.mark.parametrize(("rows", "is_certain"), [(100, True), (60_000, False)])
+def test_a_pivots_columns_are_certain_only_if_all_its_rows_were_seen(session, rows, is_certain):
+    sales = pl.DataFrame({"shop": "York", "month": ["Jan"] * rows + ["Feb"]})
+    sales.write_csv(session.folder / "a.csv")
+    session.add("csv_source", {"path": "a.csv"}, id="source")
+    session.add("pivot", {"group_by": ["shop"], "columns": ["month"]}, id="pivot")
+    session.add("sort", {"by": [{"column": "Mar"}]}, id="sorted")
+    session.link("source", "pivot")
+    session.link("pivot", "sorted")
+    inspector, view = session.inspector, session.view
+
+    certain = inspector.columns(view, "sorted").inputs["table"] or ()
+    likely = inspector.likely_columns(view, "sorted").get("table", ())
+
+    expected = ({"shop", "Jan", "Feb"}, set()) if is_certain else (set(), {"shop", "Jan"})
+    assert (set(certain), set(likely)) == expected
+    assert list(inspector.problems(view)) == (["sorted"] if is_certain else [])

@@ -13,7 +13,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,17 @@ class Inspector:
         """Work out a node's outputs for its inputs, or for the first rows of large ones."""
         return _Pass(self, view, columns_only=False, stop=stop).inspect(node_id)
 
+    def likely_columns(self, view: View, node_id: str) -> dict[str, Columns]:
+        """Find the columns that a sample shows at those inputs whose columns are not certain."""
+        likely: dict[str, Columns] = {}
+        for port, certain in self.columns(view, node_id).inputs.items():
+            for ref in view.input_refs(node_id, port) if certain is None else ():
+                origin = view.origin(ref)
+                rows = origin and self.preview(view, origin.node).outputs.get(origin.port)
+                if isinstance(rows, pl.DataFrame):
+                    likely[port] = {**likely.get(port, {}), **rows.schema}
+        return likely
+
     def problems(self, view: View) -> dict[str, list[Message]]:
         """Find the errors that nodes yet to run would meet, as far as columns tell."""
         columns = _Pass(self, view, columns_only=True)
@@ -156,6 +167,11 @@ class _Pass:
     @property
     def watched(self) -> list[Watched]:
         return [watched for inspection in self._done.values() for watched in inspection.watched]
+
+    @cached_property
+    def _previews(self) -> _Pass:
+        """The pass that looks at rows, for what columns alone cannot tell."""
+        return _Pass(self._inspector, self._view, columns_only=False, stop=self._stop)
 
     def inspect(self, node_id: str) -> Inspection:
         # An explicit stack, since a chain may be longer than Python's recursion allows.
@@ -294,7 +310,7 @@ class _Pass:
             rows = rows.page(0, 1 if per_row else _rows_read(rows, 0))
         elif self._columns_only:
             # The columns inside may depend on values, such as the name of a file.
-            first = self._inspector.preview(self._view, ref.node, self._stop).outputs.get(ref.port)
+            first = self._previews.inspect(ref.node).outputs.get(ref.port)
             rows = rows if first is None else first
         if not isinstance(rows, pl.DataFrame):
             return Inspection()
@@ -360,7 +376,11 @@ class _Pass:
             except StartOver:
                 continue
             except ColumnsUnknown:
-                pass
+                # Columns that depend on values, as a pivot's do, are certain if all rows are seen.
+                if self._columns_only and self._may_be_previewed(state, refs):
+                    tried = self._previews.inspect(step.id)
+                    if tried.is_whole:
+                        outputs, formats = {**outputs, **_without_rows(tried)}, dict(tried.formats)
             except Exception as error:
                 # A node that it waits for may yet write the file that it reads.
                 awaited = (self._view.everything[id] for id in step.after)
@@ -368,10 +388,9 @@ class _Pass:
                     errors = [as_node_error(error, context)]
             if errors and step.refs and self._columns_only and memo.get(MAY_BE_EMPTY):
                 # Only rows can tell whether the text that was refused is an empty column.
-                tried = self._inspector.preview(self._view, step.id, self._stop)
+                tried = self._previews.inspect(step.id)
                 if not any(message.level == "error" for message in tried.messages):
-                    frames = {p: v for p, v in tried.outputs.items() if isinstance(v, pl.DataFrame)}
-                    outputs, errors = {**outputs, **{p: v.clear() for p, v in frames.items()}}, []
+                    outputs, errors = {**outputs, **_without_rows(tried)}, []
             messages = [*(error_message(step, error) for error in errors), *context.messages]
             detected, offers = context.form.detected, context.form.offers
             return Inspection(
@@ -384,6 +403,12 @@ class _Pass:
                 formats=formats,
                 is_sample=self._columns_only or context.is_partial,
             )
+
+    def _may_be_previewed(self, state: StepState, refs: Mapping[str, list[Ref]]) -> bool:
+        """Tell whether a step gives a table from inputs that are all known."""
+        values = [self._value(ref) for linked in refs.values() for ref in linked]
+        gives_table = any(port.kind == "table" for port in state.step.node_type.outputs)
+        return gives_table and bool(values) and all(value is not None for value in values)
 
     def _most_rows(self, state: StepState, refs: Mapping[str, list[Ref]]) -> int:
         """Return how many rows to compute: more than a sample only if that may be all of them."""
@@ -439,6 +464,11 @@ class _Pass:
         if value is None:
             raise ColumnsUnknown
         return value.load(context.folder) if isinstance(value, StoredArtifact) else value
+
+
+def _without_rows(preview: Inspection) -> dict[str, pl.DataFrame]:
+    tables = preview.outputs.items()
+    return {port: rows.clear() for port, rows in tables if isinstance(rows, pl.DataFrame)}
 
 
 def _whole_rows(columns: int) -> int:

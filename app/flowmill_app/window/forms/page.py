@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from flowmill import Fix, FlowmillError, Message, pl
 from flowmill.inspection.diagnosis import Diagnosis
-from flowmill.inspection.preview import Inspection, leaves_folder
+from flowmill.inspection.preview import Columns, Inspection, leaves_folder
 from flowmill.inspection.visible_rows import Rows
 from flowmill.planning.plan import Ref
 from flowmill.planning.view import View
@@ -87,7 +87,11 @@ class NodePage(QWidget):
             self._inspected = asked
             own_view = self._view_before_column_choices() or view
             self._inspector.start(
-                lambda _: (inspector.columns(view, node_id), inspector.columns(own_view, node_id)),
+                lambda _: (
+                    inspector.columns(view, node_id),
+                    inspector.columns(own_view, node_id),
+                    inspector.likely_columns(view, node_id),
+                ),
                 lambda inspections: self._take(*inspections),
             )
         self._show()
@@ -120,8 +124,8 @@ class NodePage(QWidget):
         others = without_output_choices(self.schema, values)
         return None if others == values else self._workspace.session.view_with(self.node_id, others)
 
-    def _take(self, inspection: Inspection, own: Inspection) -> None:
-        self._inspection = inspection
+    def _take(self, inspection: Inspection, own: Inspection, likely: Mapping[str, Columns]) -> None:
+        self._inspection, self.form.state.likely_columns = inspection, likely
         tables = [port.name for port in self.node_type.inputs if port.kind == "table"]
         columns = {port: inspection.inputs.get(port) for port in tables}
         if columns != self.form.state.columns:

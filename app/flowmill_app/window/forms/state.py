@@ -50,6 +50,8 @@ class FormState(QObject):
         self.schema, self.values, self.editor_for = schema, dict(values), editor_for
         # By table input, in their order; None where they are not known.
         self.columns: Mapping[str, Columns | None] = {}
+        # Where they are not known, those of a sample. They are offered, but others may exist.
+        self.likely_columns: Mapping[str, Columns] = {}
         # By input that takes many links, the titles of the nodes that feed it.
         self.linked: Mapping[str, Sequence[str]] = {}
         # What the node gave when its settings were last complete.
@@ -74,6 +76,10 @@ class FormState(QObject):
 
     def columns_at(self, port: str) -> Columns | None:
         return self.columns.get(port or next(iter(self.columns), ""))
+
+    def offered_at(self, port: str) -> Columns:
+        port = port or next(iter(self.columns), "")
+        return self.columns.get(port) or self.likely_columns.get(port, {})
 
     def get(self, location: Location) -> Any:
         """Return the stored value, or else the default."""

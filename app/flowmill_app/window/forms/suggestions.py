@@ -52,7 +52,7 @@ class Suggestion(NamedTuple):
 
 
 def column_suggestions(state: FormState, port: str, only: Sequence[str] = ()) -> list[Suggestion]:
-    return suggestions_of(state.columns_at(port) or {}, only)
+    return suggestions_of(state.offered_at(port), only)
 
 
 def suggestions_of(columns: Columns, only: Sequence[str] = ()) -> list[Suggestion]:
