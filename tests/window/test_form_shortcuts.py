@@ -118,3 +118,24 @@ def test_a_new_export_names_a_file_that_is_not_in_use(user, add, tmp_path):
     assert stored(user) == {"path": "result 3.csv"}
     enter("paid.csv")
     assert stored(user) == {"path": "paid.csv"}
+
+
+def test_a_group_formula_completes_and_accepts_the_calculations_above_it(user):
+    user.session.add("table_input", {"cells": CONTRACTS}, id="table")
+    settings = {
+        "aggregations": [{"function": "count"}, {"column": "cost", "name": "Paid"}],
+        "formulas": [{"column": "Each", "formula": "1"}],
+    }
+    user.session.link("table", user.session.add("aggregate", settings, id="totals"))
+    user.click_node("totals")
+    form = user.window.properties.form
+    user.wait_until(lambda: form.state.own_columns)
+    box = form.editor("formulas", 0, "formula").input
+    box.setFocus()
+    box.selectAll()
+
+    enter("[Pa", "/[Cou", "")
+
+    assert stored(user)["formulas"][0]["formula"] == "[Paid]/[Count]"
+    user.session.execute_all().wait()
+    assert user.session.result("totals").to_polars().rows() == [(1, 20, 20)]

@@ -13,7 +13,7 @@ from flowmill_nodes._common.aggregation import (
     named_expressions,
     result_formats,
 )
-from flowmill_nodes._common.group_formulas import GroupFormula, group_formulas
+from flowmill_nodes._common.group_formulas import GroupFormula, grouped_with_formulas
 from flowmill_nodes._common.subtotals import from_subtotals
 
 
@@ -27,7 +27,7 @@ class AggregateSettings(NodeSettings):
         [], title="Calculate", description="Each calculation adds a column to the result."
     )
     formulas: list[GroupFormula] = Field(
-        [], description="Each formula adds a column with one value for each group."
+        [], description="Each formula adds a column, and can use the results above it."
     )
     sort_groups: SortGroups = False
 
@@ -65,6 +65,10 @@ class Aggregate(Node[AggregateSettings]):
     `SUMPRODUCT([Price], [Quantity]) / SUM([Quantity])`. In it, SUM, AVERAGE, MIN, MAX, MEDIAN and
     COUNT of one value cover the group's rows, as do SUMIF, SLOPE, IRR and the like. The node fails
     if a formula gives different values within a group.
+
+    A formula can instead use the results above it by their names, as in `[Late] / [Count]`. It
+    then sees only the group's row of results, so it cannot add up the input's rows as well. If all
+    the names in a formula are also columns of the input, they mean those.
     """
 
     title = "Aggregate"
@@ -89,8 +93,7 @@ class Aggregate(Node[AggregateSettings]):
         keys = list(dict.fromkeys(settings.group_by))
         values = named_expressions(table, settings.aggregations, keys)
         if settings.formulas:
-            rows, results = group_formulas(table, keys, settings.formulas, [*keys, *values])
-            groups = grouped(rows, keys, values | results).grouped_from(table, keys)
+            groups = grouped_with_formulas(table, keys, values, settings.formulas)
         else:
             subtotals = from_subtotals(self.context, table, keys, settings.aggregations)
             groups = subtotals or grouped(table, keys, values)

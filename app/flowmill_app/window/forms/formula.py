@@ -144,7 +144,9 @@ class FormulaEditor(LongTextEditor):
 
         def check(_: object) -> FormulaError | None:
             # What cannot be known here is taken on trust; the node has the last word.
-            trusted = new_columns if inputs is not None else formula.columns_in(text)
+            is_known = inputs is not None and not sums_up
+            unknown = [name for name in formula.columns_in(text) if name not in (inputs or {})]
+            trusted = new_columns if is_known else [*new_columns, *unknown]
             columns = {**(inputs or {}), **dict.fromkeys(trusted, pl.Null())}
             values = {**dict.fromkeys(formula.variables_in(text)), **variables}
             if formula.check(text, columns, values, sums_up) is None:
@@ -201,7 +203,16 @@ class FormulaEditor(LongTextEditor):
         self.suggestions.show(items, 0, place.adjusted(0, 0, 0, 4))
 
     def _new_columns(self) -> list[str]:
-        return names_made_before(self.state.schema, self.state.values, self.location)
+        state = self.state
+        names = names_made_before(state.schema, state.values, self.location)
+        if "group" not in self.hints["only"]:
+            return names
+        # The calculations come first. Only the node knows what it calls those without a name.
+        calculations = state.get(("aggregations",)) or ()
+        results = [name for name in state.own_columns if name not in state.offered_at("")]
+        usual = results if len(results) >= len(calculations) else [""] * len(calculations)
+        pairs = zip(calculations, usual, strict=False)
+        return [*filter(None, (each.get("name") or name for each, name in pairs)), *names]
 
     def _cursor(self) -> int:
         units = self.text.text().encode("utf-16-le", "surrogatepass")
