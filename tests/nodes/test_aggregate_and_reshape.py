@@ -167,7 +167,7 @@ def test_unpivot_of_mixed_types_gives_readable_text_and_a_warning(execute_node):
     outcome = execute_node("unpivot", {}, table=table)
 
     assert outcome["unpivoted"]["Value"].to_list() == ["2024-01-01", "5"]
-    assert "(date, integer)" in outcome.warnings[0]
+    assert 'date in "day", integer in "n"' in outcome.warnings[0]
 
 
 def test_transpose_swaps_rows_and_columns(run_node):
@@ -288,3 +288,44 @@ def test_merge_takes_a_header_in_another_letter_case_for_the_same_column(run_nod
     tables = [pl.DataFrame({"Amount": [1]}), pl.DataFrame({"AMOUNT ": [2]})]
 
     assert run_node("merge", {}, tables=tables).to_dict(as_series=False) == {"Amount": [1, 2]}
+
+
+def test_unpivot_names_the_column_that_makes_text_and_offers_to_keep_it(execute_node):
+    table = pl.DataFrame({"shop": ["York"], "Jan": [1], "Feb": [2], "region": ["North"]})
+
+    [warning] = execute_node("unpivot", {"keep": ["shop"]}, table=table).messages
+    mended = execute_node("unpivot", warning.fix.settings, table=table)
+
+    assert 'integer in "Jan" and 1 more, text in "region"' in warning.text
+    assert mended["unpivoted"].rows() == [("York", "North", "Jan", 1), ("York", "North", "Feb", 2)]
+
+
+def with_results(execute_node, **formulas):
+    settings = {
+        "group_by": ["shop"],
+        "aggregations": [{"function": "count"}, {"column": "late", "name": "late"}],
+        "formulas": [{"column": name, "formula": text} for name, text in formulas.items()],
+    }
+    table = pl.DataFrame({"shop": ["a", "b", "a", "a", "a"], "late": [1, 0, 1, 1, 0], "n": 2})
+    return execute_node("aggregate", settings, table=table)
+
+
+def test_a_group_formula_uses_the_results_above_it(execute_node):
+    outcome = with_results(
+        execute_node, share="[late] / [Count]", top="MAX([n])", label="[shop] & MAX([top], [Count])"
+    )
+
+    assert outcome["groups"].columns == ["shop", "Count", "late", "share", "top", "label"]
+    assert outcome["groups"].rows() == [("a", 4, 3, 0.75, 2, "a4"), ("b", 1, 0, 0, 2, "b2")]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        *("[Count] / SUM([Count])", "SUM([n]) / [Count]", "[n] * [Count]"),
+        *('COUNTIF([late], ">0") / [Count]', "SUMIF([shop], [shop], [Count])"),
+        *('COUNTIF([Count], "<" & [Count])', "LARGE([Count], 1)", "SUMPRODUCT([Count], [late])"),
+    ],
+)
+def test_a_group_formula_does_not_mix_results_and_rows(execute_node, formula):
+    assert "cannot also go through rows" in with_results(execute_node, x=formula).errors[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from flowmill import Table, col, counted, pl
+from flowmill import Fix, Table, col, counted, pl
 from flowmill.sdk.tables import empty_columns
 from flowmill.sdk.values import Overflow, all_missing, changed_by, type_name
 
@@ -63,13 +63,18 @@ def warn_of_lost_digits(
     )
 
 
-def in_one_type(table: Table, names: Sequence[str]) -> Table:
+def in_one_type(table: Table, names: Sequence[str], fix: Fix | None = None) -> Table:
     """Convert these columns to one type, so that their values can share a column."""
     overflow = Overflow(table.context, "the chosen columns")
     dtype, mixed = one_type([(table, name) for name in names], overflow)
     if mixed:
+        kinds = []
+        for kind in mixed:
+            first, *more = (name for name in names if type_name(table.dtype(name)) == kind)
+            kinds.append(f'{kind} in "{first}"' + (f" and {len(more):,} more" if more else ""))
         table.context.warn(
-            f"The values became text, because the columns' types differ ({', '.join(mixed)}). "
-            "To calculate with them, choose columns of one type."
+            f"The values became text, because the columns' types differ: {', '.join(kinds)}. "
+            "To calculate with them, choose columns of one type.",
+            fix,
         )
     return converted(table, dict.fromkeys(names, dtype), lambda _: overflow)

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from flowmill import (
     FilledText,
+    Fix,
     Hints,
     InputColumn,
     Node,
@@ -62,7 +63,7 @@ class Unpivot(Node[UnpivotSettings]):
         stacked = list(dict.fromkeys(stacked))
         kept = settings.keep or [name for name in table.schema if name not in stacked]
         _check(stacked, kept)
-        table = in_one_type(table, stacked)
+        table = in_one_type(table, stacked, _only_numbers(settings, table, stacked))
         formats = {table.formats.get(name, "") for name in stacked}
         values, row = hidden_field(), hidden_field()
 
@@ -77,6 +78,14 @@ class Unpivot(Node[UnpivotSettings]):
         table = table.pick_rows(stack).with_columns(new).select([*kept, *new])
         table = table.with_formats({value_column: formats.pop() if len(formats) == 1 else ""})
         return table.filter(col(value_column).is_not_null()) if settings.skip_missing else table
+
+
+def _only_numbers(settings: UnpivotSettings, table: Table, stacked: list[str]) -> Fix | None:
+    """Offer to keep the columns that hold no numbers, if they were stacked only as "the others"."""
+    labels = [name for name in stacked if not table.dtype(name).is_numeric()]
+    if settings.columns or len(labels) == len(stacked):
+        return None
+    return Fix("Stack only the numbers", {"keep": [*settings.keep, *labels]})
 
 
 def _check(stacked: list[str], kept: list[str]) -> None:
