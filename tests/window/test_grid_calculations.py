@@ -129,3 +129,13 @@ def test_the_menu_of_a_wide_table_is_short_and_reaches_every_column(analyst):
     analyst.choose(menu, "Group by", "Sum of", "Another column…")
     analyst.answer("39")
     assert analyst.column("Sum of n39") == ["40"]
+
+
+def test_a_text_column_widens_into_spare_room_for_longer_values(analyst):
+    longest = "Newcastle upon Tyne"
+    towns = pl.DataFrame({"town": ["York"] * 500 + [longest]})
+    analyst.look_at(add_given(analyst.session, towns, "towns"))
+
+    analyst.click_header("town")
+
+    assert analyst.grid.columnWidth(0) > analyst.grid.fontMetrics().horizontalAdvance(longest)

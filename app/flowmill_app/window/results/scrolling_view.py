@@ -88,7 +88,9 @@ class ScrollingView(QTableView):
         places, columns = self._places(rows, top), range(len(rows.columns))[first : first + fitting]
 
         def swap(page: Page) -> None:
-            left = self.horizontalScrollBar().value() if same_columns else 0
+            bar = self.horizontalScrollBar()
+            left = bar.value() if same_columns else 0
+            at_end = 0 < left == bar.maximum()
             if not same_columns:
                 self._widths, self._set_by_user = {}, set()
             self._is_arranging, self._coming, self._top = True, None, top
@@ -102,7 +104,7 @@ class ScrollingView(QTableView):
             self.rows_replaced.emit()
             self.fit_columns()
             self.updateGeometries()
-            self.horizontalScrollBar().setValue(left)
+            bar.setValue(bar.maximum() if at_end else left)
             if column is not None:
                 self.reveal(None, column)
             self._is_arranging = False
@@ -184,7 +186,7 @@ class ScrollingView(QTableView):
         self.failed.emit(str(error))
 
     def fit_columns(self, afresh: bool = False, unless_in: Page = _NO_PAGE) -> None:
-        """Widen columns to fit: text when it is first seen, and numbers whenever needed."""
+        """Widen columns to fit: numbers whenever needed, text at first and then into spare room."""
         if (rows := self.rows) is None:
             return
         if afresh:
@@ -199,8 +201,11 @@ class ScrollingView(QTableView):
             ):
                 continue
             width = max(min(self.header.width_for(name), _WIDEST_FITTED), self._widths.get(name, 0))
-            if rows.types[name] != "text" or name not in self._widths:
-                width = max(width, min(self._content_width(column), _WIDEST_FITTED))
+            widest = _WIDEST_FITTED
+            if rows.types[name] == "text" and name in self._widths:
+                widest = min(widest, width + self.viewport().width() - self.header.length())
+            if width < widest:
+                width = max(width, min(self._content_width(column), widest))
             self._widths[name] = width
             self.setColumnWidth(column, width)
         self.updateGeometries()
