@@ -330,3 +330,19 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused(save, read, book):
         archive.getinfo("xl/media/huge.bin").file_size = 5 * 10**9
 
     assert "4 GB" in read().errors[0]
+
+
+def test_the_titles_of_stacked_sheets_are_told_once_and_can_become_a_column(save, read):
+    save(A=[["Stock 2023"], [], *STOCK], B=[["Stock 2024"], ["Draft"], [], *STOCK], C=STOCK)
+
+    [note] = read(stack_sheets=True).messages
+    kept = read(stack_sheets=True, **note.fix.settings)
+
+    assert note.text.startswith("Skipped 3 title lines above the sheets' headers")
+    assert kept["table"].columns == ["item", "count", "title", "sheet"]
+    assert kept["table"]["title"].to_list()[::2] == ["Stock 2023", "Stock 2024\nDraft", None]
+    assert 'No title stands above the table on "C"' in kept.warnings[0]
+    assert as_lists(read(title_column="item"))[:2] == [
+        ["item", "count", "item_2"],
+        ["Tea", 3, "Stock 2023"],
+    ]

@@ -17,6 +17,8 @@ class ExcelSource(Node[ExcelSourceSettings]):
 
     A formula gives its saved result. An error such as #DIV/0! becomes a missing value and is listed
     on the second output. A merged cell's value is in its first cell only.
+
+    A title often holds a year or a branch. Name a "Title column" to have it in each row.
     """
 
     title = "Excel Source"
@@ -65,13 +67,18 @@ class ExcelSource(Node[ExcelSourceSettings]):
         lines = pl.concat([table.grid.lines for table in tables])
         errors = [(table.sheet, cell) for table in tables for cell in problems_of(table)]
         rows = Batch(frame, lambda: lines, [cell for _, cell in errors])
+
+        def add_column(name: str, by_sheet: list[str | None]) -> pl.Series:
+            places = np.repeat(np.arange(len(tables)), [len(table.grid.lines) for table in tables])
+            texts = pl.Series(by_sheet, dtype=pl.String).gather(places)
+            rows.frame = rows.frame.hstack([texts.alias(unused_name(name, rows.frame.columns))])
+            return texts
+
+        if settings.title_column:
+            add_column(settings.title_column, ["\n".join(table.titles) or None for table in tables])
         if not settings.stack_sheets:
             return apply_rules(context, settings, rows)
-        heights = [len(table.grid.lines) for table in tables]
-        sheets = pl.Series([t.sheet for t in tables]).gather(
-            np.repeat(np.arange(len(tables)), heights)
-        )
-        rows.frame = frame.hstack([sheets.alias(unused_name(settings.sheet_column, frame.columns))])
-        rows.files, rows.problem_files = sheets, [sheet for sheet, _ in errors]
+        rows.files = add_column(settings.sheet_column, [table.sheet for table in tables])
+        rows.problem_files = [sheet for sheet, _ in errors]
         table, problems = apply_rules(context, settings, rows)
         return table, problems.rename({"file": "sheet"})

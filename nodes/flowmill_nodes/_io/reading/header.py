@@ -55,12 +55,16 @@ class Header:
 
 
 def find_header(
-    context: Context, settings: ReadingSettings, rows: Sequence[Row], lines: Sequence[int]
+    context: Context,
+    settings: ReadingSettings,
+    rows: Sequence[Row],
+    lines: Sequence[int],
+    reports_titles: bool = True,
 ) -> Header:
     """Find the header among the first `rows`, whose numbers in the file are `lines`."""
     check_width(max(map(len, rows), default=0))
     try:
-        header = _Search(context, settings, rows, lines).header()
+        header = _Search(context, settings, rows, lines).header(reports_titles)
     except NodeError:
         _show_top(context, rows, lines, Header([], 0))
         raise
@@ -77,12 +81,12 @@ class _Search:
         self._context, self._settings, self._rows, self._lines = context, settings, rows, lines
         self._set_aside: list[Problem] = []
 
-    def header(self) -> Header:
+    def header(self, reports_titles: bool) -> Header:
         settings, rows = self._settings, self._rows
         if settings.header_row == 0 or (settings.keep_every_row and settings.header_row is None):
             return Header(unique_names([""] * max(map(len, rows), default=0)), 0)
         named, texts = self._chosen_names() if settings.header_row else self._detected_names()
-        self._skip_titles(named.start)
+        self._skip_titles(named.start, reports_titles)
         if not named:
             names = unique_names([""] * _width(rows, named.start))
             strays = StrayRows(settings.applies("ruled_lines"))
@@ -140,11 +144,11 @@ class _Search:
         context.form.detected["header_row"] = lines[at]
         return range(at, at + 1), rows[at]
 
-    def _skip_titles(self, end: int) -> None:
+    def _skip_titles(self, end: int, reports: bool) -> None:
         titles = [at for at in range(end) if filled(self._rows[at])]
         for at in titles:
             self._leave_out(at, rules.TITLE)
-        if titles:
+        if titles and reports:
             remedy = "" if self._settings.header_row else ' If that is wrong, set "Header row".'
             self._context.info(
                 f"Skipped {counted(len(titles), 'title line')} above line {self._lines[end]}, "

@@ -45,6 +45,9 @@ class _WhatToRead(NodeSettings):
     sheet_column: Annotated[FilledText, _STACKED, Advanced()] = Field(
         "sheet", description="The name of the column that tells each row's sheet."
     )
+    title_column: Annotated[str, Advanced()] = Field(
+        "", description="Name a column here to have each row carry the title above its table."
+    )
     range: Annotated[str, AfterValidator(_is_a_range)] = Field(
         "", description="Such as B3:F20, B:F, or B3 for all from there on. If empty, everything."
     )

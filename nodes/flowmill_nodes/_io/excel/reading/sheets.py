@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from flowmill import Context, NodeError, counted, pl
+from flowmill import Context, Fix, NodeError, counted, pl
 from flowmill_nodes._io.excel.reading import selection
 from flowmill_nodes._io.excel.reading.area import Area
 from flowmill_nodes._io.excel.reading.book import Workbook, check_size, open_workbook
@@ -20,7 +20,7 @@ from flowmill_nodes._io.reading.columns import listed, tell_about_rule
 from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, unique_names
 from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 from flowmill_nodes._io.reading.mixed_table import settle_types
-from flowmill_nodes._io.reading.rules import MAY_BE_TOTAL, Problem
+from flowmill_nodes._io.reading.rules import MAY_BE_TOTAL, TITLE, Problem
 from flowmill_nodes._io.reading.table import Batch
 from flowmill_nodes._io.reading.totals import LAST_ROWS, find_total, may_end_in_total
 
@@ -39,10 +39,16 @@ class SheetTable:
     # Titles, totals and other rows that are no data.
     set_aside: tuple[Problem, ...] = ()
 
+    @property
+    def titles(self) -> list[str]:
+        """The text of each row above the header."""
+        return [text for _, _, text, why in self.set_aside if text and why == TITLE]
+
 
 def read_sheets(context: Context, settings: ExcelSourceSettings) -> list[SheetTable]:
     with open_workbook(context, settings.path) as book:
         tables = _SheetReader(context, settings, book).read()
+    _report_titles(context, settings, tables)
     _count_hidden_rows(context, book, tables)
     if settings.applies("padded_codes"):
         tables = [_with_padded_codes(context, settings, book, table) for table in tables]
@@ -56,6 +62,27 @@ def read_sheets(context: Context, settings: ExcelSourceSettings) -> list[SheetTa
         tables = _matched_by_position(tables) if by_position else _matched_by_name(tables)
         _point_out_lacking_columns(context, tables)
     return tables
+
+
+def _report_titles(
+    context: Context, settings: ExcelSourceSettings, tables: list[SheetTable]
+) -> None:
+    """Say in one message what stands above the tables, however many sheets there are."""
+    titles = [title for table in tables for title in table.titles]
+    if settings.title_column:
+        if lacking := [table.sheet for table in tables if not table.titles]:
+            context.warn(
+                f"No title stands above the table on {listed(lacking)}, so its rows have none in "
+                f'"{settings.title_column}".'
+            )
+    elif titles:
+        tops = "the header" if len(tables) == 1 else "the sheets' headers"
+        remedy = "" if settings.header_row else ' If that is wrong, set "Header row".'
+        context.info(
+            f"Skipped {counted(len(titles), 'title line')} above {tops}, starting "
+            f'"{titles[0][:60]}".{remedy}',
+            Fix("Keep as a column", {"title_column": "title"}),
+        )
 
 
 def _count_hidden_rows(context: Context, book: Workbook, tables: list[SheetTable]) -> None:
@@ -197,7 +224,7 @@ class _SheetReader:
         # A blank row helps to tell a title from a header.
         lines = sorted({*spelled, *(line + 1 for line in list(spelled)[above:-1])})
         top = [spelled.get(line) or [""] * len(span) for line in lines]
-        header = find_header(self._context, settings, top, lines)
+        header = find_header(self._context, settings, top, lines, reports_titles=False)
         if header.rows:
             header_line, first_line = lines[header.rows.start], lines[header.start - 1] + 1
         else:
