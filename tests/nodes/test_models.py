@@ -201,7 +201,7 @@ def test_gaps_and_categories_are_handled_by_what_the_training_rows_held(train, a
     assert outcome["predicted"]["Prediction"].to_numpy() == pytest.approx(expected)
     [warning] = outcome.warnings
     assert '"town"' in warning and "1 row" in warning and '"Yew"' in warning
-    assert '2 in "area"' in outcome.text
+    assert '2 gaps in "area"' in outcome.text
 
 
 def test_free_text_is_learnt_word_by_word(train, apply):

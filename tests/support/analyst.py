@@ -26,6 +26,8 @@ class Analyst:
         self.bot.waitUntil(lambda: self.panel.is_settled and not self.session.is_running)
         self.workspace.states_changed.emit()
         self.bot.waitUntil(lambda: self.panel.is_settled)
+        # The grid goes to a new step's column in a queued call, which no click can overtake.
+        QApplication.processEvents()
 
     def look_at(self, node_id, execute=True):
         if execute:
