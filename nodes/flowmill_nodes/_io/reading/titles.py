@@ -58,8 +58,10 @@ def find_start(rows: Sequence[Row]) -> tuple[int, int | None]:
             continue
         if joined(rows[at]) == joined(rows[top]):
             break
-        if are_names(rows[at]) and filled(rows[at]) > 1 and (weight := _weight(rows, top, at)) > 0:
-            weights[kept[at]] = weight
+        is_fit = are_names(rows[at]) and filled(rows[at]) > 1 and not _is_remark(rows[at])
+        if is_fit and (weight := _weight(rows, top, at)) > 0:
+            # Among rows that are sure, one below a blank row wins.
+            weights[kept[at]] = weight + _SURE * (weight >= _SURE and not filled(rows[at - 1]))
     best = max(weights, key=weights.__getitem__, default=None)
     return (best, None) if best and weights[best] >= _SURE else (kept[top], best)
 
@@ -98,20 +100,18 @@ def _weight(rows: Sequence[Row], top: int, at: int) -> int:
     block's shape counts up to 3. Names that come again count -2, since those are more often data.
     """
     names, below = rows[at], rows_below(rows, at)
-    if _is_remark(names):
-        return 0
     block = [row for row in rows[top:at] if filled(row)]
     is_apart, shape = not filled(rows[at - 1]), _shape_weight(block, names, below)
     if not below:
         # A statement may have no entries.
-        return _SURE if is_apart and shape and _has_keys(block, set()) else 0
-    is_plain = not (is_apart or shape)
-    if is_plain and not any(map(is_value, [*below[0][:50], *below[-1][:50]])):
-        return 0
-    if is_plain and len(block) == 1 and are_names(block[0]) and holds_units(names, below):
-        return 0
-    if not is_plain:
+        return _SURE if is_apart and shape and _has_keys(block) else 0
+    if is_apart or shape:
         names, below = _with_second_row(names, below)
+    elif not any(map(is_value, [*below[0][:50], *below[-1][:50]])):
+        # Above a table of words, only keys with a date or an amount raise a doubt.
+        return int(any(map(has_values, block)) and _are_pairs(block) and _has_keys(block))
+    elif len(block) == 1 and are_names(block[0]) and holds_units(names, below):
+        return 0
     columns = {n for n in value_columns(below) if is_value(_cells(below, n)[0])}
     if not _can_name(names, below, columns):
         return 0
@@ -119,18 +119,17 @@ def _weight(rows: Sequence[Row], top: int, at: int) -> int:
     is_header = _names_values(block[0], columns)
     has_name = _names_values(names, columns) and not is_header
     are_pairs = _are_pairs(block) and not is_header
-    has_keys = are_pairs and _has_keys(block, columns)
-    # A block with values in the same columns is part of the table, unless it is keys and values.
-    above = [is_value(c) for n in columns for c in _cells(block[are_names(block[0]) :], n)]
-    goes_on = any(above) and not shape and (not is_apart or (all(above) and are_names(block[0])))
-    if _is_table(block) or (goes_on and not (has_keys or (are_pairs and (is_apart or has_name)))):
-        # It may still be a summary above the table that is wanted.
-        return int(is_apart and len(columns) > 1 and not _come_again(names, below))
-
+    # Keys are words, so dates or numbers below them start another table.
+    has_keys = are_pairs and (_has_keys(block) or (0 in columns and len(block) > 1))
     is_no_header = has_keys or has_values(block[0]) or (filled(block[0]) == 1 and not shape)
     weight = min(len(columns), 2) + is_apart + has_name + is_no_header
     weight += shape - 2 * _come_again(names, below)
-    # The doubt is worth a warning if a word stands above nothing but values, or two signs agree.
+
+    # A block with values in the same columns is part of the table, unless it is keys and values.
+    may_be_keys = shape or has_keys or (are_pairs and (is_apart or has_name))
+    if _is_table(block) or (_goes_on(block, columns, is_apart) and not may_be_keys):
+        weight = min(weight, 1) if is_apart or is_no_header or _has_keys(block) else 0
+    # A doubt is worth a warning if a word stands above nothing but values, or two signs agree.
     only_values = any(all(map(is_value, _cells(below, n))) for n in columns)
     are_words = only_values and all(cell_at(names, n)[:1].isalpha() for n in columns)
     return weight if weight >= _SURE or are_words or (weight > 1 and not columns) else 0
@@ -178,18 +177,25 @@ def _is_table(block: Sequence[Row]) -> bool:
     return any(all(map(is_value, _cells(body, column))) for column in value_columns(body))
 
 
+def _goes_on(block: Sequence[Row], columns: set[int], is_apart: bool) -> bool:
+    """Tell whether a block has values in these columns. If it stands apart, it needs a header."""
+    has_header = are_names(block[0])
+    are_values = [is_value(cell) for n in columns for cell in _cells(block[has_header:], n)]
+    return any(are_values) and (not is_apart or (has_header and all(are_values)))
+
+
 def _are_pairs(block: Sequence[Row]) -> bool:
     """Tell whether a block's rows start with a word, and mostly have just one more cell."""
     pairs = sum(filled(row) <= 2 for row in block)
-    return 2 * pairs > len(block) and not any(is_value(row[0]) for row in block)
+    return 2 * pairs >= len(block) and not any(is_value(row[0]) for row in block)
 
 
-def _has_keys(pairs: Sequence[Row], columns: set[int]) -> bool:
-    """Tell whether pairs start with words such as "Account", or stand above dates or numbers."""
+def _has_keys(pairs: Sequence[Row]) -> bool:
+    """Tell whether pairs start with words such as "Account"."""
     known = sum(bool(_KEY.search(row[0])) for row in pairs)
     # A single such word may be the name of a column.
     is_short = len(pairs) < 3 and not any(map(has_values, pairs[1:]))
-    return known > 1 or (known == 1 and is_short) or (0 in columns and len(pairs) > 1)
+    return known > 1 or (known == 1 and is_short)
 
 
 def _cells(rows: Sequence[Row], column: int) -> list[str]:
