@@ -23,6 +23,7 @@ class Result:
     table: pl.DataFrame
     problems: pl.DataFrame
     messages: list
+    top_rows: list
 
     @property
     def text(self):
@@ -46,7 +47,7 @@ def built(build, columns=None):
         except StartOver:
             continue
         context.finish()
-        return Result(*frames, context.messages)
+        return Result(*frames, context.messages, context.form.detected.get("top_rows"))
 
 
 @pytest.fixture
@@ -126,6 +127,8 @@ def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
     assert result.table.columns == ["item", "n", "price"]
     assert result.table.rows() == VALUES
     assert result.problems["line"].to_list() == set_aside
+    shown = {row["line"]: row["role"] for row in result.top_rows}
+    assert all(shown.get(line, "aside") == "aside" for line in set_aside)
     assert all("total" in message.text for message in result.warnings)
 
 
@@ -193,6 +196,7 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
         ("Year,2024|,A,,B,|id,x,y,x,y|,kg,kg,kg,kg|N,1,2,3,4", "id,A x,A y,B x,B y"),
         (",A,,B,|id,n,sum,n,share|N,1,2,3,4", "id,A n,A sum,B n,B share"),
         (",A,,B,|id,1,2,1,2|N,7,2,3,4", "id,A 1,A 2,B 1,B 2"),
+        ("Period,2024-04-01,2024-04-30|Site,North,|name,fee,n|Ann,1.5,2|Bo,2.5,3", "name,fee,n"),
         (",,,Before,|id,x,y,x,y|N,1,2,3,4", "id,x,y,Before x,Before y"),
         (",2024-01,,2024-02,|id,x,y,x,y|N,1,2,3,4", "id,2024-01 x,2024-01 y,2024-02 x,2024-02 y"),
         ("Crop,2021/22,2022/23|Oats,-,1|Rye,2,3", "Crop,2021/22,2022/23"),
@@ -240,6 +244,18 @@ def test_years_and_codes_raise_no_doubt_about_the_header(read, text):
     assert not read(text).warnings
 
 
+def test_keys_that_stay_in_the_table_bring_a_warning(read):
+    result = read("Account,Giro|From,2024-04-01|Currency,EUR|name,town|Ann,York|Bo,Hull")
+
+    assert "may be the header" in result.warnings[0].text
+
+
+def test_the_message_about_titles_offers_to_start_at_the_top(read):
+    text = f"Stock,,|item,n,price|{ROWS}"
+
+    assert read(text, **read(text).fix("Start at the top")).table.columns[0] == "Stock"
+
+
 @every_kind
 def test_long_pages_lose_their_titles_and_numbers(read, kind):
     page = "Stock||item,n|" + "Tea,3|" * 250 + "Page {}"
@@ -252,6 +268,7 @@ def test_long_pages_lose_their_titles_and_numbers(read, kind):
     ("ending", "words"),
     [
         ("Europe,12,6.75", "equals the sums"),
+        ("Closing balance,,317.5", '"Closing balance" and was kept'),
         ("Total,12,6.75|Mean,4,2.25", "equals the sums"),
         ("Total,11,7|Rounded.,,", '"Total" and was kept'),
     ],

@@ -13,6 +13,7 @@ from flowmill_nodes._io.delimited.fast_split import split
 from flowmill_nodes._io.delimited.layout import Layout, find_layout
 from flowmill_nodes._io.delimited.prefetch import prefetch
 from flowmill_nodes._io.delimited.regularity import Survey, survey
+from flowmill_nodes._io.reading.header import show_as_set_aside
 from flowmill_nodes._io.reading.limits import check_row_size
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
@@ -204,6 +205,7 @@ class DelimitedFile:
             self.layout = find_layout(context, settings, separator, self._head, self._is_whole)
             if seeks_total(context, settings, file, self._head, more, self.layout.separator):
                 self.layout = with_total(self.layout, settings, path, encoding)
+                show_as_set_aside(context, self.layout.total)
         context.form.detected["encoding"] = file.encoding
 
     def first(self) -> Batch:
@@ -236,5 +238,6 @@ def read_typed_text(context: Context, settings: ReadingSettings, text: str) -> t
 
     if settings.applies("totals") and may_end_in_total(last_rows(data, "\t")):
         layout = replace(layout, total=find_total(lambda: batches(all_texts(layout))))
+        show_as_set_aside(context, layout.total)
     first = first_batch(layout, settings, data, True)
     return Reader(context, settings, first, batches, separator=layout.separator).tables()

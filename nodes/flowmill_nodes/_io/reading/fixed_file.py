@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flowmill import Context, Fix, NodeError, Table, pl
 from flowmill_nodes._io.reading.fixed_widths import Columns, find_columns, is_underline
-from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header
+from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, show_as_set_aside
 from flowmill_nodes._io.reading.limits import check_width
 from flowmill_nodes._io.reading.rules import RULED_LINE, Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
@@ -70,6 +70,7 @@ class FixedFile:
         with open_text(path, encoding) as file:
             if seeks_total(context, settings, file, file.read(_CHUNK_BYTES), file.read(1)):
                 self._total = find_total(self.batches)
+                show_as_set_aside(context, self._total)
 
     def tables(self) -> tuple[Table, Table]:
         with closing(self.batches()) as batches:

@@ -149,10 +149,12 @@ class _Search:
         for at in titles:
             self._leave_out(at, rules.TITLE)
         if titles and reports:
-            remedy = "" if self._settings.header_row else ' If that is wrong, set "Header row".'
+            is_chosen = bool(self._settings.header_row)
+            remedy = "" if is_chosen else ' If that is wrong, set "Header row".'
             self._context.info(
                 f"Skipped {counted(len(titles), 'title line')} above line {self._lines[end]}, "
-                f'starting "{joined(self._rows[titles[0]])[:60]}".{remedy}'
+                f'starting "{joined(self._rows[titles[0]])[:60]}".{remedy}',
+                None if is_chosen else self._turn_off("titles", "Start at the top"),
             )
 
     def _skip_below_names(self, start: int) -> int:
@@ -206,6 +208,14 @@ def _show_top(context: Context, rows: Sequence[Row], lines: Sequence[int], heade
         cells = [cell[:_SHOWN_CHARACTERS] for cell in rows[at][:_SHOWN_COLUMNS]]
         top.append({"line": lines[at], "role": role, "why": why, "cells": cells})
     context.form.detected.setdefault("top_rows", top)
+
+
+def show_as_set_aside(context: Context, problems: Sequence[Problem]) -> None:
+    """Mark in the form those rows that a later rule has left out, such as a total."""
+    reasons = {line: why for line, _, _, why in problems if why in rules.SET_ASIDE}
+    for row in context.form.detected.get("top_rows", ()):
+        if row["line"] in reasons:
+            row.update(role="aside", why=reasons[row["line"]])
 
 
 def unique_names(texts: Sequence[str]) -> list[str]:

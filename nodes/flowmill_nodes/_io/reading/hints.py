@@ -16,7 +16,8 @@ TOTAL_LABEL = re.compile(
     r"|insgesamt|totale|(?:eind)?totaal|totalt|total g[eé]n[eé]ral|total geral|som?ma|somme"
     r"|summ?a|razem|celkem|yhteensä|toplam"
     r"|totales|totaux|totali|ogółem|łącznie|összesen|spolu|ukupno|skupaj|i alt|jumlah|σύνολο"
-    r"|Σ|разом|всього|المجموع|総合計|итого|всего|合計|合计|总计|総計|합계",
+    r"|Σ|(?:closing|ending) balance|(?:end|schluss)saldo|(?:solde|saldo) final"
+    r"|разом|всього|المجموع|総合計|итого|всего|合計|合计|总计|総計|합계",
     re.IGNORECASE,
 )
 

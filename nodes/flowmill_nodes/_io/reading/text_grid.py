@@ -8,7 +8,12 @@ from dataclasses import replace
 from flowmill import Context, NodeError, Table, pl
 from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.cells import Row, filled, joined, reach
-from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, unique_names
+from flowmill_nodes._io.reading.header import (
+    ROWS_TO_LOOK_AT,
+    find_header,
+    show_as_set_aside,
+    unique_names,
+)
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.table import Batch, Reader, without_blank_rows, without_rows
 from flowmill_nodes._io.reading.totals import find_total
@@ -72,4 +77,5 @@ def grid_rows(
     batch = without_rows(batch, header.strays.find(batch.frame, batch.lines))
     if settings.applies("totals"):
         batch = without_rows(batch, find_total(lambda: [batch]))
+        show_as_set_aside(context, batch.problems)
     return replace(batch, problems=[*header.set_aside, *known, *batch.problems])

@@ -17,7 +17,12 @@ from flowmill_nodes._io.excel.reading.xlsx import NOT_CALCULATED
 from flowmill_nodes._io.mixed_column import all_as_text, nothing
 from flowmill_nodes._io.reading.cells import filled
 from flowmill_nodes._io.reading.columns import listed, tell_about_rule
-from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, unique_names
+from flowmill_nodes._io.reading.header import (
+    ROWS_TO_LOOK_AT,
+    find_header,
+    show_as_set_aside,
+    unique_names,
+)
 from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 from flowmill_nodes._io.reading.mixed_table import settle_types
 from flowmill_nodes._io.reading.rules import MAY_BE_TOTAL, TITLE, Problem
@@ -224,6 +229,7 @@ class _SheetReader:
         # A blank row helps to tell a title from a header.
         lines = sorted({*spelled, *(line + 1 for line in list(spelled)[above:-1])})
         top = [spelled.get(line) or [""] * len(span) for line in lines]
+        is_shown = "top_rows" not in self._context.form.detected
         header = find_header(self._context, settings, top, lines, reports_titles=False)
         if header.rows:
             header_line, first_line = lines[header.rows.start], lines[header.start - 1] + 1
@@ -236,6 +242,7 @@ class _SheetReader:
         if settings.applies("totals") and (total := self._total(sheet, body, span, spelled)):
             body = body.without_lines([line for line, *_, why in total if why != MAY_BE_TOTAL])
             set_aside += total
+            show_as_set_aside(self._context, total if is_shown else ())
         table = grid.from_line(header_line).without_lines([line for line, *_ in set_aside])
         names = self._names(table.span(), dict(zip(span, header.texts, strict=False)))
         # An error in the header is reported too.
