@@ -41,6 +41,7 @@ def test_other_selected_columns_are_the_groups_and_a_date_is_the_order(analyst, 
         "Running total": (f"Running total of {AMOUNT}", [40, 10, 10, 10, 5]),
         "Difference from the previous row": (f"Change in {AMOUNT}", [None, None, 0, None, None]),
         "Value of the previous row": (f"Previous {AMOUNT}", [None, None, 5, 10, None]),
+        "Value of the next row": (f"Next {AMOUNT}", [None, None, None, 30, 5]),
         "Row number": ("Row number", [3, 1, 2, 2, 1]),
     }
     for title, column in expected.items():

@@ -226,6 +226,8 @@ class ColumnHeader(QHeaderView):
                 lines += [f"{short(value)}: {counted(n, 'row')}" for value, n in profile.top]
             if pointed_at := self._filter_at(event.pos()):
                 lines = [f"Click to show the rows where {short(pointed_at.label)}", "", *lines]
+            else:
+                lines += ["", "Click to sort. Ctrl+click to select this column and others."]
             QToolTip.showText(event.globalPos(), tooltip("\n".join(lines)), self)
         return True
 

@@ -27,6 +27,7 @@ def fill(menu: QMenu, selection: Selection) -> None:
         offer(f"Rank, {low} first", partial(steps.rank, False), steps.keys)
         offer("Difference from the previous row", steps.difference, groups, order)
     offer("Value of the previous row", steps.previous, groups, order)
+    offer("Value of the next row", steps.following, groups, order)
     offer("Row number", steps.row_number, groups, order)
 
 
@@ -88,6 +89,9 @@ class _Calculations:
 
     def previous(self, groups: Groups) -> None:
         self._multi_row(f"Previous {self._column}", "PREVIOUS({0})", groups)
+
+    def following(self, groups: Groups) -> None:
+        self._multi_row(f"Next {self._column}", "NEXT({0})", groups)
 
     def difference(self, groups: Groups) -> None:
         is_date = self._selection.kind == "date"
