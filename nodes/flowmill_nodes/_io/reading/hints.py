@@ -56,7 +56,7 @@ def total_label(frame: pl.DataFrame) -> str | None:
     for at in reversed(range(min(frame.height, _NOTES) if texts else 0)):
         labels = (cell.strip(" :") for cells in texts if (cell := cells[at]))
         if label := next(filter(TOTAL_LABEL.fullmatch, labels), None):
-            return label
+            return str(label)
         if frame.width == 1 or sum(cells.slice(at, 1).count() for cells in columns) > 1:
             break
     return None
