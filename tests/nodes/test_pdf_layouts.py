@@ -291,3 +291,58 @@ def test_a_row_from_a_folder_of_statements_is_traced_to_its_file_and_page(tmp_pa
         "page 1 of b.pdf",
         "",
     ]
+
+
+def test_rows_with_words_for_figures_are_rows(texts):
+    rows = [
+        ["Name", "Score", "Rank"],
+        ["Ann", "absent", "excused"],
+        ["Bob", "12.5", "1"],
+        ["Cy", "pending", "unknown"],
+        ["Di", "9.5", "2"],
+        ["Ed", "7.0", "3"],
+        ["Fay", "absent", "withdrawn"],
+    ]
+
+    assert texts(table(rows, "stroke: none, align: right"), rows[0]) == rows
+
+
+def test_the_dashes_of_a_printout_part_columns_that_are_one_space_apart(read):
+    lines = [
+        "ITEM NO DESCRIPTION      QTY",
+        "------- -------------- -----",
+        "0000123 HEX BOLT M8      120",
+        "0000124 WASHER 8 STEEL 12000",
+        "0000125 NUT M8             5",
+    ]
+
+    assert read("```\n" + "\n".join(lines) + "\n```")["table"].rows() == [
+        ("0000123", "HEX BOLT M8", 120),
+        ("0000124", "WASHER 8 STEEL", 12000),
+        ("0000125", "NUT M8", 5),
+    ]
+
+
+def test_a_scan_with_recognised_text_is_read_with_a_warning(execute_node, tmp_path):
+    rows = [("Item", "Price"), ("Tea", "1.50"), ("Rice", "2.25"), *[("Rapeseed oil", "4.00")] * 9]
+    text = " ".join(
+        f"1 0 0 1 {20 + 100 * x} {280 - 14 * y} Tm ({cell}) Tj"
+        for y, row in enumerate(rows)
+        for x, cell in enumerate(row)
+    )
+    picture = "q 300 0 0 300 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x\nEI Q"
+    content = f"{picture} BT /F 10 Tf 3 Tr {text} ET"
+    font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/MediaBox[0 0 300 300]/Contents 4 0 R/Resources<</Font<</F {font}>>>>>>",
+        f"<</Length {len(content)}>>stream\n{content}\nendstream",
+    ]
+    body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
+    (tmp_path / "in.pdf").write_bytes(f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode())
+
+    outcome = execute_node("pdf_source", {"path": "in.pdf"})
+
+    assert outcome["table"]["Item"][:2].to_list() == ["Tea", "Rice"]
+    assert "Page 1 is a scan whose text a program has recognised" in outcome.warnings[0]

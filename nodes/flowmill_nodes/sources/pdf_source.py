@@ -18,7 +18,8 @@ from flowmill_nodes._io.reading.text_grid import grid_rows, read_text_grid
 if TYPE_CHECKING:
     from flowmill_nodes._io.pdf.file import PdfFile
 
-_MOST_CHOICES = 20
+# To list later tables, choose their pages.
+_MOST_CHOICES, _PAGES_FOR_CHOICES = 40, 40
 
 
 def _are_pages(text: str) -> str:
@@ -71,11 +72,13 @@ class PdfSource(Node[PdfSourceSettings]):
 
     @classmethod
     def summary(cls, settings: PdfSourceSettings) -> str:
-        return f"{settings.path.name}: {settings.table}" if settings.table else settings.path.name
+        table = settings.table.partition(": ")[0]
+        return f"{settings.path.name}: table {table}" if table else settings.path.name
 
     @classmethod
     def choices(cls, settings: PdfSourceSettings, setting: str) -> Sequence[str]:
-        tables = itertools.islice(_open(Context(), settings).tables(), _MOST_CHOICES)
+        file = _open(Context(sample_rows=1), settings)
+        tables = itertools.islice(file.tables(_PAGES_FOR_CHOICES), _MOST_CHOICES)
         return [table.describe(number) for number, table in enumerate(tables, 1)]
 
     def locate(self, settings: PdfSourceSettings, row: int) -> str:

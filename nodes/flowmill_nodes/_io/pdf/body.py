@@ -147,14 +147,10 @@ class Body:
             return True
         for at in (at for at, kind in zip(between, kinds, strict=True) if kind == "names"):
             line = self.lines[at]
-            texts = {
-                p.text
-                for p in line
-                for n in met(p, self._columns)[:1]
-                if self._columns[n].has_figures
-            }
+            is_aligned = all(any(c.lines_up_with(p) for c in self._columns) for p in line)
             is_apart = self._step(at, at - 1) > 1.25 * self._step(at, at + 1) or "other" in kinds
-            if len(texts) > 1 or is_apart or not self._fonts & {phrase.font for phrase in line}:
+            # Words may stand in for the figures of a row, if it looks like the others.
+            if is_apart or not is_aligned or not self._fonts & {phrase.font for phrase in line}:
                 return True
         return False
 

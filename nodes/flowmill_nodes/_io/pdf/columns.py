@@ -18,6 +18,7 @@ _MOST_WORDS_IN_CELLS = 9
 _THOUSANDS = re.compile(r"\D{0,2}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,2}")
 _CURRENCY_SIGNS = ("$", "£", "€", "¥")
 _BULLET = re.compile(r"\W|\(?(?:\w{1,2}|[ivxl]+)[.)]|[ivxl]+|\(cid:\d+\)")
+_DATE = re.compile(r"\d{1,4}([-./])\d\d\1\d{2,4}")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\D?")
 _NOTHING = re.compile(r"(?i)\W*(?:n\W?[ads]|x|nil)?\W*")
 
@@ -68,18 +69,30 @@ def are_aligned(one: Box, other: Box) -> bool:
     return min(abs(left), abs(right), abs(left + right) / 2) < _ALIGNED * one.height
 
 
-def phrases_of(words: Line, has_spaces: bool) -> Line:
-    """Join the words of a line that no wide gap parts.
+def is_ruler(words: Line) -> bool:
+    """Tell whether a line of text only draws a line, as a row of dashes does."""
+    return all(re.fullmatch(r"[-=_+|]{3,}", word.text) for word in words)
+
+
+def phrases_of(words: Line, has_spaces: bool = False, borders: Sequence[float] = ()) -> Line:
+    """Join the words of a line that neither a wide gap nor one of the known `borders` parts.
 
     On a page that `has_spaces` typed between its words, a gap without one parts cells too.
     """
-    # Rows of dashes are lines drawn in type.
-    if all(re.fullmatch(r"[-=_+|]{3,}", word.text) for word in words):
+    if is_ruler(words):
         return []
     groups = [[words[0]]]
     for last, word in pairwise(words):
         gap = (word.left - last.right) / max(word.height, 1)
         is_apart = gap > _COLUMN_GAP or (has_spaces and not word.follows_space and gap > 0.3)
+        is_apart |= any(last.right < x < word.left for x in borders)
+        # In typewriter fonts one wide space may be all that follows a date.
+        is_apart |= (
+            gap > 0.5
+            and len(groups[-1]) == 1
+            and bool(_DATE.fullmatch(last.text))
+            and is_name(word.text)
+        )
         if is_figure(last.text) and is_figure(word.text):
             is_one = _THOUSANDS.fullmatch(f"{last.text} {word.text}")
             is_alone = all(is_figure(w.text) for w in groups[-1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import pdfplumber
@@ -33,10 +34,10 @@ class PdfFile:
         # Whether a table has been seen, or a page is left, after the last one that was given.
         self.may_have_more = False
 
-    def tables(self) -> Iterator[DocumentTable]:
+    def tables(self, most_pages: int = MOST_PAGES) -> Iterator[DocumentTable]:
         """Give the tables in order. A page is read only when its tables are needed."""
         joiner, shown = self._joiner, None
-        for page, is_last in self._contents():
+        for page, is_last in islice(self._contents(), most_pages):
             if page.is_scan:
                 self._scans.append(page.number)
             complete = [] if page.is_scan else joiner.add(page)
@@ -54,6 +55,8 @@ class PdfFile:
 
     def _finished(self, source: PdfTable) -> DocumentTable:
         table = source.finished()
+        if source in self._joiner.open:
+            table.title = f"page {table.pages[0]} and after"
         # A scan before a table may hold its start.
         if scans := [n for n in self._scans if n >= table.pages[0] - 1]:
             table.warnings.append(f"Page {scans[0]} is a scan, so any rows on it are left out.")
@@ -85,6 +88,8 @@ class PdfFile:
                 yield content, page is pages[-1]
 
     def _chosen(self, pages: list[Page]) -> list[Page]:
+        if not pages:
+            raise ValueError("it has no pages")
         ranges = parse_ranges(self._pages or "all") or []
         if any(numbers.start > len(pages) for numbers in ranges):
             problem = f'"{self._path.name}" has only {counted(len(pages), "page")}.'

@@ -113,11 +113,11 @@ def _rows_beside(xs: list[float], ys: list[float], letters: list[Box]) -> list[C
     above = lines_of(b for b in near if ys[0] - 2 * b.height < b.middle < ys[0])[-1:]
     first = lines_of(b for b in near if ys[0] <= b.middle < ys[1])[:1]
     has_values = any(
-        is_figure(p.text) and not is_year(p.text) for w in first for p in phrases_of(w, False)
+        is_figure(p.text) and not is_year(p.text) for w in first for p in phrases_of(w)
     )
     cells, end = [], ys[-1]
     for words in above * has_values + lines_of(b for b in near if b.middle > ys[-1]):
-        phrases = phrases_of(words, False)
+        phrases = phrases_of(words)
         places = {bisect_right(xs, x) for p in phrases for x in (p.left + 1, p.right - 1)}
         top, bottom = min(w.top for w in words), max(w.bottom for w in words)
         fits = len(places) == len(phrases) > 1
@@ -189,6 +189,8 @@ def _part(
         place = bisect_right(ys, run[0].middle) - 1, bisect_right(xs, centre) - 1
         contents[owners.get(place, place)] += run
     texts = {place: text for place, inside in contents.items() if (text := text_of(inside))}
+    # Cells may overlap, and each text needs a place of its own.
+    owners |= {place: place for place in texts}
     # Double lines and shaded margins make rows and columns that hold nothing.
     rows, columns = sorted({row for row, _ in texts}), sorted({column for _, column in texts})
     starts = Counter(column for _, column in {*owners.values()})
@@ -278,9 +280,7 @@ def _is_two_columns(cells: list[list[Box]], rows: int) -> bool:
         return False
     # Nearly all columns are plain, which a few cells show.
     sample = [
-        phrases_of(words, False)
-        for cell in cells[:: len(cells) // 6 + 1]
-        for words in lines_of(cell)
+        phrases_of(words) for cell in cells[:: len(cells) // 6 + 1] for words in lines_of(cell)
     ]
     parted = [line for line in sample if len(line) > 1 and not is_bullet(line[0].text)]
     if 2 * len(parted) <= len(sample):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from flowmill_nodes._io.pdf.body import Body, kind_of, seeds
 from flowmill_nodes._io.pdf.columns import (
@@ -16,6 +16,7 @@ from flowmill_nodes._io.pdf.columns import (
     cut_at_columns,
     is_bullet,
     is_name,
+    is_ruler,
     met,
     phrases_of,
 )
@@ -55,7 +56,14 @@ def text_lines(letters: Sequence[Box]) -> list[Line]:
         b.follows_space for w in words for a, b in pairwise(w) if b.left - a.right < b.height / 2
     ]
     has_spaces = sum(close) > 0.8 * len(close)
-    lines = _with_raised_marks([phrases for w in words if (phrases := phrases_of(w, has_spaces))])
+    # A row of dashes with gaps shows the columns, from the names above it down.
+    rulers = {n - 1: w for n, w in enumerate(words) if len(w) > 2 and is_ruler(w)}
+    lines, borders = list[Line](), list[float]()
+    for n, line in enumerate(words):
+        if ruler := rulers.get(n):
+            borders = [(a.right + b.left) / 2 for a, b in pairwise(ruler)]
+        lines += filter(None, [phrases_of(line, has_spaces, borders)])
+    lines = _with_raised_marks(lines)
     return [
         line
         for n, line in enumerate(lines)
@@ -143,6 +151,12 @@ class UnruledFinder:
             area, spans, grid, False, sample, bool(header), rows.alignment, rows.unclear_lines
         )
         part.doubts = misfits(lines, start, body.end, cells, columns)
+        top = lines[end][0].top
+        turned = (b for b in self.letters if b.turn and top < b.middle < area.bottom)
+        if text := text_of([b for b in turned if area.left < b.centre < area.right]):
+            part.doubts.append(
+                f'"{text[:60]}" is written sideways among the rows, and was left out,'
+            )
         if rows.is_stacked:
             part.doubts.append(
                 "Each row takes several lines, whose values were joined in one cell,"
@@ -162,11 +176,16 @@ class UnruledFinder:
         if is_label or (is_ruled_off and len(line) < len(columns) / 2):
             return True
         reached = [n for phrase in line for n in met(phrase, columns)[:1]]
+        is_whole = len(upper[-1]) == len(columns) and 0 in met(upper[-1][0], columns)
+        steps = level(line) - level(upper[-1]), level(below) - level(line)
+        if 0 in reached and is_whole:
+            # Below a whole header, a line like the next is a row with words for figures.
+            is_alike = line[0].font == below[0].font and not line[0].text[0].islower()
+            return is_alike and steps[0] > 0.95 * steps[1]
         if any(columns[n].has_figures for n in reached if n):
             return False
         is_other_font = line[0].font not in {p.font for above in named for p in above}
-        is_nearer = level(below) - level(line) < 1.05 * (level(line) - level(upper[-1]))
-        return is_other_font or (len(line) == 1 and is_nearer)
+        return is_other_font or (len(line) == 1 and steps[1] < 1.05 * steps[0])
 
     def _with_turned_names(
         self, header: list[Line], below: Line, columns: Sequence[Column]
@@ -174,12 +193,16 @@ class UnruledFinder:
         """Add the names that are written upwards, as a line of their own."""
         top = level(below) - 25 * below[0].height
         turned = [b for b in self.letters if b.turn and top < b.middle < below[0].top]
+        left, right = columns[0].span.left, columns[-1].span.right
         names = []
-        for column in columns:
-            if letters := [b for b in turned if overlap(b, column.span) > 0]:
-                place = below[0]._replace(left=column.span.left, right=column.span.right)
-                names.append(phrase_of([place._replace(text=text_of(letters))]))
-        return [*header, names] if len(names) > 1 else header
+        # A line of turned text is as wide as its letters are high.
+        for _, same in groupby(turned, lambda b: round(b.centre)):
+            letters = list(same)
+            place = below[0]._replace(left=letters[0].left, right=letters[0].right)
+            is_close = below[0].top - max(b.bottom for b in letters) < 5 * place.height
+            if is_close and left < place.centre < right and (text := text_of(letters)):
+                names.append(phrase_of([place._replace(text=text)]))
+        return [*header, sorted(names)] if names else header
 
     def _side_by_side(
         self, part: PagePart, own: Sequence[Line], lines: Sequence[Line]
