@@ -99,3 +99,32 @@ def test_a_page_with_too_many_elements_is_refused(read, monkeypatch):
     monkeypatch.setattr("flowmill_nodes._io.documents.html_page.MOST_ELEMENTS", 5)
 
     assert "limit of 5 elements" in read(f"{HEAD}<tr><td>x<td>1").errors[0]
+
+
+@pytest.mark.parametrize(
+    "mark", ['style="mso-number-format:\\@"', "class=xl65", "x:str", 'sdnum="1033;0;@"']
+)
+def test_cells_that_a_spreadsheet_marks_as_text_stay_as_written(read, mark):
+    style = '<style>.xl65 {color:red; mso-number-format:"\\@";}</style>'
+
+    outcome = read(f"{style}{HEAD}<tr><td {mark}>12E3<td>1.5<tr><td {mark}>1.10<td>2.5")
+
+    assert outcome["table"].rows() == [("12E3", Decimal("1.5")), ("1.10", Decimal("2.5"))]
+
+
+def test_digits_in_separate_pieces_are_joined_with_a_warning(read):
+    outcome = read(f"{HEAD}<tr><td>x<td><span>12</span><span class=badge>3</span><tr><td>y<td>4")
+
+    assert outcome["table"].rows() == [("x", 123), ("y", 4)]
+    assert outcome.state == "warning"
+    assert 'such as "123" from separate pieces' in outcome.text
+
+
+def test_notes_across_the_foot_go_to_problems_and_a_template_is_no_row(read):
+    template = "<template><tr><td>{name}<td>{count}</template>"
+
+    outcome = read(f"{HEAD}<tr><td>x<td>1<tr><td>y<td>2{template}<tr><td colspan=2>Source: census")
+
+    assert outcome["table"].rows() == ROWS
+    assert outcome["problems"]["text"].to_list() == ["Source: census"]
+    assert "Skipped 1 line" in outcome.text

@@ -58,13 +58,21 @@ class HtmlSource(Node[HtmlSourceSettings]):
         return [table.describe(n) for n, table in enumerate(_tables(Context(), settings), 1)]
 
     def locate(self, settings: HtmlSourceSettings, row: int) -> str:
-        lines = grid_rows(self.context, settings, self._table(settings).rows).lines()
+        table = self._table(settings)
+        lines = grid_rows(self.context, settings, table.rows, set_aside=table.set_aside).lines()
         where = f"the table in {settings.path.name}"
         return f"row {lines[row]:,} of {where}" if row < len(lines) else ""
 
     def build(self, settings: HtmlSourceSettings) -> tuple[Table, Table]:
         self.context.watch(settings.path)
-        return read_text_grid(self.context, settings, self._table(settings).rows)
+        table = self._table(settings)
+        return read_text_grid(
+            self.context,
+            settings,
+            table.rows,
+            set_aside=table.set_aside,
+            code_columns=table.code_columns,
+        )
 
     def _table(self, settings: HtmlSourceSettings) -> DocumentTable:
         tables = _tables(self.context, settings)

@@ -9,21 +9,28 @@ from pathlib import Path
 
 from flowmill import NodeError, counted
 from flowmill_nodes._io.documents.html_cells import cell_text, keep_visible_text
-from flowmill_nodes._io.documents.html_numbers import restore_stored_values
+from flowmill_nodes._io.documents.html_numbers import (
+    holds_codes,
+    restore_stored_values,
+    text_mark_test,
+)
 from flowmill_nodes._io.documents.html_page import parse_page
 from flowmill_nodes._io.documents.tables import DocumentTable, joined_header
+from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.limits import check_width
 from flowmill_nodes._io.xml.parsing import Element
 
 MOST_CELLS = 20_000_000
 _WIDEST_SPAN = 1000
+_DIGITS_IN_PIECES = re.compile(rb"<span(?:(?<=\d<span)|(?<=\d</span><span))[^>]*>\d")
 
 
 def html_tables(path: Path, encoding: str, check_stop: Callable[[], None]) -> list[DocumentTable]:
     page = parse_page(path, encoding)
     if page is None:
         return []
-    keep_visible_text(page.root)
+    is_marked = text_mark_test(page)
+    keep_visible_text(page.root, may_join_digits=bool(_DIGITS_IN_PIECES.search(page.source)))
     restore_stored_values(page)
     _join_scrolling_tables(page.root)
     tables, cells = [], 0
@@ -32,6 +39,7 @@ def html_tables(path: Path, encoding: str, check_stop: Callable[[], None]) -> li
         table = _table(element, may_span, MOST_CELLS - cells, check_stop)
         cells += sum(map(len, table.rows))
         if any(map(any, table.rows)):
+            table.code_columns = _code_columns(element, table.width, is_marked) if is_marked else ()
             tables.append(table)
     return tables
 
@@ -94,7 +102,37 @@ def _table(
     is_layout |= table.get("role") == "presentation" or table.get("hidden") is not None
     caption = table.find("caption")
     title = table.get("id", "") if caption is None else cell_text(caption)
-    return DocumentTable(grid, title, is_layout=is_layout, remarks=remarks)
+    notes = dict.fromkeys(
+        range(len(grid) - _closing_notes(rows, width), len(grid)), rules.TABLE_NOTE
+    )
+    return DocumentTable(
+        grid, title, is_layout=is_layout, remarks=remarks, warnings=_doubts(table), set_aside=notes
+    )
+
+
+def _closing_notes(rows: list[Element], width: int) -> int:
+    """Count the last rows that are one cell across the whole table."""
+
+    def is_note(row: Element) -> bool:
+        return len(row) == 1 and _span(row[0], "colspan") >= width > 1
+
+    return next((count for count, row in enumerate(reversed(rows)) if not is_note(row)), 0)
+
+
+def _code_columns(table: Element, width: int, is_marked: Callable[[Element], bool]) -> list[int]:
+    rows = (list(_own(row, ("td", "th"))) for row in _own(table, ("tr",)))
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    return [place for place, cells in enumerate(columns) if holds_codes(cells, is_marked)]
+
+
+def _doubts(table: Element) -> list[str]:
+    cell = table.find(".//td[@joined]")
+    if cell is None:
+        return []
+    return [
+        f'The page builds values such as "{cell_text(cell)[:60]}" from separate pieces of digits, '
+        "which were joined. Check in a browser that they are one number."
+    ]
 
 
 def _rows(table: Element) -> list[Element]:

@@ -21,10 +21,14 @@ _SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
 
-def keep_visible_text(page: Element) -> None:
-    """Make each cell's text its value. Hidden tables, rows and cells get `hidden`."""
+def keep_visible_text(page: Element, may_join_digits: bool) -> None:
+    """Make each cell's text its value.
+
+    Hidden tables, rows and cells get `hidden`. Cells whose digits come in pieces, which a style
+    sheet may or may not set apart, get `joined`.
+    """
     hiding_classes = _hiding_classes(page)
-    etree.strip_elements(page, "script", "style", "template", "title", with_tail=False)
+    etree.strip_elements(page, "script", "style", "title", with_tail=False)
     for element, effect in _styled(page, hiding_classes):
         if effect == "raised":
             element.tag = "sup" if element.tag == "span" else element.tag
@@ -35,8 +39,11 @@ def keep_visible_text(page: Element) -> None:
             element.tag, element.text, element[:] = "span", None, []
     for element in list(page.iter("a")):
         # A link to a footnote is no part of the number before it.
-        if (element.text or "")[:1].isdigit() and _text_before(element)[-1:].isdigit():
+        if _continues_digits(element):
             element.tag = "sup"
+    for element in filter(_continues_digits, page.iter("span")) if may_join_digits else ():
+        for cell in element.iterancestors("td"):
+            cell.set("joined", "")
     for element in page.iter("sup"):
         # 12 with the footnote 1 is not 121.
         if "[" not in "".join(map(str, element.itertext())):
@@ -56,6 +63,10 @@ def cell_text(cell: Element) -> str:
         block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
     text = " ".join(etree.tostring(cell, method="text", encoding=str, with_tail=False).split())
     return text or " ".join(filter(None, map(_sign, cell.iterdescendants("img", "input"))))
+
+
+def _continues_digits(element: Element) -> bool:
+    return (element.text or "")[:1].isdigit() and _text_before(element)[-1:].isdigit()
 
 
 def _text_before(element: Element) -> str:

@@ -1,17 +1,20 @@
-"""Restores the numbers and dates behind the cells of a page that a spreadsheet wrote.
+"""Restores the numbers, dates and codes behind the cells of a page that a spreadsheet wrote.
 
-Such a page shows them rounded, as in 1.23457E+11, and keeps the value in an attribute.
+Such a page shows numbers rounded, as in 1.23457E+11, and keeps the value in an attribute. It marks
+codes that only look like numbers with the format for text.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
 from flowmill_nodes._io.documents.html_cells import cell_text
 from flowmill_nodes._io.documents.html_page import Page
+from flowmill_nodes._io.xml.parsing import Element
 
 # Those of Excel and of LibreOffice.
 _ATTRIBUTES = ("x:num", "sdval")
@@ -20,6 +23,9 @@ _SHOWN_NUMBER = re.compile(r"\W*+(?!0\d)\d[\d.,'\s]*+(E[-+]\d+)?\W*|#+|[^\w-]*-\
 _SHOWN_DATE = re.compile(r"(?!\d{3}\b)\w{1,9}([-/. ]) ?(?!\d{3})\w{1,9}(\1|,) ?\d{1,4}")
 _DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})\b[^\d,.]*$")
 _LIKE_A_GROUP = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_TEXT_FORMAT = r"""mso-number-format\s*:\s*["']?\\?@"""
+_CLASS_FOR_TEXT = re.compile(rf"\.([\w-]+)\s*\{{[^{{}}]*{_TEXT_FORMAT}")
+_LIKE_A_NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _DAY_0 = date(1899, 12, 30)
 
 
@@ -40,6 +46,28 @@ def restore_stored_values(page: Page) -> None:
             cell.text, cell[:] = _day(shown, number), []
         elif _SHOWN_NUMBER.fullmatch(shown):
             cell.text, cell[:] = _spelled(shown, number, mark), []
+
+
+def text_mark_test(page: Page) -> Callable[[Element], bool] | None:
+    """Give a test for the cells that are marked as text, or None if the page marks none."""
+    if not page.mentions("mso-number-format", "x:str", ';@"'):
+        return None
+    styles = "".join(style.text or "" for style in page.root.iter("style"))
+    classes = set(_CLASS_FOR_TEXT.findall(styles))
+
+    def is_marked(cell: Element) -> bool:
+        by_attribute = cell.get("x:str") is not None or cell.get("sdnum", "").endswith(";@")
+        by_class = not classes.isdisjoint(cell.get("class", "").split())
+        return by_attribute or by_class or bool(re.search(_TEXT_FORMAT, cell.get("style", "")))
+
+    return is_marked
+
+
+def holds_codes(cells: Sequence[Element], is_marked: Callable[[Element], bool]) -> bool:
+    """Tell whether a column has texts like numbers, all of which are marked as text."""
+    numbers = (cell for cell in cells if _LIKE_A_NUMBER.fullmatch(cell_text(cell)))
+    first = next(numbers, None)
+    return first is not None and is_marked(first) and all(map(is_marked, numbers))
 
 
 def _day(shown: str, number: Decimal) -> str:

@@ -62,6 +62,8 @@ def parse_page(path: Path, encoding: str) -> Page | None:
         text = data.decode(file.encoding).removeprefix("\ufeff")
     # libxml2 drops what follows these, but browsers show it.
     text = re.sub(r"</(html|body|HTML|BODY)\s*>", "", text)
+    # The rows in a template are patterns for a script, which libxml2 may move into the table.
+    text = re.sub(r"(?s)<template\b.*?(</template>|$)", "", text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     data = _APART.sub(b" <", text.encode())
     source = data.lower()

@@ -30,6 +30,8 @@ class DocumentTable:
     caption: str = ""
     # Why a row is no data, by its position.
     set_aside: dict[int, str] = field(default_factory=dict)
+    # The positions of the columns that the document marks as text, though they look like numbers.
+    code_columns: Sequence[int] = ()
 
     @property
     def width(self) -> int:

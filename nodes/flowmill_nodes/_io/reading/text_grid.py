@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from flowmill import Context, NodeError, Table, pl
+from flowmill import Context, NodeError, Table, counted, pl
 from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.cells import Row, filled, joined, reach
 from flowmill_nodes._io.reading.header import (
@@ -14,7 +14,7 @@ from flowmill_nodes._io.reading.header import (
     show_as_set_aside,
     unique_names,
 )
-from flowmill_nodes._io.reading.settings import ReadingSettings
+from flowmill_nodes._io.reading.settings import ColumnType, ReadingSettings
 from flowmill_nodes._io.reading.table import Batch, Reader, without_blank_rows, without_rows
 from flowmill_nodes._io.reading.totals import find_total
 
@@ -28,13 +28,24 @@ def read_text_grid(
     places: Sequence[str] | None = None,
     place_column: str = "page",
     set_aside: Mapping[int, str] | None = None,
+    code_columns: Sequence[int] = (),
 ) -> tuple[Table, Table]:
     """Find the table in these rows and type its columns. Give the table and its problems.
 
     `lines` number the rows, and must rise. `places` give each row's page, for the problems.
+    The columns at the positions `code_columns` stay text, unless the settings give them a type.
     """
     lines = range(1, len(rows) + 1) if lines is None else lines
     batch = grid_rows(context, settings, rows, lines, set_aside)
+    if count := sum(why in rules.PRINTED for *_, why in batch.problems):
+        context.info(
+            f"Skipped {counted(count, 'line')} that only the page needs, such as footers and "
+            'notes. See the output "Problems".',
+            rules.turn_off("page_headers", settings.rules_off, "Keep such rows"),
+        )
+    names = (name for place, name in enumerate(batch.frame.columns) if place in code_columns)
+    codes = [ColumnType(column=name) for name in names]
+    settings = settings.model_copy(update={"types": [*codes, *settings.types]})
     if places is not None:
         place_of = dict(zip(lines, places, strict=True))
         batch.files = batch.lines().replace_strict(place_of, return_dtype=pl.String)
