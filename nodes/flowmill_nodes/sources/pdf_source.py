@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from flowmill import Advanced, Context, Editor, Node, NodeSettings, ProjectPath, Table, counted
+from flowmill import Advanced, Context, Editor, Node, NodeSettings, ProjectPath, Table
 from flowmill_nodes._io.documents.tables import DocumentTable, choose, parse_ranges
-from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.file_kind import check_kind
 from flowmill_nodes._io.reading.limits import NoTable
 from flowmill_nodes._io.reading.settings import ReadingSettings
@@ -91,13 +90,6 @@ class PdfSource(Node[PdfSourceSettings]):
     def build(self, settings: PdfSourceSettings) -> tuple[Table, Table]:
         self.context.watch(settings.path)
         table = self._table(settings)
-        count = sum(why in rules.PRINTED for why in table.set_aside.values())
-        if count and settings.applies("page_headers"):
-            self.context.info(
-                f"Skipped {counted(count, 'line')} that only the printed pages need, such as "
-                'footers. See the output "Problems".',
-                rules.turn_off("page_headers", settings.rules_off, "Keep such rows"),
-            )
         pages = [*map(str, table.pages)]
         return read_text_grid(
             self.context, settings, table.rows, places=pages, set_aside=table.set_aside
