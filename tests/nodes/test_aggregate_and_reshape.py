@@ -204,6 +204,16 @@ def test_merge_warns_only_if_a_digit_changes(execute_node):
     assert "9007199254740993 in row 1" in merged(9007199254740993).warnings[0]
 
 
+def test_merge_warns_of_a_column_that_may_have_two_names(execute_node):
+    def warnings(**second):
+        tables = [pl.DataFrame({"id": [1], "Pay": [1.5]}), pl.DataFrame({"id": [2], **second})]
+        return execute_node("merge", {}, tables=tables).warnings
+
+    assert '"Pay" and "Salary" are one column' in warnings(Note=["x"], Salary=[2])[0]
+    assert not warnings(Note=["x"])
+    assert not warnings(Pay=[2.5], Bonus=[2])
+
+
 def test_merge_lets_no_empty_column_turn_numbers_into_text(run_node):
     empty = pl.DataFrame({"v": [None]}, {"v": pl.String})
 

@@ -274,13 +274,12 @@ def test_delete_removes_only_columns_that_are_selected_and_never_the_node(analys
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
-def test_the_rows_on_show_are_exported_by_a_branch(analyst, sales, tmp_path, name):
+def test_the_rows_on_show_are_exported_by_a_branch(analyst, sales, user, tmp_path, name):
     analyst.then(sales, "distinct", {}, "unique")
     before = analyst.session.project
     analyst.choose(analyst.menu("shop", 1), "Show only this value")
     analyst.choose(analyst.menu("shop", 0), "Export these rows…")
-    analyst.dialog().selectFile(str(tmp_path / name))
-    analyst.dialog().accept()
+    user.give_file_name(tmp_path / name)
     analyst.settle()
 
     if name.endswith("csv"):
@@ -333,3 +332,24 @@ def test_a_profile_has_figures_and_a_click_on_a_bar_or_value_filters(analyst, sa
     assert analyst.column("shop") == ["south", "south"]
     room = header.fontMetrics().horizontalAdvance("2024-01-31 1")
     assert fitted("2024-01-31 10:30:00", "datetime", header.fontMetrics(), room) == "2024-01-31"
+
+
+def test_a_rename_before_a_merge_reaches_the_other_tables_too(analyst, sales, user):
+    analyst.then(sales, "merge", {}, "all")
+    analyst.session.link(add_given(analyst.session, SALES, "more"), "all")
+    analyst.then("all", "filter_rows", {"condition": "[price] > 5"}, "dear")
+    analyst.look_at(sales)
+
+    analyst.rename("price", "cost")
+    analyst.bot.waitUntil(analyst.window.properties.rename_offer.isVisible)
+    user.click("Update 2 nodes")
+    analyst.look_at("dear")
+
+    assert analyst.grid.rows.columns == ["shop", "item", "cost", "day"]
+    assert analyst.column("cost") == ["9.00", "9.00"]
+
+
+def test_a_date_part_names_its_column_where_there_are_two_dates(analyst):
+    analyst.look_at(add_given(analyst.session, SALES.select("day", paid="day"), "days"))
+    analyst.choose(analyst.menu("paid"), "Extract date part", "Year")
+    assert analyst.grid.rows.columns == ["day", "paid", "Year of paid"]

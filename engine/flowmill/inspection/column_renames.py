@@ -18,7 +18,7 @@ from flowmill.formula.lexer import unquoted
 from flowmill.inspection.preview import Columns, Inspection, Inspector
 from flowmill.planning.plan import Plan, Ref, Step
 from flowmill.planning.view import View
-from flowmill.project.model import Project
+from flowmill.project.model import Link, Project, join_id, split_id
 from flowmill.sdk.settings_schema import (
     EditedText,
     Schema,
@@ -32,6 +32,8 @@ from flowmill.store.stored_table import StoredTable
 
 # New names by old ones.
 Names = Mapping[str, str]
+# Puts a node that renames columns on a link of a level, and gives that node's output.
+RenameOnLink = Callable[[Project, str, Link, Names], tuple[Project, Ref]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Renaming:
     # The later nodes that used them, and the project in which they use the new names.
     nodes: Sequence[str]
     project: Project
+    # Those of the nodes that stack tables, and would no longer match the column with its like.
+    stacking: Sequence[str] = ()
 
 
 def follow_renames(
@@ -51,8 +55,12 @@ def follow_renames(
     before: Project,
     after: Project,
     stop: threading.Event | None = None,
+    rename_on_link: RenameOnLink | None = None,
 ) -> Renaming | None:
-    """Follow the columns that an edit renamed, if a later node uses any. Reads files."""
+    """Follow the columns that an edit renamed, if a later node uses any. Reads files.
+
+    With `rename_on_link`, tables that are stacked with a renamed one get the new names too.
+    """
     old_settings = before.node(node_id).settings if before.has_node(node_id) else {}
     old = _Columns(inspector, view_of(after.with_changes(node_id, settings=old_settings)))
     new = _Columns(inspector, view_of(after))
@@ -68,23 +76,30 @@ def follow_renames(
         port: _renamed(old.at(port) or {}, new.at(port) or {}, entering) for port in ports
     }
     names = {was: now for renames in carried.values() for was, now in renames.items()}
-    changed = []
+    changed, stacking = [], []
     for step in _in_order(new.view.plan) if names else ():
         if stop and stop.is_set():
             raise Stopped
+        if rename_on_link and (unmatched := _unmatched_links(step, old, new, carried)):
+            project = new.view.project
+            for link, lacking in unmatched.items():
+                project, output = rename_on_link(project, split_id(step.id)[0], link, lacking)
+                carried[output] = lacking
+            new = _Columns(inspector, view_of(project))
+            stacking.append(step.id)
         arriving = _arriving(step, old, new, carried)
         if not any(arriving.values()):
             continue
         settings = _with_output_choices(
             step, _rewritten(step, arriving), arriving, old, new, view_of
         )
-        if settings != step.spec.settings:
+        if settings != step.spec.settings or step.id in stacking:
             changed.append(step.id)
             edited = new.view.project.with_changes(step.id, settings=settings)
             new = _Columns(inspector, view_of(edited))
         for ref in (Ref(step.id, port.name) for port in step.node_type.outputs):
             carried[ref] = _passed_on(step, arriving, old.at(ref) or {}, new.at(ref) or {})
-    return Renaming(names, changed, new.view.project) if changed else None
+    return Renaming(names, changed, new.view.project, stacking) if changed else None
 
 
 def names_made_before(schema: Schema, settings: Mapping[str, Any], formula: Location) -> list[str]:
@@ -164,6 +179,36 @@ def _renamed(old: Columns, new: Columns, entering: set[str]) -> dict[str, str]:
         # Two columns that both enter the node are not one: it merely picks another.
         if a not in new and b not in old and old[a] == new[b] and not {a, b} <= entering
     }
+
+
+def _unmatched_links(
+    step: Step, old: _Columns, new: _Columns, carried: Mapping[Ref, Names]
+) -> dict[Link, Names]:
+    """Find the stacked tables that still have a name which changed in another of them."""
+    ports = [port.name for port in step.node_type.inputs if port.many and port.kind == "table"]
+    if not ports or not any(port.kind == "table" for port in step.node_type.outputs):
+        return {}
+    level, name = split_id(step.id)
+    tables = {
+        link: origin
+        for link in new.view.project.graph(level).links
+        if link.target == name and link.target_port in ports
+        if (origin := new.origin(Ref(join_id(level, link.source), link.source_port)))
+    }
+    output = Ref(step.id, step.node_type.outputs[0].name)
+    names = {
+        was: now
+        for ref in tables.values()
+        for was, now in carried.get(ref, {}).items()
+        # Where only one of the names comes out, the node has matched them, as it does by position.
+        if was in (old.at(output) or ()) and len({was, now} & set(new.at(output) or ())) != 1
+    }
+    unmatched = {}
+    for link, ref in tables.items() if names else ():
+        columns = new.at(ref) or {}
+        if lacking := {a: b for a, b in names.items() if a in columns and b not in columns}:
+            unmatched[link] = lacking
+    return unmatched
 
 
 def _arriving(

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from flowmill import Advanced, Context, Fix, NodeError, NodeSettings, Table, pl
 from flowmill.sdk.tables import unused_name
-from flowmill.sdk.values import Overflow
+from flowmill.sdk.values import Overflow, type_name
 from flowmill_nodes._common.common_type import converted, one_type
 
 
@@ -38,7 +38,7 @@ def stack_tables(
     names = list(dict.fromkeys(name for table in tables for name in table.schema))
     shared = [name for name in names if all(name in table.schema for table in tables)]
     if len(shared) < len(names):
-        _report_unshared(context, settings, names, shared)
+        _report_unshared(context, settings, tables, names, shared)
         if settings.columns == "shared":
             tables, names = [table.select(shared) for table in tables], shared
     dtypes = {name: _type_of(context, name, tables) for name in names}
@@ -72,7 +72,11 @@ def _type_of(context: Context, name: str, tables: list[Table]) -> pl.DataType:
 
 
 def _report_unshared(
-    context: Context, settings: MergeSettings, names: list[str], shared: list[str]
+    context: Context,
+    settings: MergeSettings,
+    tables: list[Table],
+    names: list[str],
+    shared: list[str],
 ) -> None:
     others = [name for name in names if name not in shared]
     listed = ", ".join(f'"{name}"' for name in others[:10]) + ", …" * (len(others) > 10)
@@ -82,8 +86,23 @@ def _report_unshared(
     if settings.match_columns == "by_name" and len(set(map(_plain, others))) < len(others):
         fix = Fix("Match similar names", {"match_columns": "by_similar_name"})
         context.warn(f"{text} Some of the names differ only in spacing.", fix)
+    elif pair := _perhaps_one_column(tables, others):
+        context.warn(f'{text} If "{pair[0]}" and "{pair[1]}" are one column, give them one name.')
     else:
         context.info(text)
+
+
+def _perhaps_one_column(tables: list[Table], names: list[str]) -> tuple[str, str] | None:
+    """Find two columns of like type of which every table has exactly one."""
+    first: dict[tuple[bool, ...], dict[str, str]] = {}
+    for name in names:
+        holders = tuple(name in table.schema for table in tables)
+        dtype = tables[holders.index(True)].dtype(name)
+        kind = "number" if dtype.is_numeric() else type_name(dtype)
+        if other := first.get(tuple(not holds for holds in holders), {}).get(kind):
+            return other, name
+        first.setdefault(holders, {}).setdefault(kind, name)
+    return None
 
 
 def _caseless(name: str) -> str:

@@ -4,11 +4,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from flowmill import Message, counted
-from flowmill.inspection.column_renames import Renaming, follow_renames
-from flowmill.project.model import Project
+from flowmill.inspection.column_renames import Names, Renaming, follow_renames
+from flowmill.inspection.trial import NodeRecipe
+from flowmill.planning.plan import Ref
+from flowmill.project.model import Link, Project, join_id
 from flowmill.project.node_types import title_of
 from flowmill_app.window.background import Background
 from flowmill_app.window.forms.notices import Notice
+from flowmill_app.window.results.grid_steps import inserted
 from flowmill_app.window.widgets import button, pack, stack
 from flowmill_app.window.workspace import Workspace
 
@@ -60,7 +63,7 @@ class RenameOffer(QWidget):
         self.accept_button.setEnabled(False)
         self._finder.start(
             lambda stop: follow_renames(
-                session.view_of, session.inspector, node_id, before, project, stop
+                session.view_of, session.inspector, node_id, before, project, stop, _rename_on_link
             ),
             self._offer,
             lambda _: self.forget(),
@@ -78,7 +81,10 @@ class RenameOffer(QWidget):
         titles = [title_of(renaming.project, node_id) for node_id in renaming.nodes]
         listed = ", ".join(titles[:4]) + (f" and {len(titles) - 4} more" if titles[4:] else "")
         text = f"{renamed}. The old name is still used by: {listed}."
-        self.notice.note.tell(Message("info", text))
+        if renaming.stacking:
+            merge = title_of(renaming.project, renaming.stacking[0])
+            text += f' "{merge}" will not match the two names. Updating renames its other inputs.'
+        self.notice.note.tell(Message("warning" if renaming.stacking else "info", text))
         self.accept_button.setText(f"Update {counted(len(titles), 'node')}")
         self.accept_button.setEnabled(True)
 
@@ -90,3 +96,9 @@ class RenameOffer(QWidget):
         if renaming := self._renaming:
             self._leave()
             self._workspace.edit("Update renamed columns", lambda _: renaming.project)
+
+
+def _rename_on_link(project: Project, level: str, link: Link, names: Names) -> tuple[Project, Ref]:
+    columns = [{"column": old, "name": new} for old, new in names.items()]
+    output = Ref(join_id(level, link.source), link.source_port)
+    return inserted(project, output, NodeRecipe("rename", {"columns": columns}), [link])

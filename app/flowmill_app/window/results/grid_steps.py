@@ -44,7 +44,7 @@ class StepPlace:
         def edit(project: Project) -> Project:
             nonlocal ref
             for recipe in recipes:
-                project, ref = _inserted(project, ref, recipe, ())
+                project, ref = inserted(project, ref, recipe, ())
             return project
 
         if self._is_ready() and workspace.edit("Add export", edit):
@@ -94,14 +94,14 @@ class StepPlace:
             settings = merged_settings(project.node(ref.node), recipe, self.types, self.made)
             if settings is not None:
                 return edits.configure(project, ref.node, settings), ref
-        return _inserted(project, ref, recipe, onward)
+        return inserted(project, ref, recipe, onward)
 
 
 def _first_output(project: Project, node_id: str) -> Ref:
     return Ref(node_id, type_of_node(project, node_id).outputs[0].name)
 
 
-def _inserted(
+def inserted(
     project: Project, ref: Ref, recipe: NodeRecipe, onward: Sequence[Link]
 ) -> tuple[Project, Ref]:
     """Add a node after an output, and let the `onward` links start from it."""

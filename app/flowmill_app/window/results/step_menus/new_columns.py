@@ -104,8 +104,9 @@ def _add_date_parts(menu: QMenu, selection: Selection) -> None:
         from flowmill.formula import quote_column
 
         formulas: dict[str, str] = {}
+        is_only = sum(title in _PARTS.get(kind, ()) for kind in selection.types.values()) == 1
         for name in selection.columns:
-            wanted = title if selection.is_single else f"{title} of {name}"
+            wanted = title if is_only else f"{title} of {name}"
             new_name = unused_name(wanted, {*selection.types, *formulas})
             formulas[new_name] = call.format(quote_column(name))
         selection.insert_formulas(formulas)
