@@ -277,3 +277,42 @@ def test_a_zero_byte_is_left_out_of_a_name(run_node, tmp_path):
     fill(tmp_path, {"a.txt": "item\0  n\nx      1\n"})
 
     assert run_node("fixed_width_source", {"path": "a.txt"}).columns == ["item", "n"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "usual", "odd", "doubtful", "value"),
+    [
+        ("date", "2/{}/2019", "13/1/2020", "3/1/2019", date(2019, 3, 1)),
+        ("date", "{}/2/2019", "1/13/2020", "3/1/2019", date(2019, 1, 3)),
+        ("number", "{},5", "7.25", "1,250", 1.25),
+        ("number", "{}.5", "7,25", "1,250", 1250),
+    ],
+)
+@pytest.mark.parametrize("place", [0, 30])
+def test_one_odd_value_does_not_turn_a_typed_column_around(
+    execute_node, tmp_path, kind, usual, odd, doubtful, value, place
+):
+    cells = [doubtful] * 20 + [usual.format(n) for n in range(13, 23)]
+    cells.insert(place, odd)
+    fill(tmp_path, {"a.csv": "id\tv\n" + "".join(f"{n}\t{c}\n" for n, c in enumerate(cells))})
+
+    read = execute_node("csv_source", {"path": "a.csv", "types": [{"column": "v", "type": kind}]})
+
+    assert read["table"]["v"][1] == value
+    assert read["problems"]["text"].to_list() == [odd]
+
+
+def test_a_changed_type_can_be_taken_back_which_names_the_value_to_blame(session, tmp_path):
+    path = tmp_path / "a.csv"
+    session.add("csv_source", {"path": path.as_posix()}, id="read")
+    for last in ("2/15/2019", "13/1/2020"):
+        path.write_text(f"id,day\n1,2/13/2019\n2,2/14/2019\n3,{last}\n")
+        session.execute_all().wait()
+    [fix] = [m.fix for m in session.status("read").messages if "Types differ" in m.text]
+
+    session.configure("read", fix.applied_to(session.project.node("read").settings))
+    session.execute_all().wait()
+
+    days = session.result("read").to_polars()["day"].to_list()
+    assert days == [date(2019, 2, 13), date(2019, 2, 14), None]
+    assert '"13/1/2020"' in session.status("read").messages[0].text

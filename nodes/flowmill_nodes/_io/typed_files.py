@@ -148,8 +148,7 @@ class TypedFileSource(Node[SettingsT]):
         if context.sample_rows is None:
             # A column that the file gives no type has no values either.
             types = {name: table.dtype(name) for name in schema if schema[name] != pl.Null}
-            remedy = "A Change Type node after this one keeps them from changing."
-            context.afterwards(lambda: compare_with_last_run(context, types, remedy))
+            context.afterwards(lambda: compare_with_last_run(context, types))
         return table
 
 

@@ -167,7 +167,12 @@ class ColumnTypes:
             readings |= {name: TEXT for name in with_words if name not in self.fixed}
         for name in self.fixed.keys() & readings.keys():
             chosen, inferred = self.fixed[name], readings[name]
-            spelled = Reading(chosen.type, mark, order) if inferred.type == "text" else inferred
+            spelled = inferred
+            if inferred.type == "text":
+                spelled = Reading(chosen.type, mark, order)
+                settings, is_date = self._settings, chosen.type in MOMENTS
+                if (settings.date_order if is_date else settings.decimal_mark) == "automatic":
+                    spelled = self._evidence[name].most_fitting(spelled)
             places = chosen.decimal_places
             readings[name] = replace(
                 spelled,
@@ -393,5 +398,4 @@ class ColumnTypes:
 
     def compare_with_last_run(self, schema: Mapping[str, pl.DataType]) -> None:
         types = {n: t for n, t in schema.items() if n not in self._evidence or self.has_values(n)}
-        remedy = '"Lock types" keeps them from changing.'
-        compare_with_last_run(self._context, types, remedy, self.fixed)
+        compare_with_last_run(self._context, types, self._settings.types)

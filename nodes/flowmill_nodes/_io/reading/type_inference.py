@@ -87,6 +87,8 @@ class Evidence:
     # The highest two-digit year that is usually put in this century.
     latest_short_year: int = 0
     labels: DottedLabels = field(default_factory=DottedLabels)
+    # Once no chosen reading fits all texts: for each, the most texts of a batch that it missed.
+    misfits: tuple[int, ...] = ()
 
     @classmethod
     def for_type(cls, type: TypeName) -> Evidence:
@@ -188,6 +190,15 @@ class Evidence:
         """The type to offer for numbers that were kept as text."""
         return "decimal" if "amount" in self.signs else "number"
 
+    def most_fitting(self, usual: Reading) -> Reading:
+        """Choose the spelling that misses the fewest texts, and the `usual` one if that does."""
+        fewest = min(self.misfits, default=0)
+        best = [r for r, count in zip(self.chosen, self.misfits, strict=False) if count == fewest]
+        is_alike = (
+            r.order == usual.order if r.type in MOMENTS else r.mark == usual.mark for r in best
+        )
+        return best[0] if best and not any(is_alike) else usual
+
     def choose(self, mark: DecimalMark = ".", order: DateOrder = "day_first") -> Reading:
         """Choose the narrowest reading, with this mark and order if the texts leave them open."""
         usable = [r for r in self._usable if r.order != "year_first" or order == "year_first"]
@@ -226,7 +237,7 @@ def _observe(
     """Test columns with equal evidence as one, which keeps wide files quick."""
     alike: dict[Evidence, list[str]] = defaultdict(list)
     for name, texts in columns.items():
-        if earlier[name].possible and texts.null_count() < texts.len():
+        if (earlier[name].possible or earlier[name].chosen) and texts.null_count() < texts.len():
             alike[earlier[name]].append(name)
     updated: dict[str, Evidence] = {}
     for evidence, names in alike.items():
@@ -241,7 +252,10 @@ def _observe(
             rows = pl.DataFrame({"text": distinct}).with_columns(owner=0)
         bare, units = (distinct, {}) if evidence.chosen else _without_units(distinct)
         facts = pl.DataFrame({"text": distinct, **_facts(evidence, bare), **units})
-        summed = rows.join(facts, on="text").drop("text").group_by("owner").agg(pl.all().max())
+        misfits = [f"misfit {n}" for n in range(len(evidence.chosen))]
+        by_owner = rows.join(facts, on="text").drop("text").group_by("owner")
+        summed = by_owner.agg(pl.exclude(misfits).max(), pl.col(misfits).sum())
+        before = evidence.misfits or (0,) * len(misfits)
         for row in summed.iter_rows(named=True):
             possible = tuple(r for n, r in enumerate(evidence.possible) if not row[f"not {n}"])
             signs = evidence.signs | {sign for sign in (*_OTHER_SIGNS, *_SIGNS) if row.get(sign)}
@@ -258,6 +272,7 @@ def _observe(
                 _span(evidence.last_parts, row, "last"),
                 max(evidence.latest_short_year, row.get("short year") or 0),
                 evidence.labels,
+                () if possible else tuple(map(max, before, (row[name] for name in misfits))),
             )
     return updated
 
@@ -316,7 +331,7 @@ def _facts(evidence: Evidence, texts: pl.Series) -> dict[str, pl.Series]:
     if evidence.chosen:
         counts &= pl.DataFrame({str(r): f for r, f in fits.items()}).max_horizontal()
     digits: dict[str, pl.Series] = {}
-    for reading in evidence.possible:
+    for reading in evidence.possible or evidence.chosen:
         if reading.type == "decimal" and fits[reading].any():
             needed = digits_needed(texts, reading.mark)
             digits |= {f"{count.name} {reading.mark}": count for count in needed}
@@ -330,6 +345,7 @@ def _facts(evidence: Evidence, texts: pl.Series) -> dict[str, pl.Series]:
         **digits,
         **{sign: counts & matches[pattern] for sign, pattern in _SIGNS.items()},
         **{f"not {n}": counts & ~fits[r] for n, r in enumerate(evidence.possible)},
+        **{f"misfit {n}": counts & ~fits[r] for n, r in enumerate(evidence.chosen)},
     }
 
 
