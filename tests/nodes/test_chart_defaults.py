@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from flowmill.charting.chart import Chart
+from flowmill.charting.formatting import mark_labels
 from flowmill.charting.positions import are_behind
 
 
@@ -148,3 +149,8 @@ def test_two_spellings_of_an_accent_share_a_bar(chart):
     bars = chart("bar_chart", table, category="shop")
     assert (bars.x.labels, bars.series[0].y) == (["Caf\u00e9"], [2])
     assert are_behind(bars, [(0, 0)], table).all()
+
+
+def test_brief_labels_round_halves_up_as_a_spreadsheet_does():
+    labels = mark_labels([238_500, -238_500, 999_500, 1.125, 2.675, 0], "")
+    assert labels == ["239K", "-239K", "1M", "1.13", "2.68", "0"]

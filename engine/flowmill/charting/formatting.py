@@ -59,8 +59,13 @@ def compact(value: float) -> str:
     """Give "1.23M" or "45.6K", for a label with little room."""
     for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")):
         if 1e4 <= abs(value) < 1e15 and abs(value) >= size * 0.9995:
-            return f"{value / size:.3g}{letter}"
-    return number(value, 0) if 100 <= abs(value) < 1e15 else f"{value:z.3g}"
+            return f"{_three_digits(value) / size:.3g}{letter}"
+    return number(value, 0) if 100 <= abs(value) < 1e15 else f"{_three_digits(value):z.3g}"
+
+
+def _three_digits(value: float) -> float:
+    """Round halves away from zero, which formatting alone would round to even."""
+    return float(Context(prec=3, rounding=ROUND_HALF_UP).create_decimal(f"{value:.15g}"))
 
 
 def moment(days: float, period: Period | None) -> str:
