@@ -207,3 +207,13 @@ def test_a_previewed_column_is_not_changed_because_another_input_has_its_name():
     output = pl.DataFrame({"size": [1], "size_right": ["big"]})
     inputs = [{"size": pl.Int64()}, {"size": pl.String()}]
     assert changed_in_preview(output, inputs) == {"size_right": "new"}
+
+
+def test_a_reused_result_marks_no_column_though_its_input_was_stored_again(session):
+    session.add("table_input", {"cells": "a\n1"}, id="source")
+    session.link("source", session.add("sort", {"by": [{"column": "a"}]}, id="sorted"))
+    for cells in ("a\n1\n2", "a\n1\n2\n"):
+        session.configure("source", {"cells": cells})
+        session.execute_all().wait()
+
+    assert changed_columns(session.result("sorted"), [session.result("source")]) == {}

@@ -7,6 +7,7 @@ from typing import Literal
 
 from flowmill._util.lazy_imports import pl
 from flowmill.store.stored_table import StoredTable
+from flowmill.values.types import type_name
 
 Changes = Mapping[str, Literal["new", "changed"]]
 
@@ -14,12 +15,13 @@ Changes = Mapping[str, Literal["new", "changed"]]
 def changed_columns(output: StoredTable, inputs: Iterable[StoredTable]) -> Changes:
     incoming = [column for table in inputs for column in table.stored.items()]
     names = {name for name, _ in incoming}
-    segments = {(s.block.id, s.field) for _, column in incoming for s in column.segments}
+    # A reused result keeps its own blocks, even if its input was stored again.
+    segments = {(s.block.digest, s.field) for _, column in incoming for s in column.segments}
     return {
         name: "changed" if name in names else "new"
         for name, column in output.stored.items()
         if incoming
-        and segments.isdisjoint((s.block.id, s.field) for s in column.segments)
+        and segments.isdisjoint((s.block.digest, s.field) for s in column.segments)
         and name not in (output.group_keys or ())
     }
 
@@ -28,10 +30,10 @@ def changed_in_preview(
     output: pl.DataFrame, inputs: Iterable[Mapping[str, pl.DataType] | None]
 ) -> Changes:
     """Tell the new and changed columns of a preview, which has only names and types to go by."""
-    incoming = {column for columns in inputs for column in (columns or {}).items()}
+    incoming = {(n, type_name(t)) for columns in inputs for n, t in (columns or {}).items()}
     names = {name for name, _ in incoming}
     return {
         name: "changed" if name in names else "new"
         for name, dtype in output.schema.items()
-        if incoming and (name, dtype) not in incoming
+        if incoming and (name, type_name(dtype)) not in incoming
     }
