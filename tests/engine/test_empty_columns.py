@@ -48,7 +48,7 @@ def test_a_fallback_keeps_its_type():
 
 def test_text_with_a_value_is_still_text():
     assert values("COALESCE([x], 0)", x=[None, "7"]) == ["0", "7"]
-    with pytest.raises(FormulaError, match="This is text"):
+    with pytest.raises(FormulaError, match='Column "y" is text'):
         compute("[x] * [y]", {"x": EMPTY, "y": [None, "7"]})
 
 

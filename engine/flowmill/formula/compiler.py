@@ -70,7 +70,10 @@ class Compiler:
                     self.values[term] = self._value(term, by_word)
             except Refusal as refusal:
                 blamed = term if refusal.place is None else term.operands[refusal.place]
-                raise FormulaError(refusal.what, refusal.remedy, blamed.start, blamed.end) from None
+                what = refusal.what
+                if blamed.kind == "column" and what.startswith("This is "):
+                    what = f'Column "{blamed.word}"{what.removeprefix("This")}'
+                raise FormulaError(what, refusal.remedy, blamed.start, blamed.end) from None
         return by_word.finished(root, self.values[root]) if by_word else self.values[root]
 
     def reads_earlier_result(self, term: Term) -> bool:

@@ -11,6 +11,14 @@ from flowmill.sdk.values import as_text, dtype_of, type_name
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _DIGITS = 38
+_EXAMPLES = {
+    "integer": "12",
+    "boolean": "true or false",
+    "date": "2024-01-31",
+    "datetime": "2024-01-31 14:30",
+    "time": "14:30",
+    "duration": "36:30:00",
+}
 
 
 def typed_value(text: str, table: Table, column: str, setting: Location | str) -> pl.Series:
@@ -20,9 +28,11 @@ def typed_value(text: str, table: Table, column: str, setting: Location | str) -
     """
     value = as_type(text, table.dtype(column))
     if value is None:
+        kind = type_name(table.dtype(column))
+        example = _EXAMPLES.get(kind, "12.5")
         raise NodeError(
-            f'Column "{column}", of type {type_name(table.dtype(column))}, cannot hold "{text}".',
-            "Write values like 12.5, 2024-01-31 or true, or use Change Type on the column first.",
+            f'Column "{column}", of type {kind}, cannot hold "{text}".',
+            f"Write it like {example}, or use Change Type on the column first.",
             setting=setting,
         )
     return value
