@@ -191,3 +191,16 @@ def test_zooming_keeps_the_selected_node_in_its_place(user):
     for _ in range(4):
         user.press("Ctrl++")
     assert (user.window.canvas.node_point("far") - before).manhattanLength() < 8
+
+
+def test_pdf_after_a_step_brings_the_report_too_and_undo_returns_to_the_step(user):
+    user.session.add("sort", id="sort")
+
+    quick_add(user, "sort", "pdf")
+
+    links = [(link.source, link.target) for link in user.session.project.links]
+    assert links == [("sort", "report"), ("report", "report_export")]
+    user.press("Ctrl+Z")
+    assert list(user.session.project.nodes) == ["sort"]
+    assert user.window.workspace.current == "sort"
+    assert quick_add(user, "sort", "chart") == "bar_chart"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from flowmill.project.model import Project, join_id, split_id
 from flowmill.project.node_types import type_of_node
 from flowmill.sdk import registry
 from flowmill.sdk.registry import NodeType
@@ -60,7 +61,10 @@ def _add_undo_actions(window: MainWindow) -> None:
     ) -> None:
         def run() -> None:
             workspace.commit_requested.emit()
+            before, selected = workspace.project, workspace.current
             workspace.attempt(travel)
+            if selected and not workspace.project.has_node(selected):
+                workspace.show_node(_surviving_input(before, workspace.project, selected))
 
         def retitle() -> None:
             title = f"{name.capitalize()} {step() or ''}".strip()
@@ -74,6 +78,15 @@ def _add_undo_actions(window: MainWindow) -> None:
 
     declare("undo", Session.undo, lambda: workspace.session.undo_label)
     declare("redo", Session.redo, lambda: workspace.session.redo_label)
+
+
+def _surviving_input(before: Project, after: Project, node_id: str) -> str:
+    """Find the nearest node that led to a vanished one, from which the work goes on."""
+    level, name = split_id(node_id)
+    sources = {link.target: link.source for link in reversed(before.graph(level).links)}
+    while name in sources and not after.has_node(join_id(level, name)):
+        name = sources[name]
+    return join_id(level, name)
 
 
 def _add_help_actions(window: MainWindow) -> None:

@@ -43,7 +43,15 @@ class BarChart(ChartNode[BarChartSettings]):
 
     title = "Bar Chart"
     icon = "chart-bar"
-    keywords = ("column chart", "stacked", "PivotChart", "Interactive Chart", "graph", "plot")
+    keywords = (
+        "chart",
+        "graph",
+        "plot",
+        "column chart",
+        "stacked",
+        "PivotChart",
+        "Interactive Chart",
+    )
 
     @classmethod
     def summary(cls, settings: BarChartSettings) -> str:

@@ -35,7 +35,7 @@ class BoxPlot(ChartNode[BoxPlotSettings]):
 
     title = "Box Plot"
     icon = "chart-box-outline"
-    keywords = ("box and whisker", "quartiles", "outliers", "spread", "chart", "graph")
+    keywords = ("box and whisker", "quartiles", "outliers", "spread", "graph")
 
     @classmethod
     def summary(cls, settings: BoxPlotSettings) -> str:

@@ -32,7 +32,7 @@ class HeatMap(ChartNode[HeatMapSettings]):
 
     title = "Heat Map"
     icon = "grid"
-    keywords = ("Heatmap", "Heat Plot", "colour scale", "matrix", "chart", "graph")
+    keywords = ("Heatmap", "Heat Plot", "colour scale", "matrix", "graph")
 
     @classmethod
     def summary(cls, settings: HeatMapSettings) -> str:

@@ -33,7 +33,7 @@ class Histogram(ChartNode[HistogramSettings]):
 
     title = "Histogram"
     icon = "chart-histogram"
-    keywords = ("distribution", "frequency", "chart", "graph", "plot")
+    keywords = ("distribution", "frequency", "graph", "plot")
 
     @classmethod
     def summary(cls, settings: HistogramSettings) -> str:

@@ -11,5 +11,5 @@ class LineChart(LineChartNode):
 
     title = "Line Chart"
     icon = "chart-line"
-    keywords = ("Line Plot", "time series", "trend", "Interactive Chart", "graph")
+    keywords = ("Line Plot", "chart", "graph", "time series", "trend", "Interactive Chart")
     kind = "line"

@@ -63,7 +63,7 @@ class MapChart(ChartNode[MapSettings]):
 
     title = "Map"
     icon = "map-outline"
-    keywords = ("Report Map", "filled map", "choropleth", "geospatial view", "geojson", "chart")
+    keywords = ("Report Map", "filled map", "choropleth", "geospatial view", "geojson")
 
     @classmethod
     def summary(cls, settings: MapSettings) -> str:

@@ -166,6 +166,10 @@ class NodeAdder:
 
     def _fits(self, spot: Spot, node_type: NodeType) -> bool:
         kinds = {socket.kind for socket in self._ports_before(spot) if socket.is_output}
+        if kinds and spot.link:
+            source = type_of_node(self._workspace.project, self._diagram.id_of(spot.link.source))
+            if project_edits.lacks_report(source, node_type):
+                return True
         goes_on = bool(node_type.outputs) or not spot.within
         return not kinds or (goes_on and any(port.kind in kinds for port in node_type.inputs))
 

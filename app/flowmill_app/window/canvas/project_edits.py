@@ -25,6 +25,7 @@ from flowmill.project.model import (
 )
 from flowmill.project.node_types import type_of_node
 from flowmill.sdk.node import ORDER_PORT
+from flowmill.sdk.registry import NodeType
 from flowmill.table.names import unused_name
 
 # The port at a component's inner edge that becomes a real one when it is linked.
@@ -112,7 +113,26 @@ def add_link(project: Project, level: str, link: Link) -> Project:
             return edits.add_link(project, level, candidate)
         except links.LinkRefused as refusal:
             refusals.append(refusal)
+    if lacks_report(source, target):
+        with contextlib.suppress(links.LinkRefused):
+            return _link_through_report(project, level, link)
     raise refusals[0]
+
+
+def lacks_report(source: NodeType, target: NodeType) -> bool:
+    """Tell whether the target takes only a report, which the source's result could be put into."""
+    gives = {port.kind for port in source.outputs} & {"table", "chart"}
+    return bool(gives) and [port.kind for port in target.inputs] == ["report"]
+
+
+def _link_through_report(project: Project, level: str, link: Link) -> Project:
+    """Add a Report in the target's place, move the target on, and link all three."""
+    x, y = places_of(project.graph(level)).get(link.target, (0.0, 0.0))
+    project, report = edits.add_node(project, "report", level=level, position=(x, y))
+    name, beside = split_id(report)[1], free_place(project.graph(level), (x + COLUMN_WIDTH, y))
+    project = add_link(project, level, link._replace(target=name, target_port=""))
+    project = edits.add_link(project, level, link._replace(source=name, source_port=""))
+    return move(project, level, {link.target: beside}, {})
 
 
 def _candidates(project: Project, level: str, link: Link) -> Iterator[Link]:
