@@ -33,6 +33,7 @@ class Colours:
     accent: QColor
     accent_soft: QColor
     on_accent: QColor
+    ticked: QColor  # Behind a white tick.
     link: QColor  # Between nodes.
     success: QColor
     ready: QColor
@@ -58,6 +59,7 @@ _COLOURS = {
     "accent": ("#2563d9", "#6ea3ff"),
     "accent_soft": ("#dde8fc", "#2b3d5e"),
     "on_accent": ("#ffffff", "#10141c"),
+    "ticked": ("#2563d9", "#3f7be8"),
     "link": ("#8791a3", "#7b8597"),
     "success": ("#1a8544", "#4cc57c"),
     "ready": ("#e9b308", "#f0c537"),

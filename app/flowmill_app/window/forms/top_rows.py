@@ -68,7 +68,9 @@ class TopRows(QWidget):
         grid.setFixedHeight(height + bar + 2 * grid.frameWidth())
         headers = [at for at, row in enumerate(rows) if row["role"] == "header"]
         if headers:
-            grid.scrollTo(grid.model().index(min(headers[-1] + 2, len(rows) - 1), 0))
+            # The grid may have no size yet, so name the first row in sight and not the last.
+            top = grid.model().index(max(headers[-1] + 3 - _MOST_ROWS_IN_SIGHT, 0), 0)
+            grid.scrollTo(top, QTableWidget.ScrollHint.PositionAtTop)
 
     def _choose(self, at: int, _column: int = 0) -> None:
         row = self._rows[at]
