@@ -229,3 +229,14 @@ def test_the_welcome_view_is_painted_before_the_canvas_is_built(qtbot, no_leaked
     assert window.canvas.isVisible() and window.workspace.session.path == saved
     window.shut_down()
     window.deleteLater()
+
+
+def test_a_new_project_is_offered_a_place_beside_its_data(user, tmp_path):
+    (folder := tmp_path / "staff").mkdir()
+    user.window.documents.new()
+    user.session.add("csv_source", {"path": (folder / "people.csv").as_posix()})
+
+    user.press("Ctrl+S")
+
+    assert user.dialog.directory().absolutePath() == folder.as_posix()
+    user.dialog.reject()

@@ -23,10 +23,11 @@ def test_an_analyst_builds_executes_stops_mends_saves_and_reopens(
     user.choose(user.node_menu(large), "Execute to here")
     user.wait_for_run()
     assert user.states() == {source: "done", large: "done", wait: "ready", export: "ready"}
-    assert "Execution started" in user.notices
+    assert user.notices == ["Execution finished"]
 
     user.choose(user.node_menu(wait), "Execute")
     user.wait_until(lambda: window.task_count.text() == "1 task running")
+    assert user.notices == ["Execution started"]
     user.click("Stop", window.toolbar)
     user.wait_for_run()
     assert user.states() == {source: "done", large: "done", wait: "ready", export: "ready"}

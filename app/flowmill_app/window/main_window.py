@@ -202,6 +202,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         workspace, forward = self.workspace, self.editor.bring_forward
         workspace.notice.connect(self.notices.show)
+        workspace.notice_withdrawn.connect(self.notices.withdraw)
         workspace.results_requested.connect(lambda: forward(self.results))
         workspace.log_requested.connect(lambda: forward(self.results))
         workspace.settings_requested.connect(lambda: forward(self.properties))

@@ -68,6 +68,11 @@ class Notices(QObject):
         toast.show()
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(toast, text))
 
+    def withdraw(self, text: str) -> None:
+        """Take back a notice that no longer holds."""
+        for toast in [toast for toast in self.toasts if toast.text == text]:
+            self._remove(toast)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._arrange()

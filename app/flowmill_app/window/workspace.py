@@ -17,6 +17,8 @@ from flowmill.planning.commands import Command
 from flowmill.planning.view import View
 from flowmill.project.layout import only_moved
 from flowmill.project.model import Project, split_id
+from flowmill.project.node_types import type_of_node
+from flowmill.sdk.settings_schema import edited_texts, schema_of
 from flowmill.session import Session
 from flowmill.store.history import Iteration
 from flowmill_app.window.actions import Actions
@@ -50,6 +52,7 @@ class Workspace(QObject):
 
     # Requests from one panel to another.
     notice = Signal(str, str)  # A level and a text, to show briefly.
+    notice_withdrawn = Signal(str)
     command_requested = Signal(Command)  # To run after any questions to the user.
     results_requested = Signal(str, str)  # A node and an output, or "" for the first.
     log_requested = Signal(str)
@@ -139,6 +142,15 @@ class Workspace(QObject):
     def current(self) -> str | None:
         """The selected node, if there is exactly one."""
         return self.selection[0] if len(self.selection) == 1 else None
+
+    def data_folder(self) -> Path | None:
+        """Find the folder of the file that the newest source reads, where file choosers start."""
+        for name, spec in reversed(list(self.project.graph("").nodes.items())):
+            schema = schema_of(type_of_node(self.project, name).settings_model)
+            for edited in edited_texts(schema, dict(spec.settings)):
+                if edited.kind == "input_file" and not self.session.inspector.confined:
+                    return (self.session.folder / edited.text).parent
+        return None
 
     def replace_session(self, session: Session) -> None:
         self.close()

@@ -119,7 +119,8 @@ class Documents(QObject):
             self._write(path, then)
 
     def save_as(self, then: Then = bool) -> None:
-        start = self._workspace.session.path or self._usual_folder() / "Untitled.flowmill"
+        folder = self._workspace.data_folder() or self._usual_folder()
+        start = self._workspace.session.path or folder / "Untitled.flowmill"
 
         def chosen(path: Path) -> None:
             self._workspace.commit_requested.emit()

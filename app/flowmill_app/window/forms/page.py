@@ -167,6 +167,7 @@ class NodePage(QWidget):
         # Inside a component, a round's values are variables that nothing declares.
         state.offers_variables = bool(status.variables or split_id(self.node_id)[0])
         state.folder, state.read_only = workspace.session.folder, workspace.read_only
+        state.data_folder = workspace.data_folder
         self.form.refresh()
         self.top_rows.refresh()
         self.notices = [m for m in messages if m.fix or not self.form.shows(m.setting)]

@@ -316,6 +316,8 @@ class PathPicker(TextEditor):
 
     def _open_dialog(self) -> None:
         start = Path(os.path.expanduser(absolute(self.line.text(), self.state.folder)))
+        if not self.line.text():
+            start = self.state.data_folder() or start
         if self.hints["kind"] == "folder":
             file_dialogs.choose_folder(self, self.title, start, self._take)
             return

@@ -62,6 +62,8 @@ class FormState(QObject):
         self.guesses: Mapping[Location, Guess] = {}
         self.messages: Sequence[Message] = ()
         self.folder = Path.cwd()
+        # Where choosing a file starts, if not in `folder`.
+        self.data_folder: Callable[[], Path | None] = lambda: None
         self.read_only = False
         # Set when an editor is made, after which the Tab order needs setting.
         self.is_rebuilt = False

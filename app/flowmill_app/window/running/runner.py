@@ -72,9 +72,11 @@ class Runner(QObject):
 
     def _on_started(self, run: Run) -> None:
         if run.command.cause != "trigger":
+            self._workspace.notice_withdrawn.emit("Execution finished")
             self._workspace.notice.emit("info", "Execution started")
 
     def _on_finished(self, run: Run) -> None:
+        self._workspace.notice_withdrawn.emit("Execution started")
         self._report(run)
         if run.command.cause != "trigger":
             self._finished.append(run)
@@ -106,6 +108,8 @@ class Runner(QObject):
             notice.emit("error", f'"{title}" could not be executed. {next(errors, "")}'.strip())
         elif run.stopped:
             notice.emit("info", "Execution stopped")
+        elif run.command.cause != "trigger":
+            notice.emit("info", "Execution finished")
 
     def _offer_to_replace_files(self, run: Run) -> None:
         session = self._workspace.session
