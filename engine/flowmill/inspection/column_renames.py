@@ -203,7 +203,7 @@ def _unmatched_links(
         # Where only one of the names comes out, the node has matched them, as it does by position.
         if was in (old.at(output) or ()) and len({was, now} & set(new.at(output) or ())) != 1
     }
-    unmatched = {}
+    unmatched: dict[Link, Names] = {}
     for link, ref in tables.items() if names else ():
         columns = new.at(ref) or {}
         if lacking := {a: b for a, b in names.items() if a in columns and b not in columns}:

@@ -7,7 +7,6 @@ from typing import Literal
 
 from flowmill._util.lazy_imports import pl
 from flowmill.store.stored_table import StoredTable
-from flowmill.values.types import type_name
 
 Changes = Mapping[str, Literal["new", "changed"]]
 
@@ -30,10 +29,10 @@ def changed_in_preview(
     output: pl.DataFrame, inputs: Iterable[Mapping[str, pl.DataType] | None]
 ) -> Changes:
     """Tell the new and changed columns of a preview, which has only names and types to go by."""
-    incoming = {(n, type_name(t)) for columns in inputs for n, t in (columns or {}).items()}
+    incoming = {column for columns in inputs for column in (columns or {}).items()}
     names = {name for name, _ in incoming}
     return {
         name: "changed" if name in names else "new"
         for name, dtype in output.schema.items()
-        if incoming and (name, type_name(dtype)) not in incoming
+        if incoming and (name, dtype) not in incoming
     }
