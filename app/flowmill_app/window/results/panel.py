@@ -1,6 +1,6 @@
 """The selected node's inputs, outputs and log, a tab for each."""
 
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QBoxLayout, QMenu, QPlainTextEdit, QStackedWidget, QTabBar, QWidget
 
 from flowmill.planning.commands import Command
@@ -163,15 +163,21 @@ class ResultsPanel(QWidget):
         self.viewer.grid.header.allows_editing = not self._workspace.read_only
         self.viewer.commands.update()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._wrap_tools()
+    def event(self, event: QEvent) -> bool:
+        # The tools grow when they count new or changed columns.
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._wrap_tools()
+        return super().event(event)
 
     def _wrap_tools(self) -> None:
         """Give the tools a line of their own if they would hide a tab."""
-        fits = self.tabs.sizeHint().width() + _TOOLS_WIDTH <= self.width()
+        tools_width = max(self.viewer.tools.sizeHint().width(), _TOOLS_WIDTH)
+        fits = self.tabs.sizeHint().width() + tools_width <= self.width()
         directions = QBoxLayout.Direction
-        self._top.setDirection(directions.LeftToRight if fits else directions.TopToBottom)
-        self._top.setStretch(0, int(fits))
+        direction = directions.LeftToRight if fits else directions.TopToBottom
+        if direction != self._top.direction():
+            self._top.setDirection(direction)
+            self._top.setStretch(0, int(fits))
 
     def _set_tabs(
         self, view: View, pages: list[PortTab | str], shown: PortTab | str | None
