@@ -205,13 +205,15 @@ def test_merge_warns_only_if_a_digit_changes(execute_node):
 
 
 def test_merge_warns_of_a_column_that_may_have_two_names(execute_node):
-    def warnings(**second):
-        tables = [pl.DataFrame({"id": [1], "Pay": [1.5]}), pl.DataFrame({"id": [2], **second})]
-        return execute_node("merge", {}, tables=tables).warnings
+    def merged(**second):
+        tables = [pl.DataFrame({"id": [1], "Salary": [1.5]}), pl.DataFrame({"id": [2], **second})]
+        return execute_node("merge", {}, tables=tables)
 
-    assert '"Pay" and "Salary" are one column' in warnings(Note=["x"], Salary=[2])[0]
-    assert not warnings(Note=["x"])
-    assert not warnings(Pay=[2.5], Bonus=[2])
+    assert '"Salary" and "Salery" are one column' in merged(Note=["x"], Salery=[2]).warnings[0]
+    unlike = merged(Pay=[2])
+    assert '"Salary" and "Pay" are one column' in unlike.text
+    assert not unlike.warnings
+    assert "one column" not in merged(Note=["x"]).text + merged(Salary=[2.5], Bonus=[2]).text
 
 
 def test_merge_lets_no_empty_column_turn_numbers_into_text(run_node):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowmill import Advanced, Context, Fix, NodeError, NodeSettings, Table, pl
+from flowmill import Advanced, Context, Fix, NodeError, NodeSettings, Table, closest, pl
 from flowmill.sdk.tables import unused_name
 from flowmill.sdk.values import Overflow, type_name
 from flowmill_nodes._common.common_type import converted, one_type
@@ -87,7 +87,9 @@ def _report_unshared(
         fix = Fix("Match similar names", {"match_columns": "by_similar_name"})
         context.warn(f"{text} Some of the names differ only in spacing.", fix)
     elif pair := _perhaps_one_column(tables, others):
-        context.warn(f'{text} If "{pair[0]}" and "{pair[1]}" are one column, give them one name.')
+        # Tables with "Email" and with "Phone" are rightly stacked, and must not warn for ever.
+        tell = context.warn if closest(pair[0], pair[1:]) else context.info
+        tell(f'{text} If "{pair[0]}" and "{pair[1]}" are one column, give them one name.')
     else:
         context.info(text)
 

@@ -6,7 +6,7 @@ class Merge(Node[MergeSettings]):
     """Stack tables, one below another.
 
     Tables come in the order of their links. If a table lacks a column, its rows have missing values
-    there. You are warned if two columns may be one under different names.
+    there. A message names two columns that may be one, and is a warning if their names are alike.
 
     A column whose type differs between the tables is converted. Integers and decimals become
     decimals with the most places, but numbers if any table has numbers. Dates and datetimes become
