@@ -346,3 +346,10 @@ def test_a_scan_with_recognised_text_is_read_with_a_warning(execute_node, tmp_pa
 
     assert outcome["table"]["Item"][:2].to_list() == ["Tea", "Rice"]
     assert "Page 1 is a scan whose text a program has recognised" in outcome.warnings[0]
+
+
+def test_slanted_figures_stay_whole(texts):
+    rows = [["Item", "Week", "Change"], ["Fires", "297", "-7.74"], ["Floods", "1,270", "-10.79"]]
+    slanted = "".join(f'skew(ax: -18deg)[#"{cell}"],' for row in rows for cell in row)
+
+    assert texts(f"#table(columns: 3, stroke: none, align: right, {slanted})", rows[0]) == rows

@@ -29,7 +29,7 @@ from flowmill_nodes._io.reading import rules
 OCR = "Ask for the original file, or run a text recognition (OCR) program on it first."
 COMPARE = "Compare the result with the page."
 _AMOUNT = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})*|\d+)[.,]\d\d(?![\d.,]| ?%)")
-_TWO_AMOUNTS = re.compile(r"\d[.,]\d+\)?-? +[-(]?\d[\d,.]*[.,]\d")
+_TWO_AMOUNTS = re.compile(r"\d[.,]\d+\)?-? +[-(]?\d[\d,.]*[.,]\d|\d [-−$€£]\d")
 _MOST_NAMED = 3
 
 
@@ -89,7 +89,7 @@ def doubts_about_rows(table: DocumentTable) -> Iterator[str]:
     kept = [n for n in range(1, len(rows)) if n not in table.set_aside]
     figures = [n for n in range(table.width) if are_figures([rows[at][n] for at in kept])]
     merged = ((at, rows[at][n]) for n in figures for at in kept if _TWO_AMOUNTS.search(rows[at][n]))
-    for at, text in islice((cell for cell in merged if not is_name(cell[1])), 1):
+    for at, text in islice(merged, 1):
         yield (
             f'One cell on page {pages[at]} holds several figures, "{text[:60]}", since no line or '
             f"gap parts them. {COMPARE}"

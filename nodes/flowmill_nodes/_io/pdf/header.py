@@ -120,7 +120,7 @@ def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Co
     nameless = [column for n, column in enumerate(columns) if n not in named]
     columns = list(columns)
     for name in names:
-        if met(name, columns) or _is_above_names(name, names):
+        if met(name, columns) or _is_above_names(name, names) or _ends_name(name, names, columns):
             continue
         at = sum(column.span.left < name.left for column in columns)
         # Figures keep to the right of their cells, and text to the left.
@@ -134,6 +134,14 @@ def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Co
         else:
             columns.insert(at, Column(name, [name], has_figures=False, has_years=False))
     return columns
+
+
+def _ends_name(name: Box, names: Sequence[Box], columns: Sequence[Column]) -> bool:
+    """Tell whether a text is a short last line of a name that reaches its column."""
+    upper = (other for other in names if other.bottom < name.middle and overlap(other, name) > 0)
+    reached = {n for other in upper for n in met(other, columns)}
+    beside = {n for other in names if other.bottom > name.middle for n in met(other, columns)}
+    return len(reached) == 1 and not reached & beside
 
 
 def _is_hidden(column: Box, name: Box, names: Line) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from flowmill_nodes._io.pdf.page import PageContent, PagePart
-from flowmill_nodes._io.pdf.parts import caption_of, is_doubtful, page_parts
+from flowmill_nodes._io.pdf.parts import is_doubtful, page_parts
 from flowmill_nodes._io.pdf.table import PdfTable, has_values
 from flowmill_nodes._io.pdf.unruled import UnruledFinder
 
@@ -73,7 +73,7 @@ def _warn_of_rest(table: PdfTable, part: PagePart, page: PageContent) -> None:
     """Warn that what follows a table, with as many columns and no names of its own, may be more."""
     if (
         is_doubtful(part)
-        or caption_of(part, page)
+        or table.has_other_caption(part, page)
         or len(part.columns) < len(table.part.columns) - 1
     ):
         return

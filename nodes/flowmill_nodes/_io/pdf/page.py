@@ -122,7 +122,10 @@ def _letters(chars: Sequence[Shape]) -> list[Box]:
             # Such a ligature is turned round again with its line.
             text = text[::-1] if _RIGHT_TO_LEFT.match(text) else text
         turn = {90: 1, 270: -1}.get(_angle(char), 0) if up else 0
-        place = char["x0"], char["x1"], char["top"], char["bottom"]
+        # The box of a slanted letter reaches over the next one.
+        slant = abs(char["matrix"][2] / char["matrix"][3]) if not up and char["matrix"][3] else 0
+        right = max(char["x0"], char["x1"] - slant * char["height"])
+        place = char["x0"], right, char["top"], char["bottom"]
         letters.append(Box(*place, text, char["fontname"], turn))
     return _without_copies(_without_overflow(letters))
 

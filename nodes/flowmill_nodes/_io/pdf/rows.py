@@ -121,9 +121,11 @@ class _Grid:
         # A date or a number in front starts its row, even if the amount comes lines later.
         if keys := [c for c in cuts[:-1] if self.texts[c][0] and self._is_key(c, below)]:
             return keys[:1]
-        widest = max(self._steps[cut] for cut in cuts)
-        wide = [cut for cut in cuts if self._steps[cut] > _TIGHTER * widest]
-        return [cut for cut in wide if not self._goes_on(cut)] or wide
+        likely = [cut for cut in cuts if not self._goes_on(cut)] or cuts
+        widest = max(self._steps[cut] for cut in likely)
+        # The lines of a cell may even stand a little further apart than rows do.
+        least = min(widest, self._pitch) if widest < 1.25 * self._pitch else widest
+        return [cut for cut in likely if self._steps[cut] > _TIGHTER * least] or [below]
 
     def odd_wraps(self, runs: list[tuple[int, int]], cuts: list[int]) -> int:
         """Count the joined lines whose first word would have fitted on the line above."""
@@ -149,7 +151,8 @@ class _Grid:
             # If there are two clearly different steps, the smaller one is that of wrapped cells.
             steps = sorted(self._steps[n] for n in full if n) or [0]
             return steps[len(steps) * 4 // 5]
-        steps = [max(self._steps[a + 1 : b + 1]) for a, b in pairwise(full)]
+        steps = [self._steps[b] for a, b in pairwise(full) if b == a + 1]
+        steps = steps or [max(self._steps[a + 1 : b + 1]) for a, b in pairwise(full)]
         return statistics.median_low(steps or [max(self._steps)])
 
     def _is_tight(self, line: int) -> bool:

@@ -69,6 +69,9 @@ class PdfTable:
         are_names = part.has_header or not has_values(part.rows[0]) or self._parts[0][0].has_header
         return names == first and are_names
 
+    def has_other_caption(self, part: PagePart, page: PageContent) -> bool:
+        return _number(caption_of(part, page)) not in ([], _number(self._caption))
+
     def shares_names(self, part: PagePart) -> bool:
         """Tell whether most of a part's names are the table's."""
         names = {*_squeezed(self._rows[0])}
@@ -76,8 +79,7 @@ class PdfTable:
 
     def add(self, part: PagePart, page: PageContent) -> bool:
         """Add a part from the next page, if it continues the table."""
-        caption = caption_of(part, page)
-        if caption and self._caption and _number(caption) != _number(self._caption):
+        if self._caption and self.has_other_caption(part, page):
             return False
         if (places := self._places(part)) is None:
             return False
@@ -207,7 +209,8 @@ def _closing_notes(rows: list[list[str]]) -> dict[int, str]:
     notes = {}
     for at in reversed(range(2, len(rows))):
         text, *others = rows[at]
-        if any(others) or not (NOTE.match(text) or len(text.split()) > MOST_WORDS_IN_LABEL):
+        is_alone = not any(others) and len(text.split()) > MOST_WORDS_IN_LABEL
+        if not (is_alone or (NOTE.match(text) and (": " in text or not any(others)))):
             break
         notes[at] = rules.TABLE_NOTE
     return notes
