@@ -323,7 +323,7 @@ def test_the_dashes_of_a_printout_part_columns_that_are_one_space_apart(read):
     ]
 
 
-def test_a_scan_with_recognised_text_is_read_with_a_warning(execute_node, tmp_path):
+def test_recognised_text_and_filled_fields_bring_warnings(execute_node, tmp_path):
     rows = [("Item", "Price"), ("Tea", "1.50"), ("Rice", "2.25"), *[("Rapeseed oil", "4.00")] * 9]
     text = " ".join(
         f"1 0 0 1 {20 + 100 * x} {280 - 14 * y} Tm ({cell}) Tj"
@@ -336,7 +336,8 @@ def test_a_scan_with_recognised_text_is_read_with_a_warning(execute_node, tmp_pa
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/MediaBox[0 0 300 300]/Contents 4 0 R/Resources<</Font<</F {font}>>>>>>",
+        f"<</Type/Page/MediaBox[0 0 300 300]/Contents 4 0 R/Resources<</Font<</F {font}>>>>"
+        "/Annots[<</Subtype/Widget/FT/Tx/V(9.99)/Rect[120 100 160 112]>>]>>",
         f"<</Length {len(content)}>>stream\n{content}\nendstream",
     ]
     body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
@@ -345,7 +346,8 @@ def test_a_scan_with_recognised_text_is_read_with_a_warning(execute_node, tmp_pa
     outcome = execute_node("pdf_source", {"path": "in.pdf"})
 
     assert outcome["table"]["Item"][:2].to_list() == ["Tea", "Rice"]
-    assert "Page 1 is a scan whose text a program has recognised" in outcome.warnings[0]
+    assert "typed into fields or notes is not read, on page 1" in outcome.warnings[0]
+    assert "Page 1 is a scan whose text a program has recognised" in outcome.warnings[1]
 
 
 def test_slanted_figures_stay_whole(texts):

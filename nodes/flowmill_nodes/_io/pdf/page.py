@@ -11,7 +11,8 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from pdfminer.pdftypes import stream_value
+from pdfminer.pdftypes import dict_value, list_value, resolve1, stream_value
+from pdfminer.psparser import LIT
 from pdfplumber.page import Page
 from pdfplumber.table import merge_edges
 from pdfplumber.utils.geometry import get_bbox_overlap, obj_to_bbox, obj_to_edges, rect_to_edges
@@ -42,6 +43,8 @@ class PageContent:
     # A picture of a page, without or with the text that a program has recognised in it.
     is_scan: bool = False
     is_recognised: bool = False
+    # Whether text was typed onto the page, into a form's fields or as a note.
+    has_typed_text: bool = False
 
     @property
     def rules(self) -> list[Box]:
@@ -86,8 +89,15 @@ def read_page(page: Page) -> PageContent:
         content.is_recognised = "GlyphLess" in letters[0].font or any(
             _INVISIBLE_TEXT.search(stream.get_data()) for stream in streams
         )
+    content.has_typed_text = any(map(_is_typed, list_value(page.page_obj.annots or [])))
     page.close()
     return content
+
+
+def _is_typed(annotation: object) -> bool:
+    fields = dict_value(annotation)
+    value = resolve1(fields.get("Contents" if fields.get("Subtype") is LIT("FreeText") else "V"))
+    return isinstance(value, bytes) and bool(value.strip())
 
 
 def _upright(page: Page) -> Page:

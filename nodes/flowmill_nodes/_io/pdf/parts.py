@@ -47,6 +47,8 @@ def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]
     others = _outside(page.letters, parts)
     for part in parts:
         part.doubts += figures_beside(part, others)
+        if page.has_typed_text:
+            part.doubts.append("Text that was typed into fields or notes is not read,")
     return parts
 
 
