@@ -25,9 +25,9 @@ MENU_STEPS = (
     ("price", "Add column", "Share of total", "Within each shop"),
     ("price", "Add column", "Difference from the previous row", "Within each shop"),
     ("price", "Clean values", "Round to 1 place"),
-    ("shop", "Keep or add rows", "Keep the highest or latest", "day"),
-    ("copies", "Keep or add rows", "Repeat each row by this count"),
-    ("day", "Keep or add rows", "A row for each month", "As many as copies"),
+    ("shop", "Sort, keep or add rows", "Keep the highest or latest", "day"),
+    ("copies", "Sort, keep or add rows", "Repeat each row by this count"),
+    ("day", "Sort, keep or add rows", "A row for each month", "As many as copies"),
     ("shop", "Group by", "Mean of", "price"),
     ("shop", "Group by", "True count of paid"),
 )

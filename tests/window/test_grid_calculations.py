@@ -65,7 +65,9 @@ def test_one_column_is_calculated_over_all_rows_or_within_a_chosen_group(analyst
 
 
 def test_the_latest_row_of_a_group_is_not_one_without_a_date(analyst, payments):
-    analyst.choose(analyst.menu("who"), "Keep or add rows", "Keep the highest or latest", "day")
+    analyst.choose(
+        analyst.menu("who"), "Sort, keep or add rows", "Keep the highest or latest", "day"
+    )
 
     assert result(analyst)["day"].to_list() == [dt.date(2024, 3, 1), dt.date(2024, 2, 1)]
 
@@ -74,13 +76,13 @@ def test_rows_are_repeated_by_a_count_or_made_for_each_period(analyst):
     rows = {"from": [dt.date(2024, 1, 31)], "to": [dt.date(2024, 2, 2)], "times": [2]}
     analyst.look_at(add_given(analyst.session, pl.DataFrame(rows), "payments"))
 
-    analyst.choose(analyst.menu("times"), "Keep or add rows", "Repeat each row by this count")
+    analyst.choose(analyst.menu("times"), "Sort, keep or add rows", "Repeat each row by this count")
     assert added(analyst) == ("Copy", [1, 2])
     analyst.choose(
-        analyst.menu("from"), "Keep or add rows", "A row for each month", "As many as times"
+        analyst.menu("from"), "Sort, keep or add rows", "A row for each month", "As many as times"
     )
     assert added(analyst) == ("Month", [dt.date(2024, 1, 31), dt.date(2024, 2, 29)])
-    analyst.choose(analyst.menu("from"), "Keep or add rows", "A row for each day", "Up to to")
+    analyst.choose(analyst.menu("from"), "Sort, keep or add rows", "A row for each day", "Up to to")
     analyst.rename("Day", "Due")
     assert analyst.column("Due") == ["2024-01-31", "2024-02-01", "2024-02-02"]
     assert analyst.workspace.current == "generate_rows"

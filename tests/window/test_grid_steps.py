@@ -135,7 +135,7 @@ def test_dragging_headers_reorders_the_columns_in_one_node(analyst, sales):
 
 
 def test_values_are_searched_and_ticked_in_the_header(analyst, sales, user):
-    analyst.choose(analyst.menu("shop"), "Keep or add rows", "Keep or exclude values…")
+    analyst.choose(analyst.menu("shop"), "Sort, keep or add rows", "Keep or exclude values…")
     values = analyst.dialog().values
     tick(analyst, values, None)
     assert values.listed == [None, " north", "east", "south"]

@@ -37,7 +37,7 @@ def fill_column_menu(menu: QMenu, selection: Selection) -> None:
     _add_types(submenu(menu, "Change type", "swap-horizontal"), selection)
     cleaning.fill(submenu(menu, "Clean values", "broom"), selection)
     new_columns.fill(menu, selection)
-    rows.fill(submenu(menu, "Keep or add rows", "table-row"), selection)
+    rows.fill(submenu(menu, "Sort, keep or add rows", "table-row"), selection)
     reshaping.fill(menu, selection)
 
 
