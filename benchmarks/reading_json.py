@@ -29,7 +29,7 @@ def inputs(rows: int) -> Iterator[tuple[str, pl.DataFrame]]:
 def compare(path: Path) -> tuple[float, float]:
     with Session(Project(), path.with_suffix(".flowmill")) as session:
         session.add("json_source", {"path": path.name}, id="read")
-        ours = timeit.repeat(lambda: session.execute_all().wait(), number=1, repeat=2)
+        ours = timeit.repeat(lambda: session.re_execute("read").wait(), number=1, repeat=2)
         assert session.status("read").has_result
     return min(ours), min(timeit.repeat(lambda: pl.read_ndjson(path), number=1, repeat=2))
 
