@@ -144,6 +144,9 @@ class Picker(TextEditor):
 
     def _take(self, suggestion: Suggestion) -> None:
         self.line.setText(suggestion.text)
+        if self.fontMetrics().horizontalAdvance(suggestion.text) > self.line.width():
+            # Of a long choice, the start tells most.
+            self.line.home(False)
         self.typed(suggestion.text)
         self.state.settled.emit()
 
