@@ -115,7 +115,9 @@ VALUES = [("Tea", 3, D("1.5")), ("Rice", 4, D("2.25")), ("Oats", 5, 3)]
             f"item,n,price|{ROWS}|Subtotal,12,6.75|Total is net, see page 3|Source: us,2024",
             [5, 6, 7],
         ),
-        (f"item,n,price|{ROWS}|,12,6.75", [5]),
+        (f"item,n,price|~~~,~~~,~~~|{ROWS}", [2]),
+        (f"item,n,price|****,*,*****|{ROWS}", [2]),
+        ("item,n,price|Tea,3,1.5|ITEM,N,Price|Rice,4,2.25|Oats,5,3", [3]),
         (f"item,n,price|{ROWS}|Totales,12,2.25" + "|A note" * 10, list(range(5, 16))),
         (f"item,n,price|{ROWS}|3 rows selected.", [5]),
         (f"item,n,price|{ROWS}|Total stock,,6.75|Printed:,2024-05-01", [5, 6]),
@@ -145,7 +147,11 @@ def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
         "item,size,n|Shirt,m,|Coat,l,3|Hat,s,4",
         "item,n,price|,(none),|Oats,5,3|Rye,6,4",
         "item,n,price|Tea,3,1.5|item,4,2|---,5,3",
-        "name|Ada|name|-----|Bo",
+        "name|Ada|-----|Bo",
+        "a,b|A,B|B,A",
+        "name,pin|***,****|Ada,****|Bo,****",
+        "from,to|int32,int64|float,double",
+        "item,n|Tea,25|Rice,25|Oats,50|Rye,100|Malt,7",
         "company,wells|Shell,1|BP,2|Total Wine,3",
         "from,to,by|York,York,bus|Hull,Leeds,car",
         "Metric,Result|Status,ok|Type,Value|Rows,3|Cols,4",
@@ -184,6 +190,13 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
         ("Team:,North|Lead:,Ada|name,role|Bo,cook|Cy,host", "name,role"),
         ("Account,Balance|Savings account,300|Cash,pending|Loan,20", "Account,Balance"),
         ("when,what|tbd,Party|later,Trip|2024-01-02,Lunch|2024-01-03,Call", "when,what"),
+        (
+            "Account:,1234|Holder,Ann|Filter,none|Payee,Date|Bo,2024-03-12|Cy,2024-09-10",
+            "Payee,Date",
+        ),
+        ("Currency,EUR|Site,North|Holder,Ann|Name,Town|Bo,York|Cy,Hull", "Name,Town"),
+        ("key,value|Currency,EUR|Site,North|Name,Text|Rows,3", "key,value"),
+        (",Payee,Built|Fjord,Fjord,2016|Pier,Kiln,2002|Oak,Elm,1987", "Column 1,Payee,Built"),
         ("time,heat|s,°C|1,20.5|2,21.5", "time,heat"),
         (
             ",2023,,,,2024,,,|,A,,B,,A,,B,|id,x,y,x,y,x,y,x,y|N,1,2,3,4,5,6,7,8",
@@ -244,10 +257,11 @@ def test_years_and_codes_raise_no_doubt_about_the_header(read, text):
     assert not read(text).warnings
 
 
-def test_keys_that_stay_in_the_table_bring_a_warning(read):
-    result = read("Account,Giro|From,2024-04-01|Currency,EUR|name,town|Ann,York|Bo,Hull")
+@pytest.mark.parametrize("keys", ["Account,Giro|From,2024-04-01", "Account:,1234|Holder,Ann"])
+def test_keys_that_stay_in_the_table_bring_a_warning(read, keys):
+    result = read(f"{keys}|Currency,EUR|cook,dish|Ann,Soup|Bo,Pie")
 
-    assert "may be the header" in result.warnings[0].text
+    assert '"cook dish", may be the header' in result.warnings[0].text
 
 
 def test_the_message_about_titles_offers_to_start_at_the_top(read):
@@ -268,6 +282,7 @@ def test_long_pages_lose_their_titles_and_numbers(read, kind):
     ("ending", "words"),
     [
         ("Europe,12,6.75", "equals the sums"),
+        (",12,6.75", "equals the sums"),
         ("Closing balance,,317.5", '"Closing balance" and was kept'),
         ("Total,12,6.75|Mean,4,2.25", "equals the sums"),
         ("Total,11,7|Rounded.,,", '"Total" and was kept'),
@@ -276,7 +291,7 @@ def test_long_pages_lose_their_titles_and_numbers(read, kind):
 def test_a_row_that_may_be_a_total_stays_with_a_warning(read, kind, ending, words):
     result = read(f"item,n,price|{ROWS}|{ending}", kind)
 
-    assert result.table["item"][3] == ending.split(",")[0]
+    assert result.table["item"][3] == (ending.split(",")[0] or None)
     assert words in result.warnings[0].text
 
 
@@ -375,6 +390,7 @@ CLAUSES = [f"2.{n}" for n in range(1, 12)]
         ["2022.10", "2023.10", "2024.10"],
         ["2024.9", "2024.10", "2024.11"],
         ["9.2020", "10.2020", "1.2021"],
+        [f"2024.{week:02}" for week in range(8, 53)],
     ],
 )
 def test_labels_and_mixed_signs_stay_as_written(read, kind, texts):
@@ -388,6 +404,8 @@ def test_labels_and_mixed_signs_stay_as_written(read, kind, texts):
         ["1.8", "1.9", "1.10", "1.25", "3.99", "4.5"],
         ["2024.05", "1998.12", "2031.10"],
         ["2024.1", "2024.2"],
+        ["2024.25", "2024.50", "2024.75"],
+        ["24.01", "24.10", "24.37"],
         ["1.2024", "1.2025", "1.2031"],
     ],
 )
@@ -597,3 +615,162 @@ def test_clauses_that_skip_bring_a_warning_that_keeps_them_as_text(read):
     assert column(read, texts, **result.fix("Keep as text")).table["a"].to_list() == texts
     assert not column(read, ["1.1", "1.10", "2.95"]).warnings
     assert not column(read, ["1.10", "1.20", "1.30"]).warnings
+
+
+BOXES = {
+    "mysql": "+----+------+\n| id | name |\n+----+------+\n|  1 | a, b |\n|  2 | Bo   |\n"
+    "+----+------+\n2 rows in set (0.00 sec)",
+    "markdown": "| id | name |\n|---:|:-----|\n| 1 | a, b |\n| 2 | Bo |",
+    "psql": " id │ name\n────┼──────\n  1 │ a, b\n  2 │ Bo\n(2 rows)",
+    "sqlite": "┌────┬──────┐\n│ id │ name │\n├────┼──────┤\n│ 1  │ a, b │\n│ 2  │ Bo   │\n"
+    "└────┴──────┘",
+    "duckdb": "┌───────┬─────────┐\n│  id   │  name   │\n│ int32 │ varchar │\n├───────┼─────────┤\n"
+    "│     1 │ a, b    │\n│     2 │ Bo      │\n├───────┴─────────┤\n│ 2 rows  2 columns │\n"
+    "└─────────────────┘",
+    "polars": str(pl.DataFrame({"id": [1, 2], "name": ["a, b", "Bo"]})),
+}
+
+
+def read_file(path, text):
+    path.write_text(text, "utf-8")
+    return built(lambda c: CsvSource(c).build(CsvSourceSettings(path=path)))
+
+
+@pytest.mark.parametrize("client", BOXES)
+def test_a_table_is_taken_out_of_its_box(tmp_path, client):
+    result = read_file(tmp_path / "a.txt", BOXES[client])
+
+    assert result.table.to_dict(as_series=False) == {"id": [1, 2], "name": ["a, b", "Bo"]}
+    assert not result.warnings
+
+
+def test_a_box_may_hold_one_column_and_bars_alone_are_no_box(tmp_path):
+    boxed = read_file(tmp_path / "a.txt", "+----+\n| id |\n+----+\n|  1 |\n|  2 |\n+----+\n")
+    plain = read_file(tmp_path / "a.txt", "|id|n|\n|1|5|\n|2|6|\n")
+
+    assert boxed.table.to_dict(as_series=False) == {"id": [1, 2]}
+    assert plain.table.rows() == [(None, 1, 5), (None, 2, 6)]
+
+
+@every_kind
+@pytest.mark.parametrize("text", ["v|1|2|V|3", "v,on|-,--|1,5|2,6|3,7"])
+def test_a_name_or_its_underline_among_numbers_is_left_out(read, kind, text):
+    assert read(text, kind).table["v"].to_list() == [1, 2, 3]
+
+
+@every_kind
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("name,n|-,-|Ada,1|Bo,2", ["-", "Ada", "Bo"]),
+        ("name|Ada|name|Bo", ["Ada", "name", "Bo"]),
+        ("name,n,fee|Ada,12,340.5|Bo,9,210|Both,21,550.5", ["Ada", "Bo", "Both"]),
+    ],
+)
+def test_a_doubtful_row_stays_until_the_user_leaves_it_out(read, kind, text, kept):
+    result = read(text, kind)
+
+    assert result.table["name"].to_list() == kept
+    assert read(text, kind, **result.fix("Leave out such rows")).table["name"].to_list() == [
+        *("Ada", "Bo")
+    ]
+
+
+def test_dashes_that_stand_for_missing_values_elsewhere_raise_no_doubt(read):
+    result = read("a,b|-,-|-,-|2,5")
+
+    assert result.table.height == 3
+    assert not result.warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("Quarter", ["2024.1", "2024.2"]),
+        ("a", ["2023.51", "2023.52", "2024.1", "2024.2"]),
+        ("a", ["23.11", "23.12", "24.01", "24.02"]),
+        ("KW", ["2024.10", "2024.31"]),
+        ("Month", ["24.09", "24.10", "24.11", "24.12"]),
+    ],
+)
+def test_a_name_or_a_new_year_shows_that_a_column_holds_periods(read, name, texts):
+    assert read("|".join([name, *texts])).table[name].to_list() == texts
+
+
+@pytest.mark.parametrize(
+    "texts", [["2024.1", "2024.10", "2024.52"], [f"24.{month:02}" for month in range(1, 13)]]
+)
+def test_decimals_that_may_be_periods_bring_a_choice(read, texts):
+    fix = column(read, texts).fix("Keep as text")
+
+    assert column(read, texts, **fix).table["a"].to_list() == texts
+
+
+FEES = "Ada,258,244.37|Bo,61,866.48|Cy,372,64.64"
+
+
+@every_kind
+@pytest.mark.parametrize("total", [",691,1175.49", ",,1175.49", "Europe,691,1175.49"])
+def test_a_row_that_cannot_equal_the_sums_by_chance_is_a_total(read, kind, total):
+    result = read(f"name,n,fee|{FEES}|{total}", kind)
+
+    assert result.table["name"].to_list() == ["Ada", "Bo", "Cy"]
+    assert "is the total" in result.warnings[0].text
+
+
+@every_kind
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Ada,1,19.99|Bo,1,19.99|Cy,1,19.99|,3,59.97",
+        "Ada,,100|Bo,,150|Cy,,50|,,300",
+        "Ada,101,3.17|Bo,208,1.12|Cy,309,4.29|,618,8.58",
+        "Ada,,244.37|Bo,,866.48|Cy,,64.64|Paid,,1175.49",
+    ],
+)
+def test_a_real_row_that_equals_the_sums_above_it_stays(read, kind, rows):
+    assert read(f"name,n,fee|{rows}", kind).table.height == 4
+
+
+@pytest.mark.parametrize("name", ["", "Europe"])
+def test_a_long_file_loses_a_total_without_a_known_label(read, monkeypatch, name):
+    monkeypatch.setattr(batches, "HEAD_BYTES", 200)
+
+    assert read("name,n,fee|" + f"{FEES}|" * 100 + f"{name},69100,117549").table.height == 300
+
+
+def test_fixed_widths_lose_their_total_and_offer_to_leave_out_a_note(read):
+    top = "name   n     fee|---- --- -------|Ada  258  244.37|Bo    61  866.48|Cy   372   64.64"
+    noted = f"{top}||Fees are provisional and exclude any tax."
+
+    for result in (
+        read(f"{top}|     691 1175.49"),
+        read(noted, **read(noted).fix("Leave out such rows")),
+    ):
+        assert result.table.columns == ["name", "n", "fee"]
+        assert result.table["n"].to_list() == [258, 61, 372]
+
+
+@pytest.mark.parametrize(("last_line", "is_partial"), [(3, False), (9000, True)])
+def test_a_preview_knows_of_rows_below_a_long_gap(tmp_path, last_line, is_partial):
+    book = openpyxl.Workbook()
+    for line, value in (1, "n"), (2, 5), (last_line, 6):
+        book.active.cell(line, 1, value)
+    book.save(path := tmp_path / "a.xlsx")
+    context = Context(sample_rows=1000)
+
+    ExcelSource(context).build(ExcelSourceSettings(path=path))
+
+    assert context.is_partial == is_partial
+
+
+@pytest.mark.parametrize("text", ["1.5,NaN|2.5,3|4.5,6", "1.5e+02|7.5e+01|1.4e+02"])
+def test_a_first_row_with_exponents_or_missing_values_is_no_header(read, text):
+    assert read(text).table.height == 3
+
+
+def test_a_file_of_words_without_a_header_keeps_the_rows_that_equal_its_first(read):
+    result = read("red,small|red,large|blue,small|red,small")
+
+    assert result.table.height == 3
+    assert "may be a repeated header" in result.warnings[0].text

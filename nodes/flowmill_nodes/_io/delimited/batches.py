@@ -8,7 +8,7 @@ from itertools import chain, repeat, takewhile
 from pathlib import Path
 
 from flowmill import Context, Table, counted, pl
-from flowmill_nodes._io.delimited.exact_split import records, split_lines
+from flowmill_nodes._io.delimited.exact_split import split_lines
 from flowmill_nodes._io.delimited.fast_split import split
 from flowmill_nodes._io.delimited.layout import Layout, find_layout
 from flowmill_nodes._io.delimited.prefetch import prefetch
@@ -70,6 +70,8 @@ class Splitter:
             yield self._exactly(b"", True)
 
     def survey(self, data: bytes) -> Survey | None:
+        if self.layout.is_boxed or not self.layout.separator.isascii():
+            return None
         find_codes = any(dtype.is_numeric() for dtype in self._schema.values())
         # Polars minds a long row only if it reads every column.
         per_row = self.layout.cells - 1 if len(self._schema) < len(self.layout.names) else None
@@ -95,9 +97,7 @@ class Splitter:
         lines = split_lines(self._open_row + chunk)
         rows, numbers, end = [], [], 0
         problems: list[Problem] = []
-        for start, end, cells, is_malformed in records(
-            lines, layout.separator, layout.padded, is_last
-        ):
+        for start, end, cells, is_malformed in layout.records(lines, is_last):
             if is_malformed or len(cells) != width:
                 if why := self._fault(cells, is_malformed):
                     text = "".join(lines[start:end]).rstrip("\r\n")
@@ -186,7 +186,7 @@ def with_total(layout: Layout, settings: ReadingSettings, path: Path, encoding: 
         splitter = Splitter(layout, settings, all_texts(layout))
         return file_batches(path, encoding, splitter, CHUNK_BYTES)
 
-    return replace(layout, total=find_total(read))
+    return replace(layout, total=find_total(settings, read))
 
 
 class DelimitedFile:
@@ -203,7 +203,8 @@ class DelimitedFile:
             more = file.read(1)
             self._is_whole = not more
             self.layout = find_layout(context, settings, separator, self._head, self._is_whole)
-            if seeks_total(context, settings, file, self._head, more, self.layout.separator):
+            body = self._head[len(self.layout.top) :]
+            if seeks_total(context, settings, file, body, more, self.layout.cut):
                 self.layout = with_total(self.layout, settings, path, encoding)
                 show_as_set_aside(context, self.layout.total)
         context.form.detected["encoding"] = file.encoding
@@ -232,12 +233,13 @@ def read_typed_text(context: Context, settings: ReadingSettings, text: str) -> t
     """Read rows that were typed or pasted: their cells stand between tabs."""
     data = text.encode()
     layout = find_layout(context, settings, "\t", data, True)
+    body = data[len(layout.top) :]
 
     def batches(schema: Mapping[str, pl.DataType]) -> Generator[Batch, None, None]:
-        yield from Splitter(layout, settings, schema).batches([data[len(layout.top) :]])
+        yield from Splitter(layout, settings, schema).batches([body])
 
-    if settings.applies("totals") and may_end_in_total(last_rows(data, "\t")):
-        layout = replace(layout, total=find_total(lambda: batches(all_texts(layout))))
+    if settings.applies("totals") and may_end_in_total(last_rows(body, layout.cut)):
+        layout = replace(layout, total=find_total(settings, lambda: batches(all_texts(layout))))
         show_as_set_aside(context, layout.total)
     first = first_batch(layout, settings, data, True)
     return Reader(context, settings, first, batches, separator=layout.separator).tables()

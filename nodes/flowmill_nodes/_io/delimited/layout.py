@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 from flowmill import Context, NodeError
-from flowmill_nodes._io.delimited.exact_split import NO_SEPARATOR, records, split_lines
-from flowmill_nodes._io.reading.cells import is_ruled
+from flowmill_nodes._io.delimited.exact_split import NO_SEPARATOR, Record, records, split_lines
+from flowmill_nodes._io.reading.cells import Row, is_ruled
 from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import StrayRows
 
 # Between equally good ones the earlier wins, since commas are the likeliest inside values.
-_SEPARATORS = "\t;|,"
+_SEPARATORS = "│\t;|,"
 _ROWS_FOR_SEPARATOR = 60
 _STATED_SEPARATOR = re.compile(r'"?sep=([\t -~])"?[,;\t]*\s*', re.IGNORECASE)
 # As R writes them.
 _QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+\s*')
+# A row of a table that a database client has drawn a box around.
+_BOXED_ROW = re.compile(r"\s*([|│┃║])(.*)\1\s*")
+_AS_THIN_BARS = str.maketrans("┆┃║", "│││")
 _COMMA_NUMBER = re.compile(r"[-+]?[0-9][0-9.]*(,[0-9.]+)*\s*")
 
 
@@ -46,6 +50,16 @@ class Layout:
     strays: StrayRows = field(default_factory=StrayRows)
     # The row of totals below the table, and the notes after it.
     total: tuple[Problem, ...] = ()
+    # Whether the bars at both ends of each row only draw a box.
+    is_boxed: bool = False
+
+    def records(self, lines: list[str], is_last: bool) -> Iterator[Record]:
+        lines = _unboxed(lines) if self.is_boxed else lines
+        return records(lines, self.separator, self.padded, is_last)
+
+    def cut(self, line: str) -> Row:
+        """Split a single line into its cells."""
+        return next(self.records([line], True)).cells
 
 
 def find_layout(
@@ -59,6 +73,9 @@ def find_layout(
     body = lines[skipped:]
     if not any(map(str.strip, body)):
         raise EmptyFile("The file is empty.", "Choose a file that holds a table.")
+    bar = _box_bar(body) if separator in ("", "|") and settings.applies("ruled_lines") else ""
+    if bar:
+        body, separator = _unboxed(body), bar
     separator = separator or (stated[1] if stated else _find_separator(body))
     if separator != NO_SEPARATOR:
         context.form.detected["separator"] = "tab" if separator == "\t" else separator
@@ -67,7 +84,7 @@ def find_layout(
             "The file has no separator, so each line is one cell. Its values seem to be lined up "
             "with spaces: to split them, read it with Fixed Width Source."
         )
-    padded = separator == " " or _is_padded(body, separator)
+    padded = bool(bar) or separator == " " or _is_padded(body, separator)
     count = ROWS_TO_LOOK_AT + (settings.header_row or 0)
     top_records = list(islice(records(body, separator, padded, is_whole), count))
     top_records = top_records or list(islice(records(body, separator, padded, True), count))
@@ -78,8 +95,30 @@ def find_layout(
     cells = lengths.most_common(1)[0][0] if lengths else len(header.names)
     top = "".join(lines[:above]).encode()
     return Layout(
-        separator, header.names, cells, padded, top, above + 1, header.set_aside, header.strays
+        *(separator, header.names, cells, padded, top, above + 1, header.set_aside, header.strays),
+        is_boxed=bool(bar),
     )
+
+
+def _box_bar(lines: list[str]) -> str:
+    """Give the bar between the cells of a table that stands in a box, or else empty text."""
+    lines = list(islice(filter(str.strip, lines), _ROWS_FOR_SEPARATOR))
+    texts = [line for line in lines if not is_ruled([line])]
+    bars = [match[1] for line in texts if (match := _BOXED_ROW.fullmatch(line))]
+    others = [line for line in texts if not _BOXED_ROW.fullmatch(line)]
+    # The query may stand above the box, and a count of rows below it.
+    is_box = len(texts) < len(lines) and len(bars) >= max(len(others), 1)
+    if not is_box or any(line.count(bars[0]) > 1 for line in others):
+        return ""
+    return bars[0].translate(_AS_THIN_BARS)
+
+
+def _unboxed(lines: list[str]) -> list[str]:
+    def inner(match: re.Match[str]) -> str:
+        text = match[2] if match[1] == "|" else match[2].translate(_AS_THIN_BARS)
+        return f"{text}\n"
+
+    return [inner(match) if (match := _BOXED_ROW.fullmatch(line)) else line for line in lines]
 
 
 def _find_separator(lines: list[str]) -> str:

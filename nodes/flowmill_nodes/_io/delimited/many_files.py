@@ -121,10 +121,8 @@ class ManyFiles:
                 pass_on(own.messages, name, self._context)
                 layout = self._respelled(layout)
                 self._had_values = _starts_with_values(layout, head)
-            may_have_total = seeks_total(
-                self._context, self._settings, file, head, more, layout.separator
-            )
-        settings, body = self._settings, head[len(layout.top) :]
+            settings, body = self._settings, head[len(layout.top) :]
+            may_have_total = seeks_total(self._context, settings, file, body, more, layout.cut)
         mark = likely_mark(body, layout.separator) if settings.decimal_mark == "automatic" else ""
         order = likely_order(body) if settings.date_order == "automatic" else ""
         size = len(head) if is_whole else None

@@ -9,12 +9,14 @@ from flowmill_nodes._io.reading.readings import MISSING_WORDS
 
 Row = Sequence[str]
 
-VALUE = re.compile(r"[-+(]?[$€£¥₹]? ?-?[0-9][0-9.,:/' T\u00a0\u202f-]*[%$€£]?\)?")
+VALUE = re.compile(
+    r"[-+(]?[$€£¥₹]? ?-?[0-9][0-9.,:/' T\u00a0\u202f-]*(?:[eE][-+][0-9]+)?[%$€£]?\)?"
+)
 # Also a business year, such as 2021/22.
 YEAR = re.compile(r"(19|20)[0-9]{2}([-/](1[3-9]|[2-9][0-9]))?")
 _NAMED_DATE = re.compile(r"[0-9]{1,2}[-. ]+[^\W\d]{3,9}[-. ]+[0-9]{2,4}|\w{3,9} [0-9]+, [0-9]{4}")
 _NOTHING = {"", "-", "--", "\u2013", "\u2014", ".", "..", "...", "?", *MISSING_WORDS}
-_RULED = re.compile(r"[-=_+|: ─-╿]*[-=_─-╿][-=_+|: ─-╿]*")
+_RULED = re.compile(r"[-=_~+|: ─-╿]*[-=_~─-╿][-=_~+|: ─-╿]*")
 _MOST_COLUMNS = 50
 
 

@@ -15,7 +15,7 @@ from flowmill_nodes._io.reading.rules import Rule, turn_off
 from flowmill_nodes._io.reading.settings import ReadingSettings, fixed_type
 from flowmill_nodes._io.reading.type_changes import compare_with_last_run
 from flowmill_nodes._io.reading.type_inference import Evidence, observe
-from flowmill_nodes._io.reading.type_rules import has_wrapped_codes
+from flowmill_nodes._io.reading.type_rules import has_wrapped_codes, names_periods
 
 _MARKS: dict[str, DecimalMark] = {"point": ".", "comma": ","}
 _EITHER_ORDER = {"day_first", "month_first"}
@@ -28,7 +28,7 @@ _RULE_MESSAGES: dict[Rule, tuple[str, str]] = {
         "Read as fractions",
     ),
     "dotted_labels": (
-        "Kept as text, since they look like months or clauses, where 1.10 is not 1.1: {}.",
+        "Kept as text, since they look like periods or clauses, where 1.10 is not 1.1: {}.",
         "Read as numbers",
     ),
     "choice_lists": (
@@ -103,7 +103,7 @@ class ColumnTypes:
     def observe_labels(self, columns: Mapping[str, pl.Series]) -> None:
         for name in filter(self.needs_every_text, columns):
             evidence = self._evidence[name]
-            labels = evidence.labels.including(columns[name])
+            labels = evidence.labels.including(columns[name], name)
             self._evidence[name] = replace(evidence, labels=labels)
 
     def needs_every_text(self, name: str) -> bool:
@@ -111,12 +111,20 @@ class ColumnTypes:
 
         A column starts to need them when it gains places, and so is read again from its top.
         """
-        evidence = self._evidence[name]
-        is_open = not evidence.labels.is_settled and evidence.may_be_labels
+        is_open = not self._evidence[name].labels.is_settled and self._may_be_labels(name)
         return is_open and self._settings.applies("dotted_labels")
 
+    def _may_be_labels(self, name: str) -> bool:
+        """Tell whether a column's decimals have enough places for 1.10 to equal 1.1.
+
+        Below a name such as "Quarter", one place is enough.
+        """
+        return self._evidence[name].dotted_places > (0 if names_periods(name) else 1)
+
     def _dotted_labels(self) -> list[str]:
-        return [n for n, e in self._evidence.items() if e.labels.are_labels and e.may_be_labels]
+        return [
+            n for n, e in self._evidence.items() if e.labels.are_labels and self._may_be_labels(n)
+        ]
 
     def is_wrapped(self, name: str) -> bool:
         return name in self._evidence and "wrapped_codes" in self._evidence[name].signs
@@ -297,10 +305,11 @@ class ColumnTypes:
 
     def _report_clauses(self, decimals: Iterable[str]) -> None:
         open_ = filter(self.needs_every_text, decimals)
-        if names := [name for name in open_ if self._evidence[name].labels.may_be_clauses]:
+        if names := [name for name in open_ if self._evidence[name].labels.is_doubtful]:
             self._context.warn(
                 f"The values in {listed(names)} were read as decimals, so 1.10 equals 1.1, but "
-                'they may number clauses. Choose "text" or "decimal" under "Types" to be sure.',
+                'they may be periods or clauses. Choose "text" or "decimal" under "Types" to be '
+                "sure.",
                 self._keep_as_text(names),
             )
 

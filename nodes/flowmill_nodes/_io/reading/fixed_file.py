@@ -11,7 +11,7 @@ from flowmill import Context, Fix, NodeError, Table, pl
 from flowmill_nodes._io.reading.fixed_widths import Columns, find_columns, is_underline
 from flowmill_nodes._io.reading.header import ROWS_TO_LOOK_AT, find_header, show_as_set_aside
 from flowmill_nodes._io.reading.limits import check_width
-from flowmill_nodes._io.reading.rules import RULED_LINE, Problem
+from flowmill_nodes._io.reading.rules import MAY_BE_NOTE, RULED_LINE, Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import ROW_COUNT
 from flowmill_nodes._io.reading.table import Batch, Reader, without_blank_rows, without_rows
@@ -63,13 +63,14 @@ class FixedFile:
         numbered = (f"Column {n}" for n in range(len(header.names) + 1, len(self._widths) + 1))
         self._names = [*header.names, *numbered]
         self._header_line = top["line"][header.start - 1] if header.start else 0
-        self._header = header
+        self._header, self._notes = header, columns.notes
         if columns.doubtful and not widths:
             self._offer_to_join(columns)
         self._total: tuple[Problem, ...] = ()
         with open_text(path, encoding) as file:
-            if seeks_total(context, settings, file, file.read(_CHUNK_BYTES), file.read(1)):
-                self._total = find_total(self.batches)
+            body = file.read(_CHUNK_BYTES).split(b"\n", self._header_line)[-1]
+            if seeks_total(context, settings, file, body, file.read(1), self._cut):
+                self._total = find_total(settings, self.batches)
                 show_as_set_aside(context, self._total)
 
     def tables(self) -> tuple[Table, Table]:
@@ -116,19 +117,28 @@ class FixedFile:
             for start, width in zip(self._starts, widths, strict=False)
         ]
 
+    def _cut(self, line: str) -> list[str]:
+        return [line[start:end].strip() for start, end in pairwise([*self._starts[:-1], len(line)])]
+
     def _crosses_gap(self, texts: pl.Series) -> pl.Series:
         crosses = pl.repeat(False, len(texts), eager=True)
         for start in () if self._is_chosen else self._starts[1:-1]:
             crosses |= texts.str.slice(start - 1, 2).str.contains(r"^\S\S")
         return crosses
 
-    def _row_counts(self, rows: pl.DataFrame, strays: list[Problem]) -> list[Problem]:
-        """Find lines such as "(3 rows)", which the columns' edges cut into pieces."""
-        if not self._settings.applies("ruled_lines"):
-            return []
-        counts = rows.filter(pl.col("text").str.contains(f"^(?:{ROW_COUNT}) *$")).rows()
-        known = {line for line, *_ in strays}
-        return [(n, None, text, RULED_LINE) for n, text in counts if n not in known]
+    def _running_text(self, rows: pl.DataFrame) -> list[Problem]:
+        """Find notes and lines such as "(3 rows)", which the columns' edges cut into pieces."""
+        text, applies = pl.col("text"), self._settings.applies
+        kinds = {}
+        if applies("ruled_lines"):
+            kinds[RULED_LINE] = text.str.contains(f"^(?:{ROW_COUNT}) *$")
+        if self._notes and applies("totals"):
+            kinds[self._settings.verdict(MAY_BE_NOTE)] = text.is_in(list(self._notes))
+        return [
+            (line, None, text, why)
+            for why, is_of_kind in kinds.items()
+            for line, text in rows.filter(is_of_kind).rows()
+        ]
 
     def batches(self, _columns: object = None) -> Generator[Batch, None, None]:
         above = self._header.set_aside
@@ -144,6 +154,7 @@ class FixedFile:
             batch = Batch(frame, rows["line"].clone, problems, progress=progress)
             batch = without_blank_rows(batch, self._settings)
             strays = self._header.strays.find(batch.frame, batch.lines)
-            batch = without_rows(batch, [*strays, *self._row_counts(rows, strays), *self._total])
+            for set_aside in (strays, self._total, self._running_text(rows)):
+                batch = without_rows(batch, set_aside)
             batch.problems, above = [*above, *batch.problems], ()
             yield batch

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from flowmill_nodes._io.reading.cells import are_names, has_values, is_ruled, is_value
 
@@ -35,6 +35,8 @@ class Columns:
     top: int = 0
     # The starts of the columns that may instead be the second half of the column before.
     doubtful: tuple[int, ...] = ()
+    # The lines of running text that stand apart below the table.
+    notes: tuple[str, ...] = ()
 
     def widths(self, without: Sequence[int] = ()) -> list[int]:
         starts = [start for start, _ in self.spans[1:] if start not in without]
@@ -82,11 +84,12 @@ def _named_columns(lines: Sequence[str], at: int) -> int:
 
 def _columns(lines: Sequence[str], at: int) -> Columns:
     header = lines[at]
-    rows = _without_notes(header, _rows_below(lines, at))
+    notes = _closing_notes(header, lines[at + 1 :])
+    rows = _without_notes(header, [row for row in _rows_below(lines, at) if row not in notes])
     underline = list(filter(is_underline, lines[at + 1 : at + 2]))
     spans = [x.span() for x in re.finditer("x+", _outline([header, *underline, *rows]))]
     if underline or not _has_names(header):
-        return Columns(spans, at)
+        return Columns(spans, at, notes=notes)
     doubtful = []
     # From the right, since a name is longer than its numbers on the left.
     for n in range(len(spans) - 1, 0, -1):
@@ -95,7 +98,7 @@ def _columns(lines: Sequence[str], at: int) -> Columns:
             doubtful.append(spans[n][0])
         elif not are_apart:
             spans[n - 1 : n + 1] = [(spans[n - 1][0], spans[n][1])]
-    return Columns(spans, at, tuple(start for start, _ in spans if start in doubtful))
+    return Columns(spans, at, tuple(start for start, _ in spans if start in doubtful), notes)
 
 
 def _are_apart(header: str, rows: Sequence[str], left: Span, right: Span) -> bool | None:
@@ -125,6 +128,16 @@ def _rows_below(lines: Sequence[str], at: int) -> list[str]:
     return [
         row for row in lines[at + 1 :] if _has_text(row) and _without_numbers(row) not in titles
     ]
+
+
+def _closing_notes(header: str, lines: Sequence[str]) -> tuple[str, ...]:
+    """Find the sentences after the last blank line, which have more words than any row."""
+    blocks = [list(block) for has_text, block in groupby(lines, _has_text) if has_text]
+    last = blocks[-1] if len(blocks) > 1 and len(blocks[-1]) <= _LAST_ROWS else []
+    words = max(
+        len(line.split()) for line in [header, *(blocks[0][:_ROWS_FOR_HEADER] if last else ())]
+    )
+    return tuple(line for line in last if not _has_gap(line) and len(line.split()) > words)
 
 
 def _without_notes(header: str, rows: list[str]) -> list[str]:

@@ -162,7 +162,7 @@ class _Search:
         rows, applies = self._rows, self._settings.applies
         names = rows[start - 1]
         for at in range(start, min(start + 3, len(rows))):
-            if applies("ruled_lines") and (is_ruled(rows[at]) or underlines(rows[at], names)):
+            if applies("ruled_lines") and (is_ruled(rows[at]) or self._underlines(at, names)):
                 self._leave_out(at, rules.RULED_LINE)
             elif applies("units") and holds_units(rows[at], rows_below(rows, at)):
                 self._leave_out(at, rules.UNITS)
@@ -174,6 +174,18 @@ class _Search:
                 break
             start += 1
         return start
+
+    def _underlines(self, at: int, names: Row) -> bool:
+        row = self._rows[at]
+        is_line = underlines(row, names, self._rows[at + 1 :])
+        if is_line is None and self._settings.doubtful_rows == "keep":
+            self._context.warn(
+                f'Line {self._lines[at]}, "{joined(row)[:60]}", may underline the names or stand '
+                "for missing values. It was kept as a row.",
+                rules.LEAVE_OUT,
+            )
+            return False
+        return is_line is not False
 
     def _with_row_names(self, texts: Row, start: int) -> Row:
         """Handle a header that is one cell shorter than every row, as R writes row names."""
@@ -204,6 +216,7 @@ def _show_top(context: Context, rows: Sequence[Row], lines: Sequence[int], heade
     top = []
     for at in range(max(end - _SHOWN_ROWS, 0), min(end, len(rows))):
         why = left_out.get(lines[at]) or header.strays.why(rows[at])
+        why = "" if why in rules.DOUBTFUL else why
         role = "header" if at in header.rows else "aside" if why else "data"
         cells = [cell[:_SHOWN_CHARACTERS] for cell in rows[at][:_SHOWN_COLUMNS]]
         top.append({"line": lines[at], "role": role, "why": why, "cells": cells})
@@ -247,7 +260,8 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
         (cell.strip(), [text for r in below if not is_nothing(text := cell_at(r, n))])
         for n, cell in enumerate(row[:50])
     ]
-    above = [cell for cell, cells in pairs if cell and cells and all(map(VALUE.fullmatch, cells))]
+    over_values = (cell for cell, cells in pairs if cells and all(map(VALUE.fullmatch, cells)))
+    above = [cell for cell in over_values if not is_nothing(cell)]
     years = [n for n, (cell, _) in enumerate(pairs) if YEAR.fullmatch(cell)]
     if years and not has_values(row):
         under = [cell_at(r, n) for r in below for n in years if cell_at(r, n)]

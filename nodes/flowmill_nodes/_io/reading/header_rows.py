@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby, zip_longest
 
 from flowmill_nodes._io.reading.cells import (
+    YEAR,
     Row,
     are_names,
     cell_at,
@@ -27,7 +28,13 @@ _SIMPLE_UNIT = (
     r"|thousands?|millions?|mio|tsd|utc|[ymdjthsi]{1,4}(?:[-/.: ][ymdjthsi]{2,4})+))\.?"
 )
 _UNIT = re.compile(rf"(?:(?:in|1) ?)?{_SIMPLE_UNIT}(?: ?[/·*]? ?{_SIMPLE_UNIT}(?:\^?-?[123])?)?")
+_MARKS = re.compile(r"([-=~*^])\1*")
 _BRACKETED = re.compile(r"\[(.{0,20})\]|\((.{1,20})\)")
+# As DuckDB and Polars print them below the names.
+_TYPE = re.compile(
+    r"(?:u?int|[iuf])(?:8|16|32|64|128)|varchar|str|cat|double|float|bool(?:ean)?|uuid"
+    r"|(?:decimal|date|time|datetime|timestamp|duration)(?:[(\[].*| with time zone)?"
+)
 _UNITS_LABEL = re.compile(r"(?i)(units?|einheit(en)?|unités?|unidad(es)?|unità|eenheid|text):?")
 
 
@@ -53,6 +60,8 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
     are_numbered &= all(counts[name] == filled(upper[1:]) for name in counts if is_value(name))
     if not (are_names(upper) or (repeated and not cell_at(upper, 0))):
         return None
+    if any(YEAR.fullmatch(cell_at(r, n)) for r in below[:1] for n in _years(lower)):
+        return None
     if not (are_names(lower) or (are_numbered and are_names(upper))):
         return None
     groups = _groups(pairs, repeated)
@@ -74,6 +83,10 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
     return names if is_over_values or is_regular else None
 
 
+def _years(row: Row) -> list[int]:
+    return [n for n, cell in enumerate(row) if YEAR.fullmatch(cell.strip())]
+
+
 def _groups(pairs: Sequence[tuple[str, str]], repeated: set[str]) -> list[str]:
     """Give each column's group. A group's name stands over its first column, or over them all."""
     last = max((n for n, (_, name) in enumerate(pairs) if name in repeated), default=len(pairs))
@@ -89,7 +102,9 @@ def _groups(pairs: Sequence[tuple[str, str]], repeated: set[str]) -> list[str]:
 
 
 def holds_units(row: Row, below: Sequence[Row]) -> bool:
-    """Tell whether a row gives units such as kg or [m/s] for the values below it."""
+    """Tell whether a row gives units such as kg or [m/s], or types, for the values below it."""
+    if below and all(_TYPE.fullmatch(cell.strip()) for cell in row[:50] or [""]):
+        return not any(_TYPE.fullmatch(cell.strip()) for cells in below for cell in cells[:50])
     if has_values(row) or not any(map(_is_unit, row[:50])):
         return False
     columns = value_columns(below)
@@ -113,8 +128,17 @@ def _is_unit(cell: str) -> bool:
     return not is_nothing(cell) and bool(_UNIT.fullmatch(cell))
 
 
-def underlines(row: Row, names: Row) -> bool:
-    """Tell whether a row has as many dashes below each name as the name has letters."""
-    dashes = ["-" * len(name.strip()) for name in names]
-    is_plain = filled(names) > 1 and any(len(cell) > 1 for cell in dashes)
-    return is_plain and all(cell_at(row, n) == cell for n, cell in enumerate(dashes))
+def underlines(row: Row, names: Row, below: Sequence[Row]) -> bool | None:
+    """Tell whether a row of dashes or stars underlines the names, or give None if it only may.
+
+    Where the rows below have such cells too, they stand for missing or hidden values.
+    """
+    pairs = [(name.strip(), cell_at(row, n)) for n, name in enumerate(names) if name.strip()]
+    if not pairs or filled(row) > len(pairs) or not all(_MARKS.fullmatch(c) for _, c in pairs):
+        return False
+    is_fitted = all(len(n) == len(c) for n, c in pairs) and any(len(c) > 1 for _, c in pairs)
+    if is_fitted and len(pairs) > 1:
+        return True
+    if not below or any(_MARKS.fullmatch(cell.strip()) for cells in below for cell in cells[:50]):
+        return False
+    return is_fitted or None

@@ -14,6 +14,7 @@ _FIGURES = r"^[-+]?[0-9][0-9.,/:-]*$"
 TOTAL_LABEL = re.compile(
     r"(?:grand |overall |sub-?)?(?:totals?|sum)|\w*summe|gesamt(?:ergebnis|betrag|wert)?"
     r"|insgesamt|totale|(?:eind)?totaal|totalt|total g[eé]n[eé]ral|total geral|som?ma|somme"
+    r"|ensemble"
     r"|summ?a|razem|celkem|yhteensä|toplam"
     r"|totales|totaux|totali|ogółem|łącznie|összesen|spolu|ukupno|skupaj|i alt|jumlah|σύνολο"
     r"|Σ|(?:closing|ending) balance|(?:end|schluss)saldo|(?:solde|saldo) final"

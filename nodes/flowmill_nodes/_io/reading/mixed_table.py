@@ -57,7 +57,7 @@ def settle_types(
     drops_words = sheet is not None and sheet.applies("missing_words")
     for name, typed in columns.items():
         context.check_stop()
-        if sheet and (ruled := _by_text_rules(sheet, typed, name in chosen)):
+        if sheet and (ruled := _by_text_rules(sheet, name, typed, name in chosen)):
             settled[name] = ruled[1]
             by_rule[ruled[0]].append(name)
             continue
@@ -126,7 +126,7 @@ def apply_rules(context: Context, settings: ReadingSettings, rows: Batch) -> tup
 
 
 def _by_text_rules(
-    settings: ReadingSettings, typed: pl.DataFrame, is_fixed: bool
+    settings: ReadingSettings, name: str, typed: pl.DataFrame, is_fixed: bool
 ) -> tuple[Rule, pl.Series] | None:
     """Read a sheet's column as a text file's, if its texts are codes, labels or amounts."""
     present = types_present(typed)
@@ -137,7 +137,7 @@ def _by_text_rules(
     first = typed["text"].drop_nulls().head(5)
     if is_fixed or not first.str.contains("[0-9]").any():
         return None
-    if settings.applies("dotted_labels") and are_dotted_labels(texts := all_as_text(typed)):
+    if settings.applies("dotted_labels") and are_dotted_labels(texts := all_as_text(typed), name):
         return "dotted_labels", texts
     if present != {"text"} or not first.str.contains(f"{CURRENCY}|%").any():
         return None

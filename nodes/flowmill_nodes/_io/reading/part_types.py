@@ -46,7 +46,7 @@ class _PartTypes(ColumnTypes):
             name: reading
             for name, reading in self.decide().items()
             if reading != TEXT
-            and not (self.needs_every_text(name) and self._evidence[name].labels.may_be_clauses)
+            and not (self.needs_every_text(name) and self._evidence[name].labels.is_doubtful)
         }
 
     def report(self, readings: Mapping[str, Reading]) -> None:

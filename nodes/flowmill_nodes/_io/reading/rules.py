@@ -43,8 +43,16 @@ COLUMN_NUMBERS = "numbers the columns, and is left out"
 TABLE_NOTE = "is a note below the table, and is left out"
 PRINTED = (BETWEEN_PAGES, CARRIED, COLUMN_NUMBERS, TABLE_NOTE)
 SET_ASIDE = (*PRINTED, TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
-# This row stays in the table.
-MAY_BE_TOTAL = "equals the sums of the rows above. If it is a total, remove it with Filter Rows"
+# These rows stay in the table, unless the user asks for the reason beside them to apply.
+MAY_BE_TOTAL = "equals the sums of the rows above, so it may be a total, but was kept"
+MAY_BE_HEADER = "equals the names, so it may be a repeated header, but was kept"
+MAY_BE_NOTE = "may be a note below the table, but was kept"
+DOUBTFUL = {MAY_BE_TOTAL: TOTAL, MAY_BE_HEADER: PAGE_HEADER, MAY_BE_NOTE: TABLE_NOTE}
+LEAVE_OUT = Fix("Leave out such rows", {"doubtful_rows": "leave_out"})
+
+
+def lines_left_out(problems: Sequence[Problem]) -> list[int]:
+    return [line for line, *_, why in problems if why not in DOUBTFUL]
 
 
 def turn_off(rule: Rule, already_off: Sequence[Rule], label: str) -> Fix:

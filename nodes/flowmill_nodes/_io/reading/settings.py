@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from flowmill import Advanced, FilledText, NodeSettings, ShownWhen
 from flowmill.sdk.values import TypeName
-from flowmill_nodes._io.reading.rules import ROW_RULES, Rule
+from flowmill_nodes._io.reading.rules import DOUBTFUL, ROW_RULES, Rule
 
 Encoding = Annotated[
     str,
@@ -73,6 +73,9 @@ class ReadingSettings(NodeSettings):
     unnamed_column: Annotated[Literal["automatic", "first", "last"], Advanced()] = Field(
         "automatic", description="The column without a name, if the header is one cell short."
     )
+    doubtful_rows: Annotated[Literal["keep", "leave_out"], Advanced()] = Field(
+        "keep", description="Rows that only may be a total, a header, an underline or a note."
+    )
     rules_off: Annotated[list[Rule], Advanced()] = Field(
         default_factory=list,
         title="Rules to turn off",
@@ -82,3 +85,7 @@ class ReadingSettings(NodeSettings):
     def applies(self, rule: Rule) -> bool:
         """Tell whether a rule is on. "Keep every row" turns off those that take rows out."""
         return rule not in self.rules_off and not (self.keep_every_row and rule in ROW_RULES)
+
+    def verdict(self, doubt: str) -> str:
+        """Give the reason to list for a doubtful row, which also decides whether it stays."""
+        return doubt if self.doubtful_rows == "keep" else DOUBTFUL[doubt]

@@ -10,15 +10,24 @@ from functools import partial
 from flowmill import pl
 from flowmill.sdk.values import as_text
 from flowmill_nodes._io.reading import rules
-from flowmill_nodes._io.reading.cells import Row, cell_at, filled, is_ruled, is_value, joined
+from flowmill_nodes._io.reading.cells import (
+    Row,
+    cell_at,
+    filled,
+    is_ruled,
+    is_value,
+    joined,
+    value_columns,
+)
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 
 ROW_COUNT = (
     r"\([0-9]+ (?:rows?|row\(s\)|Zeilen?|lignes?|filas?)(?: affected| betroffen| affect\w+)?\)"
     r"|[0-9]+ (?:rows?|record\(s\)) (?:selected\.|in set \([0-9.]+ sec\))"
+    r"|[0-9]+ rows +[0-9]+ columns"
 )
-_RULED_CELL = rf"^(?:[-=_+|: ─-╿]*|{ROW_COUNT})$"
+_RULED_CELL = rf"^(?:[-=_~+|: ─-╿]*|{ROW_COUNT} *)$"
 _PAGE_NUMBER = r"(?i)^-?(?:page|seite|p[aá]gina)0(?:(?:of|von|de|sur|di|van|/)0)?-?$"
 # Files that were joined end to end each bring their own byte-order mark.
 _BOM = "\ufeff"
@@ -35,6 +44,9 @@ class StrayRows:
     titles: tuple[str, ...] = ()
     # Whether the header is known to come again, so that titles and page numbers may too.
     has_pages: bool = False
+    # What a row that equals the header is, and whether it may do so in another letter case.
+    repeat: str = rules.PAGE_HEADER
+    ignores_case: bool = False
 
     @classmethod
     def for_table(
@@ -43,23 +55,36 @@ class StrayRows:
         """Learn from the rows above a table, of which those at `named` are its header."""
         ruled_lines = settings.applies("ruled_lines")
         names = top[named[-1]]
-        # In a single column, a value may well equal the name.
-        if not settings.applies("page_headers") or filled(names) < 2:
+        is_single = filled(names) < 2
+        # A name above numbers or dates is no value, but above words it may well be one.
+        is_over_values = any(cell_at(names, n)[:1].isalpha() for n in value_columns(body[:20]))
+        if not settings.applies("page_headers") or (is_single and is_value(joined(names))):
             return cls(ruled_lines)
-        headers = tuple(tuple(row) for row in top[named.start :] if not is_ruled(row))
+        headers = tuple(
+            tuple(row) for row in top[named.start :] if filled(row) and not is_ruled(row)
+        )
         text = joined(names)
+        # In a file without a header, the first row's words also stand in other rows.
+        others = (row for row in body if row[: len(names)] != names)
+        shared = {a for row in others for a, b in zip(row, names, strict=False) if a == b != ""}
+        if not is_over_values and (is_single or len(shared) > 1):
+            return cls(ruled_lines, headers, repeat=settings.verdict(rules.MAY_BE_HEADER))
         has_pages = any(row[:1] == names[:1] and joined(row) == text for row in body)
         titles = (_without_numbers(joined(row)) for row in top[: named.start] if filled(row))
-        return cls(ruled_lines, headers, tuple(titles), has_pages)
+        # Letters such as A and B may be grades below the names a and b.
+        ignores_case = is_over_values or any(len(name.strip()) > 2 for name in names)
+        return cls(ruled_lines, headers, tuple(titles), has_pages, ignores_case=ignores_case)
 
     def why(self, row: Row) -> str:
         """Say why a row is no data, or give empty text if it is data."""
         text = joined(row).removeprefix(_BOM)
-        is_line = is_ruled(row) and (filled(row) > 1 or (len(row) > 1 and len(text) > 4))
+        is_long = len(text) > 4 and (len(row) > 1 or text[0] != text[1])
+        is_line = is_ruled(row) and (filled(row) > 1 or is_long)
         if self.ruled_lines and (is_line or re.fullmatch(ROW_COUNT, text)):
             return rules.RULED_LINE
-        if any(text == joined(header) for header in self.headers):
-            return rules.PAGE_HEADER
+        spell = str.lower if self.ignores_case else str
+        if any(spell(text) == spell(joined(header)) for header in self.headers):
+            return self.repeat
         if not self.has_pages:
             return ""
         text = _without_numbers(text)
@@ -132,7 +157,7 @@ def _is_ruled_cell(cells: pl.Series, _: str) -> pl.Series:
 def _is_same_cell(cells: pl.Series, text: str) -> pl.Series:
     if not text:
         return (cells.str.strip_chars() == "").fill_null(True)
-    return cells.str.contains(text, literal=True).fill_null(False)
+    return cells.str.contains(f"(?i){pl.escape_regex(text)}").fill_null(False)
 
 
 def _texts(frame: pl.DataFrame) -> pl.DataFrame:

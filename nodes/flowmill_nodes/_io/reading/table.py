@@ -81,7 +81,7 @@ def without_rows(batch: Batch, set_aside: Sequence[Problem]) -> Batch:
         return batch
     lines = batch.lines()
     listed = set(lines.filter(lines.is_in([line for line, *_ in set_aside])))
-    is_aside = lines.is_in([line for line, *_, why in set_aside if why != rules.MAY_BE_TOTAL])
+    is_aside = lines.is_in(rules.lines_left_out(set_aside))
     kept = lines.filter(~is_aside)
     problems = [problem for problem in batch.problems if problem[0] not in listed]
     problems += [problem for problem in set_aside if problem[0] in listed]
@@ -413,7 +413,11 @@ class Reader:
             )
         if count := findings.problem_count - findings.set_aside.total():
             faults = problems.filter(~pl.col("problem").is_in(rules.SET_ASIDE))
-            context.warn(_describe(faults, count, findings.problem_count, self._place))
+            is_doubtful = faults["problem"].is_in(list(rules.DOUBTFUL))
+            context.warn(
+                _describe(faults, count, findings.problem_count, self._place),
+                rules.LEAVE_OUT if is_doubtful.any() else None,
+            )
 
 
 def _repeats(cells: pl.Series, reading: Reading) -> bool:

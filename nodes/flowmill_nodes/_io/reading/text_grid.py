@@ -87,6 +87,6 @@ def grid_rows(
     batch = without_blank_rows(Batch(frame, lambda: numbers), settings)
     batch = without_rows(batch, header.strays.find(batch.frame, batch.lines))
     if settings.applies("totals"):
-        batch = without_rows(batch, find_total(lambda: [batch]))
+        batch = without_rows(batch, find_total(settings, lambda: [batch]))
         show_as_set_aside(context, batch.problems)
     return replace(batch, problems=[*header.set_aside, *known, *batch.problems])

@@ -30,7 +30,7 @@ from flowmill_nodes._io.reading.header_rows import holds_units, joined_names
 
 # The most rows above a header, with and without a blank row between.
 _MOST_BLOCK_ROWS, _MOST_JOINED_ROWS = 100, 40
-_MOST_SHORT_TITLES = 5
+_MOST_SHORT_TITLES, _MOST_KEYS = 5, 12
 # The weight from which a later row is taken as the header. A lower one only brings a warning.
 _SURE = 3
 _KEY = re.compile(
@@ -42,6 +42,15 @@ _NAME_OF_VALUES = re.compile(
     r"(?i)(?:\w+ )?(?:amount|betrag|umsatz|montant|importe?|importo|bedrag|belopp|bel[øo]b|kwota"
     r"|valor|value|wert|valeur|balance|saldo|solde|price|preis|prix|precio|count|anzahl|quantity"
     r"|qty|menge|score|date|datum|fecha|сумма|金額|金额)(?: ?\(.*\)| (?:in )?(?:\w{3}|[$€£]))?"
+)
+_WHOLE_KEY = re.compile(
+    rf"(?i)(?:\w+ )?(?:{_KEY.pattern[4:]}|from|von|branch|bank|site|filter|report)(?: \w+)?"
+)
+_USUAL_NAME = re.compile(
+    rf"(?i)(?:{_NAME_OF_VALUES.pattern[4:]}|(?:\w+[ _])?(?:name|id|no|nr|code|ref|reference"
+    r"|day|time|year|type|status|category|item|product|description|details|text|note|comment"
+    r"|key|field|property|setting|parameter|metric|payee|customer"
+    r"|owner|account|period|town|city|country|region|debit|credit|cost|fee|units|hours))[0-9]?"
 )
 
 
@@ -63,7 +72,48 @@ def find_start(rows: Sequence[Row]) -> tuple[int, int | None]:
             # Among rows that are sure, one below a blank row wins.
             weights[kept[at]] = weight + _SURE * (weight >= _SURE and not filled(rows[at - 1]))
     best = max(weights, key=weights.__getitem__, default=None)
-    return (best, None) if best and weights[best] >= _SURE else (kept[top], best)
+    start = kept.index(best) if best and weights[best] >= _SURE else top
+    at, is_sure = _below_keys(rows, top, start)
+    if at is not None and (is_sure or start > top or not best):
+        return (kept[at], None) if is_sure else (kept[start], kept[at])
+    return kept[start], (best if start == top else None)
+
+
+def _below_keys(rows: Sequence[Row], top: int, start: int) -> tuple[int | None, bool]:
+    """Find the header below keys and values that go on past row `start`, and say if it is sure.
+
+    Such a block is as wide as a narrow table, so only its words give it away.
+    """
+    keys: dict[str, int] = {}
+    guess = None
+    # Keys from the second row on are the rows of a table of keys and values.
+    is_block = _is_known_key(rows[top]) or has_values(rows[top]) or filled(rows[top]) == 1
+    is_narrow = filled(rows[start]) <= 2 or has_values(rows[start])
+    for at, row in enumerate(rows[top : min(top + _MOST_KEYS, len(rows) - 1)], top):
+        if _has_usual_names(row):
+            if keys and (at == start - 1 or (at > start and is_narrow)):
+                is_unique = not _come_again(row, rows_below(rows, at))
+                return at, is_block and len(keys) > 1 and is_unique
+            break
+        if is_value(cell_at(row, 0)):
+            break
+        if _is_known_key(row):
+            if keys.setdefault(row[0], at) < at:
+                return None, False
+            guess = None
+        elif guess is None and len(keys) > 1 and are_names(row):
+            guess = at
+    goes_on = max(keys.values(), default=0) >= start + (not filled(rows[start - 1]))
+    return (guess if is_block and is_narrow and goes_on else None), False
+
+
+def _is_known_key(row: Row) -> bool:
+    return filled(row) > 1 and (_is_key(row) or bool(_WHOLE_KEY.fullmatch(cell_at(row, 0))))
+
+
+def _has_usual_names(row: Row) -> bool:
+    names = list(filter(None, map(str.strip, row)))
+    return len(names) > 1 and all(map(_USUAL_NAME.fullmatch, names))
 
 
 def _below_narrow_titles(rows: Sequence[Row]) -> int:

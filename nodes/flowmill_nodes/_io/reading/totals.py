@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -21,6 +20,7 @@ from flowmill_nodes._io.reading.text import TextFile
 # The total and the notes after it take at most so many rows, and so many bytes of a text file.
 LAST_ROWS = 16
 LAST_BYTES = 8192
+_ROWS_OF_LONG_FILE = 500
 _MOST_BYTES_IN_PREVIEW = 16_000_000
 _STARTS_WITH_LABEL = re.compile(
     rf"\W*?(?:(?:\w+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
@@ -29,35 +29,37 @@ _STARTS_WITH_LABEL = re.compile(
 _TELLING_SUM = 100
 # With so many numbers above it, a row seldom equals their sum by chance.
 _TELLING_ROWS = 3
+# The `_odds` from which a row without a word such as "Total" brings a warning, and is left out.
+_DOUBTFUL_ODDS, _SURE_ODDS = 20, 200
 _LABEL_COLUMNS = 12
 
 
-def may_end_in_total(rows: Sequence[Row]) -> bool:
+def may_end_in_total(rows: Sequence[Row], is_long: bool = False) -> bool:
     """Tell from a table's last rows whether it is worth summing up its columns."""
-    return any(map(_has_label, rows)) or _outweighing(rows) is not None
+    return any(map(_has_label, rows[-LAST_ROWS:])) or _likely_total(rows, is_long) is not None
 
 
-def last_rows(text: bytes, separator: str = "") -> list[Row]:
-    """Split the last lines of a text roughly. Without a separator, each is one cell."""
+def last_rows(text: bytes, cut: Callable[[str], Row], count: int = LAST_ROWS) -> list[Row]:
+    """Give the last lines of a text, each cut into cells."""
     lines = text[-LAST_BYTES:].decode(errors="replace").splitlines()
-    lines = [line for line in lines if line.strip(" \t,;|")][-LAST_ROWS:]
-    return [next(csv.reader([x], delimiter=separator)) if separator else [x] for x in lines]
+    lines = lines[1:] if len(text) > LAST_BYTES else lines
+    return [cut(line) for line in [line for line in lines if line.strip(" \t,;|")][-count:]]
 
 
 def seeks_total(
     context: Context,
     settings: ReadingSettings,
     file: TextFile,
-    head: bytes,
+    body: bytes,
     more: bytes,
-    separator: str = "",
+    cut: Callable[[str], Row],
 ) -> bool:
-    """Tell whether to look for a total in a file, of which `head` and `more` have been read."""
+    """Tell whether to look for a total in a file, whose rows were read up to `body` and `more`."""
     if not settings.applies("totals") or (more and context.columns_only):
         return False
-    ending = head[-LAST_BYTES:] + more + file.ending(LAST_BYTES)
-    # A long file is read once more only for a row with a label.
-    if not may_end_in_total(last_rows(ending, "" if more else separator)):
+    ending = body[-LAST_BYTES - 1 :] + more + file.ending(LAST_BYTES)
+    rows = last_rows(ending, cut, _ROWS_OF_LONG_FILE if more else LAST_ROWS)
+    if not may_end_in_total(rows, bool(more)):
         return False
     # Checking a total means reading the whole file, which a preview of a large one cannot afford.
     is_too_long = context.sample_rows is not None and file.size > _MOST_BYTES_IN_PREVIEW
@@ -65,12 +67,14 @@ def seeks_total(
     return not is_too_long
 
 
-def find_total(read: Callable[[], Iterable[Batch]]) -> tuple[Problem, ...]:
+def find_total(
+    settings: ReadingSettings, read: Callable[[], Iterable[Batch]]
+) -> tuple[Problem, ...]:
     """Find the closing total and its notes, as problems. `read` gives all cells as text.
 
-    A total is a labelled row whose numbers equal the sums of two or more rows above it. Without
-    a label, all of its numbers must do so. With another name, or more figures below it, it is
-    only pointed out.
+    A total is a row whose numbers equal the sums of two or more rows above it. Without a word
+    such as "Total", all of its numbers must do so, and it is only pointed out unless chance is
+    ruled out. So is a total with more figures below it.
     """
     lines: list[int] = []
     rows: list[Row] = []
@@ -79,23 +83,30 @@ def find_total(read: Callable[[], Iterable[Batch]]) -> tuple[Problem, ...]:
         last = batch.frame.tail(LAST_ROWS).rows()
         rows = [*rows, *([cell or "" for cell in row] for row in last)][-LAST_ROWS:]
     labelled = [n for n, row in enumerate(rows) if _has_label(row) and _has_amount(row)]
-    at = labelled[-1] if labelled else _outweighing(rows)
+    at = labelled[-1] if labelled else _likely_total(rows)
     if at is None or at < 2:
         return ()
     equal, count = _sums_met(read(), lines[at], rows[at])
-    is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal)
+    is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal.values())
     if labelled:
         # The other numbers may be averages or rates.
         is_clear = len(equal) > 1 or any(TOTAL_LABEL.fullmatch(c.strip(" :")) for c in rows[at])
-        is_long = at >= _TELLING_ROWS and any(abs(n) >= 10 for n in equal)
-        adds_up = is_telling or (is_clear and (is_long or 2 * len(equal) > count))
+        is_long = at >= _TELLING_ROWS and any(abs(n) >= 10 for n in equal.values())
+        adds_up = is_sure = is_telling or (is_clear and (is_long or 2 * len(equal) > count))
+    elif len(equal) == count > 0:
+        odds = [_odds(rows[: at + 1], column) for column in equal]
+        is_blank, is_long = _lacks_name(rows[: at + 1]), at >= _TELLING_ROWS
+        signs = is_long + is_telling + (count > 1)
+        adds_up = is_blank or signs > 1 or max(odds) >= _DOUBTFUL_ODDS
+        # One amount may well settle those above it, as a payment does its invoices.
+        is_sure = is_long and is_blank + sum(n >= _SURE_ODDS for n in odds) > 1
     else:
-        adds_up = len(equal) == count and (is_telling or count > 1)
+        return ()
     if not adds_up:
         return ()
-    has_other_name = not labelled and (filled(rows[at]) > count or rows[at][0].strip())
-    if has_other_name or any(_figures(rows[at]) & _figures(row) for row in rows[at + 1 :]):
-        return ((lines[at], None, joined(rows[at]), rules.MAY_BE_TOTAL),)
+    is_sure |= settings.doubtful_rows == "leave_out"
+    if not is_sure or any(_figures(rows[at]) & _figures(row) for row in rows[at + 1 :]):
+        return ((lines[at], None, joined(rows[at]), settings.verdict(rules.MAY_BE_TOTAL)),)
     return tuple(
         (lines[n], None, joined(rows[n]), rules.TOTAL if n == at else rules.NOTE)
         for n in range(at, len(rows))
@@ -113,17 +124,44 @@ def _has_amount(row: Row) -> bool:
     return any(re.fullmatch(r"\W*(?:[A-Za-z]{1,3}\W*)?\d[\d\W]*[^\W\d]{0,3}\W*", c) for c in row)
 
 
-def _outweighing(rows: Sequence[Row]) -> int | None:
-    """Find the last row with numbers, if each is at least the sum of three or more above it."""
+def _likely_total(rows: Sequence[Row], is_long: bool = False) -> int | None:
+    """Find the last row with numbers, if it lacks a name or outweighs the rows above it."""
     at = next((n for n in reversed(range(len(rows))) if _figures(rows[n])), 0)
-    for mark in MARKS if at >= _TELLING_ROWS else ():
-        columns = ([_size(cell_at(r, n), mark) for r in rows[: at + 1]] for n in _figures(rows[at]))
-        if all(
-            abs(total) >= 0.999 * abs(sum(above)) and sum(map(bool, above)) >= _TELLING_ROWS
-            for *above, total in columns
-        ):
-            return at
-    return None
+    if at < 2:
+        return None
+    if _lacks_name(rows[: at + 1]):
+        return at
+
+    def outweighs(column: int, mark: str) -> bool:
+        *above, total = (_size(cell_at(row, column), mark) for row in rows[: at + 1])
+        # A long file is read once more only for a number that dwarfs the others.
+        above = sorted(map(abs, above))[-LAST_ROWS:] if is_long else above
+        return abs(total) >= 0.999 * abs(sum(above)) and sum(map(bool, above)) > 1
+
+    columns = [n for n in _figures(rows[at]) if cell_at(rows[at], n).strip("0.,")]
+    return at if columns and any(all(outweighs(n, m) for n in columns) for m in MARKS) else None
+
+
+def _lacks_name(rows: Sequence[Row]) -> bool:
+    """Tell whether the last row holds only numbers, and is alone in having no first cell."""
+    *above, last = rows
+    is_bare = not cell_at(last, 0) and filled(last) == len(_figures(last))
+    return is_bare and all(cell_at(row, 0) for row in above)
+
+
+def _odds(rows: Sequence[Row], column: int) -> float:
+    """Estimate the odds against the last number being the sum of those above it by chance.
+
+    They are the sum in steps of the numbers' common divisor: 3 for 59.97 below three times 19.99.
+    """
+    texts = pl.Series([cell_at(row, column) for row in rows])
+    readings = (parse_series(texts, "number", decimal_mark=mark) for mark in MARKS)
+    numbers = min(readings, key=pl.Series.null_count)
+    units = [round(n * 10**6) for n in numbers if n and math.isfinite(n)]
+    # In a series that doubles, every number is the sum of those before it.
+    if len(units) < 3 or units[-1] == 2 * units[-2] or not any(units):
+        return 0
+    return abs(units[-1]) / math.gcd(*units)
 
 
 def _size(text: str, mark: str) -> float:
@@ -142,8 +180,8 @@ def _figures(row: Row) -> set[int]:
     return {n for n, cell in enumerate(row) if VALUE.match(cell) and cell[0] != " "}
 
 
-def _sums_met(batches: Iterable[Batch], line: int, total: Row) -> tuple[list[float], int]:
-    """Give those of a row's numbers that equal the sums above them, and the count of all."""
+def _sums_met(batches: Iterable[Batch], line: int, total: Row) -> tuple[dict[int, float], int]:
+    """Give by column a row's numbers that equal the sums above them, and the count of all."""
     cells = pl.Series(total, dtype=pl.String)
     stated = {
         (column, mark): number
@@ -159,4 +197,4 @@ def _sums_met(batches: Iterable[Batch], line: int, total: Row) -> tuple[list[flo
             sums[column, mark] += float(numbers.sum())
     # A spreadsheet's own sum is a float.
     equal = {key[0]: n for key, n in stated.items() if math.isclose(sums[key], n, rel_tol=1e-12)}
-    return list(equal.values()), len({column for column, _ in stated})
+    return equal, len({column for column, _ in stated})

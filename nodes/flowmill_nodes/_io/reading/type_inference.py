@@ -158,10 +158,10 @@ class Evidence:
         return not self.chosen and self.marks == {","} and "no choices" not in self.signs
 
     @property
-    def may_be_labels(self) -> bool:
-        """Whether the texts pass for decimals with enough places for 1.10 to equal 1.1."""
-        has_places = self.places[MARKS.index(".")] > 1
-        return has_places and not self.chosen and not self.unit and "." in self.marks
+    def dotted_places(self) -> int:
+        """The places of texts that pass for bare decimals with a point, or else 0."""
+        is_bare = not self.chosen and not self.unit and "." in self.marks
+        return self.places[MARKS.index(".")] if is_bare else 0
 
     @property
     def may_be_year_first(self) -> bool:

@@ -15,8 +15,22 @@ from flowmill_nodes._io.reading.readings import MISSING_WORDS
 WRAPPED = r'^="((?:[^"]|"")*)"$'
 _DOTTED = r"^[0-9]{1,4}(?:\.[0-9]{1,4})?$"
 _CLAUSE = re.compile(r"[0-9]{1,4}(?:\.(?:0|[1-9][0-9]{0,2}))?")
-_YEAR_MONTH = re.compile(r"(?P<year>(?:19|20)[0-9]{2})\.(?P<month>0?[1-9]|1[0-2])")
-_MONTH_YEAR = re.compile(r"(?P<month>0?[1-9]|1[0-2])\.(?P<year>(?:19|20)[0-9]{2})")
+_LONG_YEAR, _SHORT_YEAR = r"(?P<year>(?:19|20)[0-9]{2})", r"(?P<year>[12][0-9]|3[0-5])"
+_YEAR_MONTH = re.compile(rf"{_LONG_YEAR}\.(?P<part>0?[1-9]|1[0-2])")
+_MONTH_YEAR = re.compile(rf"(?P<part>0?[1-9]|1[0-2])\.{_LONG_YEAR}")
+# A year with its quarter, month or week.
+_PERIODS = (
+    re.compile(rf"{_LONG_YEAR}\.(?P<part>0?[1-9]|[1-4][0-9]|5[0-3])"),
+    re.compile(rf"(?P<part>0?[1-9]|[1-4][0-9]|5[0-3])\.{_LONG_YEAR}"),
+    re.compile(rf"{_SHORT_YEAR}\.(?P<part>0[1-9]|[1-4][0-9]|5[0-3])"),
+    re.compile(rf"(?P<part>1[0-2])\.{_SHORT_YEAR}"),
+)
+_PERIOD_NAME = re.compile(
+    r"(?i)(?:(?:year|jahr|fiscal|calendar|kalender|iso)[\W_]*)?(?:month|monat|mois|mes|week|woche"
+    r"|kw|semaine|semana|quarter|qtr|quartal|trimestre|semester|p[eé]riod[eo]?)(?:[\W_]*year)?"
+)
+# So many periods in a row are worth a warning, and so many are no measurements.
+_SHORT_SERIES, _LONG_SERIES = 4, 6
 _FIRST_LOOK = 20
 # A file may hold this many rows of one month, and few amounts repeat so often.
 _LONG_RUN = 1000
@@ -51,12 +65,18 @@ class DottedLabels:
     are_labels: bool = False
     # Further texts change nothing.
     is_settled: bool = False
+    may_be_periods: bool = False
 
     @property
-    def may_be_clauses(self) -> bool:
+    def is_doubtful(self) -> bool:
+        """Whether the texts were taken for decimals, but may well be labels."""
+        return not self.are_labels and (self.may_be_periods or self._may_be_clauses)
+
+    @property
+    def _may_be_clauses(self) -> bool:
         """Whether 1.10 stands beside 1.1 or 1.9, among too few others to tell them from prices."""
         parts = [text.partition(".") for text in self.seen]
-        if self.are_labels or any(int(clause or 0) >= _HIGH_CLAUSE for _, _, clause in parts):
+        if any(int(clause or 0) >= _HIGH_CLAUSE for _, _, clause in parts):
             return False
         nines = {chapter for chapter, _, clause in parts if clause == "9"}
         return any(
@@ -65,7 +85,7 @@ class DottedLabels:
             if len(clause) == 2 and clause.endswith("0")
         )
 
-    def including(self, texts: pl.Series) -> DottedLabels:
+    def including(self, texts: pl.Series, name: str) -> DottedLabels:
         if self.is_settled:
             return self
         numbers = DottedLabels(is_settled=True)
@@ -80,22 +100,48 @@ class DottedLabels:
         if not _may_be_labels(seen):
             return numbers
         is_long = self.is_long or texts.count() >= _LONG_RUN
-        are_labels = _are_months(seen, is_long) or _are_clauses(seen)
+        weight = _period_weight(seen, name)
+        are_labels = weight > 1 or _are_months(seen, is_long) or _are_clauses(seen)
         clauses = (int(text.partition(".")[2] or 0) for text in seen)
-        are_prices = is_long and not are_labels and any(_HIGH_CLAUSE <= n < 100 for n in clauses)
+        is_open = is_long and not are_labels and not weight
+        are_prices = is_open and any(_HIGH_CLAUSE <= n < 100 for n in clauses)
         if are_prices or len(seen) > _MOST_LABELS:
             return DottedLabels(are_labels=are_labels, is_settled=True)
-        return DottedLabels(seen, is_long, are_labels)
+        return DottedLabels(seen, is_long, are_labels, may_be_periods=weight > 0)
 
 
-def are_dotted_labels(texts: pl.Series) -> bool:
-    return DottedLabels().including(texts).are_labels
+def are_dotted_labels(texts: pl.Series, name: str) -> bool:
+    return DottedLabels().including(texts, name).are_labels
+
+
+def names_periods(name: str) -> bool:
+    return bool(_PERIOD_NAME.fullmatch(name))
 
 
 def _may_be_labels(texts: Collection[str]) -> bool:
-    if all(map(_YEAR_MONTH.fullmatch, texts)) or all(map(_MONTH_YEAR.fullmatch, texts)):
-        return True
-    return all(map(_CLAUSE.fullmatch, texts))
+    return any(all(map(pattern.fullmatch, texts)) for pattern in (*_PERIODS, _CLAUSE))
+
+
+def _period_weight(labels: Collection[str], name: str) -> int:
+    """Weigh the signs of quarters, months or weeks: one is a doubt, and two settle it."""
+    pattern = next((p for p in _PERIODS if all(map(p.fullmatch, labels))), None)
+    if not pattern or not labels:
+        return 0
+    matches = filter(None, map(pattern.fullmatch, labels))
+    periods = sorted({(int(match["year"]), int(match["part"])) for match in matches})
+    steps = sum(later == (year, part + 1) for (year, part), later in pairwise(periods))
+    new_years = sum(
+        later == (year + 1, 1) and part in (4, 12, 52, 53)
+        for (year, part), later in pairwise(periods)
+    )
+    has_long_year = periods[0][0] > 1000
+    weight = names_periods(name) * (1 + has_long_year)
+    # Exchange rates such as 1.2024 and 1.2025 never count on in their whole part.
+    if len(periods) >= _SHORT_SERIES and steps + new_years >= 0.8 * (len(periods) - 1):
+        is_unbroken = steps + 1 == len(periods) >= _LONG_SERIES
+        weight += 1 + (new_years > 0 or (has_long_year and is_unbroken))
+    # 2024.1 beside 2024.10 would become one value.
+    return weight + any(f"{label}0" in labels for label in labels)
 
 
 def _are_months(labels: Collection[str], is_long: bool) -> bool:
@@ -104,9 +150,9 @@ def _are_months(labels: Collection[str], is_long: bool) -> bool:
         if len(matches) < len(labels):
             continue
         # 2024.1 and 2024.2 alone may be measurements, and 1.2024 and 1.2025 exchange rates.
-        if pattern is _YEAR_MONTH and all(len(match["month"]) == 1 for match in matches):
+        if pattern is _YEAR_MONTH and all(len(match["part"]) == 1 for match in matches):
             return False
-        months = sorted({int(match["year"]) * 12 + int(match["month"]) for match in matches})
+        months = sorted({int(match["year"]) * 12 + int(match["part"]) for match in matches})
         if len(months) == 1:
             return pattern is _YEAR_MONTH and is_long
         steps = [later - month for month, later in pairwise(months)]

@@ -140,6 +140,8 @@ class Workbook:
         # By sheet, how the parts that have been read are shown.
         self.appearances: dict[str, list[Appearance]] = {}
         self._cells_read = Counter[str]()
+        # Whether a sheet goes on below the area that `batches` has last read of it.
+        self.left_rows_unread = False
         self._xml_sheets: dict[str, dict[int, dict[int, Any]]] = {}
         self._xlsx = self._inspect(path)
         self.results_may_be_outdated = False
@@ -198,6 +200,7 @@ class Workbook:
     def batches(self, areas: Mapping[str, Area]) -> Iterator[CellBatch]:
         """Read the cells of these sheets' areas, from top to bottom."""
         self._cells_read.clear()
+        self.left_rows_unread = False
         if self._xml_sheets:
             for sheet, area in areas.items():
                 yield from self._xml_batches(sheet, area)
@@ -219,9 +222,11 @@ class Workbook:
             negatives = functools.cache(functools.partial(negative_numbers, chunk))
             for batch in self._batches_of(chunk.sheet, cells, areas[chunk.sheet]):
                 yield replace(batch, negative_numbers=negatives)
+        self.left_rows_unread |= self._xlsx.stopped_early
 
     def _xml_batches(self, sheet: str, area: Area) -> Iterator[CellBatch]:
         cells = self._xml_sheets[sheet]
+        self.left_rows_unread |= max(cells, default=0) >= area.rows.stop
         filled = sorted(line for line in cells if line in area.rows)
         for _, group in itertools.groupby(filled, lambda line: line // _XML_ROWS_AT_ONCE):
             near = list(group)
@@ -274,6 +279,7 @@ class Workbook:
         if cells.start is None or cells.end is None:
             return
         (top, left), (bottom, right) = cells.start, cells.end
+        self.left_rows_unread |= bottom >= area.rows.stop
         columns = range(max(left, area.columns.start), min(right + 1, area.columns.stop))
         row_range = range(max(top, area.rows.start), min(bottom + 1, area.rows.stop))
         if not columns or not row_range:

@@ -25,7 +25,7 @@ from flowmill_nodes._io.reading.header import (
 )
 from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 from flowmill_nodes._io.reading.mixed_table import settle_types
-from flowmill_nodes._io.reading.rules import MAY_BE_TOTAL, TITLE, Problem
+from flowmill_nodes._io.reading.rules import TITLE, Problem, lines_left_out
 from flowmill_nodes._io.reading.table import Batch
 from flowmill_nodes._io.reading.totals import LAST_ROWS, find_total, may_end_in_total
 
@@ -209,10 +209,7 @@ class _SheetReader:
             needed = (self._settings.header_row or 0) + ROWS_TO_LOOK_AT + self._context.sample_rows
             top = replace(area, rows=area.rows[:needed])
             if grids := self._read_areas(dict.fromkeys(sheets, top)):
-                # Blank rows count as read, so only cells near the cut show that the sheet goes on.
-                near_cut = top.rows.stop - self._context.sample_rows // 20
-                goes_on = any(grid.lines[-1] > near_cut for grid in grids.values())
-                self._context.is_partial |= goes_on and top.rows != area.rows
+                self._context.is_partial |= self._book.left_rows_unread and top.rows != area.rows
                 return grids
         return self._read_areas(dict.fromkeys(sheets, area))
 
@@ -238,12 +235,12 @@ class _SheetReader:
             header_line = first_line
         body = self._body(sheet, grid, first_line)
         set_aside = header.strays.find(body.as_frame(span), lambda: body.lines)
-        body = body.without_lines([line for line, *_ in set_aside])
+        body = body.without_lines(lines_left_out(set_aside))
         if settings.applies("totals") and (total := self._total(sheet, body, span, spelled)):
-            body = body.without_lines([line for line, *_, why in total if why != MAY_BE_TOTAL])
+            body = body.without_lines(lines_left_out(total))
             set_aside += total
             show_as_set_aside(self._context, total if is_shown else ())
-        table = grid.from_line(header_line).without_lines([line for line, *_ in set_aside])
+        table = grid.from_line(header_line).without_lines(lines_left_out(set_aside))
         names = self._names(table.span(), dict(zip(span, header.texts, strict=False)))
         # An error in the header is reported too.
         body = replace(body, errors=table.errors)
@@ -275,7 +272,7 @@ class _SheetReader:
         at = next((n for n in range(-1, -len(last_rows), -1) if filled(last_rows[n]) > 1), -1)
         label = next(filter(str.strip, last_rows[at]), "").strip(" :")
         texts = pl.DataFrame({str(n): all_as_text(body.cells(n)) for n in positions})
-        total = find_total(lambda: [Batch(texts, lambda: body.lines)])
+        total = find_total(self._settings, lambda: [Batch(texts, lambda: body.lines)])
         if not total and TOTAL_LABEL.fullmatch(label):
             self._context.warn(
                 f'Row {last_lines[at]:,} of "{sheet}" says "{label}" and was kept, since it '

@@ -80,6 +80,8 @@ class Xlsx:
         self._links = links_of(archive, main)
         self._parts: dict[str, str] = {}
         self.hidden: set[str] = set()
+        # Whether the latest `cut` stopped above a sheet's end.
+        self.stopped_early = False
         for entry in self._book.iterfind("{*}sheets/{*}sheet"):
             ids = [value for key, value in entry.items() if key.endswith("}id")]
             link = self._links.get(ids[0]) if ids else None
@@ -138,6 +140,7 @@ class Xlsx:
 
     def cut(self, context: Context, last_rows: Mapping[str, int]) -> Iterator[tuple[str, bytes]]:
         """Cut each sheet's XML into chunks up to its last row, and give them with its name."""
+        self.stopped_early = False
         for sheet, last_row in last_rows.items():
             for xml in self._chunks(self._parts[sheet], last_row):
                 context.check_stop()
@@ -178,6 +181,7 @@ class Xlsx:
                 if number:
                     yield from _without_gaps(bytes(waiting[:cut] + closing), prefix)
                     if int(number[1]) > last_row:
+                        self.stopped_early = True
                         return
                     waiting[:cut] = opening
                 searched = len(waiting)
