@@ -774,3 +774,10 @@ def test_a_file_of_words_without_a_header_keeps_the_rows_that_equal_its_first(re
 
     assert result.table.height == 3
     assert "may be a repeated header" in result.warnings[0].text
+
+
+@every_kind
+def test_a_small_net_total_below_many_rows_brings_a_warning(read, kind):
+    result = read("name,fee|Ada,-600.25|" + "Bo,60.5|Cy,-1.25|" * 10 + "Net,-7.75", kind)
+
+    assert "may be a total" in result.warnings[0].text

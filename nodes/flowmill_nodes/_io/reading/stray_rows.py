@@ -157,7 +157,8 @@ def _is_ruled_cell(cells: pl.Series, _: str) -> pl.Series:
 def _is_same_cell(cells: pl.Series, text: str) -> pl.Series:
     if not text:
         return (cells.str.strip_chars() == "").fill_null(True)
-    return cells.str.contains(f"(?i){pl.escape_regex(text)}").fill_null(False)
+    pattern = rf"(?i)^[\s{_BOM}]*{pl.escape_regex(text)}\s*$"
+    return cells.str.contains(pattern).fill_null(False)
 
 
 def _texts(frame: pl.DataFrame) -> pl.DataFrame:

@@ -73,9 +73,9 @@ def find_start(rows: Sequence[Row]) -> tuple[int, int | None]:
             weights[kept[at]] = weight + _SURE * (weight >= _SURE and not filled(rows[at - 1]))
     best = max(weights, key=weights.__getitem__, default=None)
     start = kept.index(best) if best and weights[best] >= _SURE else top
-    at, is_sure = _below_keys(rows, top, start)
-    if at is not None and (is_sure or start > top or not best):
-        return (kept[at], None) if is_sure else (kept[start], kept[at])
+    names, is_sure = _below_keys(rows, top, start)
+    if names is not None and (is_sure or start > top or not best):
+        return (kept[names], None) if is_sure else (kept[start], kept[names])
     return kept[start], (best if start == top else None)
 
 

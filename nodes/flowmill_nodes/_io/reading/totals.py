@@ -20,7 +20,6 @@ from flowmill_nodes._io.reading.text import TextFile
 # The total and the notes after it take at most so many rows, and so many bytes of a text file.
 LAST_ROWS = 16
 LAST_BYTES = 8192
-_ROWS_OF_LONG_FILE = 500
 _MOST_BYTES_IN_PREVIEW = 16_000_000
 _STARTS_WITH_LABEL = re.compile(
     rf"\W*?(?:(?:\w+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
@@ -58,8 +57,11 @@ def seeks_total(
     if not settings.applies("totals") or (more and context.columns_only):
         return False
     ending = body[-LAST_BYTES - 1 :] + more + file.ending(LAST_BYTES)
-    rows = last_rows(ending, cut, _ROWS_OF_LONG_FILE if more else LAST_ROWS)
-    if not may_end_in_total(rows, bool(more)):
+    if not may_end_in_total(last_rows(ending, cut), bool(more)):
+        return False
+    # More rows often dispel the suspicion, and cost less than reading the file again.
+    is_in_sight = bool(more) or len(ending) <= LAST_BYTES
+    if is_in_sight and not may_end_in_total(last_rows(ending, cut, LAST_BYTES), bool(more)):
         return False
     # Checking a total means reading the whole file, which a preview of a large one cannot afford.
     is_too_long = context.sample_rows is not None and file.size > _MOST_BYTES_IN_PREVIEW
@@ -97,7 +99,8 @@ def find_total(
         odds = [_odds(rows[: at + 1], column) for column in equal]
         is_blank, is_long = _lacks_name(rows[: at + 1]), at >= _TELLING_ROWS
         signs = is_long + is_telling + (count > 1)
-        adds_up = is_blank or signs > 1 or max(odds) >= _DOUBTFUL_ODDS
+        adds_up = is_blank or (signs > 1 and _has_two_figures(rows[:at], equal))
+        adds_up |= max(odds) >= _DOUBTFUL_ODDS
         # One amount may well settle those above it, as a payment does its invoices.
         is_sure = is_long and is_blank + sum(n >= _SURE_ODDS for n in odds) > 1
     else:
@@ -134,9 +137,12 @@ def _likely_total(rows: Sequence[Row], is_long: bool = False) -> int | None:
 
     def outweighs(column: int, mark: str) -> bool:
         *above, total = (_size(cell_at(row, column), mark) for row in rows[: at + 1])
-        # A long file is read once more only for a number that dwarfs the others.
-        above = sorted(map(abs, above))[-LAST_ROWS:] if is_long else above
-        return abs(total) >= 0.999 * abs(sum(above)) and sum(map(bool, above)) > 1
+        if is_long:
+            # A long table is read once more only for a number that dwarfs the others.
+            return abs(total) > sum(sorted(map(abs, above))[-LAST_ROWS:]) > 0
+        # Where signs differ, the rows out of sight may have brought the sum down.
+        is_net = len(rows) == LAST_ROWS and min(above) < 0 < max(above)
+        return is_net or abs(total) >= 0.999 * abs(sum(above)) > 0
 
     columns = [n for n in _figures(rows[at]) if cell_at(rows[at], n).strip("0.,")]
     return at if columns and any(all(outweighs(n, m) for n in columns) for m in MARKS) else None
@@ -149,6 +155,11 @@ def _lacks_name(rows: Sequence[Row]) -> bool:
     return is_bare and all(cell_at(row, 0) for row in above)
 
 
+def _has_two_figures(rows: Sequence[Row], columns: Iterable[int]) -> bool:
+    """Tell whether any of these columns has more than one number other than 0 to add up."""
+    return any(sum(bool(_size(cell_at(row, n), ".")) for row in rows) > 1 for n in columns)
+
+
 def _odds(rows: Sequence[Row], column: int) -> float:
     """Estimate the odds against the last number being the sum of those above it by chance.
 
@@ -157,7 +168,7 @@ def _odds(rows: Sequence[Row], column: int) -> float:
     texts = pl.Series([cell_at(row, column) for row in rows])
     readings = (parse_series(texts, "number", decimal_mark=mark) for mark in MARKS)
     numbers = min(readings, key=pl.Series.null_count)
-    units = [round(n * 10**6) for n in numbers if n and math.isfinite(n)]
+    units: list[int] = [round(n * 10**6) for n in numbers if n and math.isfinite(n)]
     # In a series that doubles, every number is the sum of those before it.
     if len(units) < 3 or units[-1] == 2 * units[-2] or not any(units):
         return 0

@@ -30,6 +30,8 @@ from flowmill_nodes._io.reading.table import Batch
 from flowmill_nodes._io.reading.totals import LAST_ROWS, find_total, may_end_in_total
 
 _WHY = {NOT_CALCULATED: "is a formula without a saved result (save the workbook in Excel)"}
+# Above this, summing up a sheet on a slight suspicion would take noticeable time.
+_MANY_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -266,7 +268,7 @@ class _SheetReader:
         if not all(line in spelled for line in last_lines):
             spelled = body.texts_by_line(positions, rows - len(last_lines), rows)
         last_rows = [spelled[line] for line in last_lines]
-        if not may_end_in_total(last_rows):
+        if not may_end_in_total(last_rows, is_long=rows > _MANY_ROWS):
             return ()
         # Notes of one cell may follow a total.
         at = next((n for n in range(-1, -len(last_rows), -1) if filled(last_rows[n]) > 1), -1)
