@@ -781,3 +781,20 @@ def test_a_small_net_total_below_many_rows_brings_a_warning(read, kind):
     result = read("name,fee|Ada,-600.25|" + "Bo,60.5|Cy,-1.25|" * 10 + "Net,-7.75", kind)
 
     assert "may be a total" in result.warnings[0].text
+
+
+@every_kind
+@pytest.mark.parametrize("name", ["", "Site"])
+def test_a_sum_beside_averages_brings_a_warning(read, kind, name):
+    result = read(f"page,views,rate|a,1234,45.2|b,321,60.5|c,99,12.5|{name},1654,44.1", kind)
+
+    assert result.table.height == 4
+    assert result.fix("Leave out such rows")
+
+
+@every_kind
+@pytest.mark.parametrize("ending", ["", "|Grand Total,,35"])
+def test_subtotals_bring_a_warning(read, kind, ending):
+    result = read(f"area,shop,n|N,a,10|N,b,20|N Total,,30|S,c,5|S Total,,5{ending}", kind)
+
+    assert "Subtotals above it" in result.text

@@ -21,6 +21,7 @@ TOTAL_LABEL = re.compile(
     r"|разом|всього|المجموع|総合計|итого|всего|合計|合计|总计|総計|합계",
     re.IGNORECASE,
 )
+_SUBTOTAL = r"(?i)\S (?:(?:sub-?)?total|summe|ergebnis)$"
 
 
 def odd_texts(columns: Mapping[str, pl.Series]) -> dict[str, str]:
@@ -58,6 +59,16 @@ def total_label(frame: pl.DataFrame) -> str | None:
         labels = (cell.strip(" :") for cells in texts if (cell := cells[at]))
         if label := next(filter(TOTAL_LABEL.fullmatch, labels), None):
             return str(label)
+        if label := _last_subtotal(frame, at - min(frame.height, _NOTES)):
+            return label
         if frame.width == 1 or sum(cells.slice(at, 1).count() for cells in columns) > 1:
             break
+    return None
+
+
+def _last_subtotal(frame: pl.DataFrame, at: int) -> str | None:
+    """Give a label such as "South Total" at this position from the end, if others precede it."""
+    for cells in frame[-_ROWS:, :3]:
+        if cells.dtype == pl.String and re.search(_SUBTOTAL, cells[at] or ""):
+            return str(cells[at]) if cells.alias("").str.contains(_SUBTOTAL).sum() > 1 else None
     return None

@@ -388,7 +388,8 @@ class Reader:
         ):
             context.warn(
                 f'The last row says "{findings.total_label}" and was kept, since it was not found '
-                "to be the sum of the others. If it is no data, remove it with Filter Rows."
+                "to be the sum of the others. Subtotals above it would explain that, and would "
+                "also count twice in a sum. Remove the rows that are no data with Filter Rows."
             )
         self._report_problems(findings)
         if context.sample_rows is None and not self._is_part:

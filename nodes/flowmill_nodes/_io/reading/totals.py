@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from operator import or_
 
 from flowmill import Context, pl
 from flowmill.sdk.parsing import parse_series
@@ -75,8 +76,8 @@ def find_total(
     """Find the closing total and its notes, as problems. `read` gives all cells as text.
 
     A total is a row whose numbers equal the sums of two or more rows above it. Without a word
-    such as "Total", all of its numbers must do so, and it is only pointed out unless chance is
-    ruled out. So is a total with more figures below it.
+    such as "Total", it is only pointed out, unless all of its numbers do so and chance is ruled
+    out. So is a total with more figures below it.
     """
     lines: list[int] = []
     rows: list[Row] = []
@@ -95,14 +96,18 @@ def find_total(
         is_clear = len(equal) > 1 or any(TOTAL_LABEL.fullmatch(c.strip(" :")) for c in rows[at])
         is_long = at >= _TELLING_ROWS and any(abs(n) >= 10 for n in equal.values())
         adds_up = is_sure = is_telling or (is_clear and (is_long or 2 * len(equal) > count))
-    elif len(equal) == count > 0:
+    elif equal:
         odds = [_odds(rows[: at + 1], column) for column in equal]
         is_blank, is_long = _lacks_name(rows[: at + 1]), at >= _TELLING_ROWS
         signs = is_long + is_telling + (count > 1)
-        adds_up = is_blank or (signs > 1 and _has_two_figures(rows[:at], equal))
-        adds_up |= max(odds) >= _DOUBTFUL_ODDS
-        # One amount may well settle those above it, as a payment does its invoices.
-        is_sure = is_long and is_blank + sum(n >= _SURE_ODDS for n in odds) > 1
+        if len(equal) < count:
+            # The other numbers may be averages or rates.
+            adds_up, is_sure = max(odds) >= (_DOUBTFUL_ODDS if is_blank else _SURE_ODDS), False
+        else:
+            adds_up = is_blank or (signs > 1 and _has_two_figures(rows[:at], equal))
+            adds_up |= max(odds) >= _DOUBTFUL_ODDS
+            # One amount may well settle those above it, as a payment does its invoices.
+            is_sure = is_long and is_blank + sum(n >= _SURE_ODDS for n in odds) > 1
     else:
         return ()
     if not adds_up:
@@ -135,17 +140,25 @@ def _likely_total(rows: Sequence[Row], is_long: bool = False) -> int | None:
     if _lacks_name(rows[: at + 1]):
         return at
 
-    def outweighs(column: int, mark: str) -> bool:
-        *above, total = (_size(cell_at(row, column), mark) for row in rows[: at + 1])
-        if is_long:
-            # A long table is read once more only for a number that dwarfs the others.
-            return abs(total) > sum(sorted(map(abs, above))[-LAST_ROWS:]) > 0
-        # Where signs differ, the rows out of sight may have brought the sum down.
-        is_net = len(rows) == LAST_ROWS and min(above) < 0 < max(above)
-        return is_net or abs(total) >= 0.999 * abs(sum(above)) > 0
-
     columns = [n for n in _figures(rows[at]) if cell_at(rows[at], n).strip("0.,")]
-    return at if columns and any(all(outweighs(n, m) for n in columns) for m in MARKS) else None
+    for mark in MARKS:
+        sizes = [[_size(cell_at(row, n), mark) for row in rows[: at + 1]] for n in columns]
+        are_sums = [_outweighs(numbers, is_long, len(rows) == LAST_ROWS) for numbers in sizes]
+        are_means = (min(above) < last < max(above) for *above, last in sizes)
+        if any(are_sums) and all(map(or_, are_sums, are_means)):
+            return at
+    return None
+
+
+def _outweighs(numbers: Sequence[float], is_long: bool, has_more_rows: bool) -> bool:
+    """Tell whether the last of a column's closing numbers may be the sum of the column."""
+    *above, total = numbers
+    if is_long:
+        # A long table is read once more only for a number that dwarfs the others.
+        return abs(total) > sum(sorted(map(abs, above))[-LAST_ROWS:]) > 0
+    # Where signs differ, the rows out of sight may have brought the sum down.
+    is_net = has_more_rows and min(above) < 0 < max(above)
+    return is_net or abs(total) >= 0.999 * abs(sum(above)) > 0
 
 
 def _lacks_name(rows: Sequence[Row]) -> bool:
