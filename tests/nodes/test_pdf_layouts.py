@@ -1,5 +1,7 @@
 """PDF tables as banks, shops and offices print them, each made here with known contents."""
 
+import zlib
+
 import pytest
 import typst
 
@@ -49,6 +51,33 @@ def payments(count, long=()):
         ]
         for n in range(count)
     ]
+
+
+def placed(rows, font=lambda x, y: "F"):
+    """Give the PDF commands that print rows in columns."""
+    return " ".join(
+        f"/{font(x, y)} 10 Tf 1 0 0 1 {20 + 100 * x} {280 - 14 * y} Tm ({cell}) Tj"
+        for y, row in enumerate(rows)
+        for x, cell in enumerate(row)
+    )
+
+
+def write_page(path, content, annotations="", packing=""):
+    """Write a one-page PDF. Its font Deep declares its letters to reach far below the line."""
+    plain = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
+    deep = (
+        f"<</Type/Font/Subtype/Type1/BaseFont/Deep/FirstChar 32/Widths[{'500 ' * 96}]"
+        "/FontDescriptor<</FontName/Deep/Descent -2460/FontBBox[0 -2460 1000 3000]>>>>"
+    )
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        "<</Type/Page/MediaBox[0 0 300 300]/Contents 4 0 R"
+        f"/Resources<</Font<</F {plain}/Deep {deep}>>>>/Annots[{annotations}]>>",
+        f"<</Length {len(content)}{packing}>>stream\n{content.decode('latin-1')}\nendstream",
+    ]
+    body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
+    path.write_bytes(f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode("latin-1"))
 
 
 @pytest.fixture
@@ -325,23 +354,10 @@ def test_the_dashes_of_a_printout_part_columns_that_are_one_space_apart(read):
 
 def test_recognised_text_and_filled_fields_bring_warnings(execute_node, tmp_path):
     rows = [("Item", "Price"), ("Tea", "1.50"), ("Rice", "2.25"), *[("Rapeseed oil", "4.00")] * 9]
-    text = " ".join(
-        f"1 0 0 1 {20 + 100 * x} {280 - 14 * y} Tm ({cell}) Tj"
-        for y, row in enumerate(rows)
-        for x, cell in enumerate(row)
-    )
     picture = "q 300 0 0 300 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x\nEI Q"
-    content = f"{picture} BT /F 10 Tf 3 Tr {text} ET"
-    font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/MediaBox[0 0 300 300]/Contents 4 0 R/Resources<</Font<</F {font}>>>>"
-        "/Annots[<</Subtype/Widget/FT/Tx/V(9.99)/Rect[120 100 160 112]>>]>>",
-        f"<</Length {len(content)}>>stream\n{content}\nendstream",
-    ]
-    body = "".join(f"{n} 0 obj\n{item}\nendobj\n" for n, item in enumerate(objects, 1))
-    (tmp_path / "in.pdf").write_bytes(f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R>>\n%%EOF".encode())
+    content = f"{picture} BT /F 10 Tf 3 Tr {placed(rows)} ET"
+    field = "<</Subtype/Widget/FT/Tx/V(9.99)/Rect[120 100 160 112]>>"
+    write_page(tmp_path / "in.pdf", content.encode(), annotations=field)
 
     outcome = execute_node("pdf_source", {"path": "in.pdf"})
 
@@ -355,3 +371,134 @@ def test_slanted_figures_stay_whole(texts):
     slanted = "".join(f'skew(ax: -18deg)[#"{cell}"],' for row in rows for cell in row)
 
     assert texts(f"#table(columns: 3, stroke: none, align: right, {slanted})", rows[0]) == rows
+
+
+PRICES = [("Item", "Price"), ("Tea", "1.50"), ("Rice", "2.25"), ("Oil", "4.00"), ("Salt", "0.75")]
+
+
+def test_figures_in_a_font_with_odd_measures_stay_in_their_rows(execute_node, tmp_path):
+    text = placed(PRICES, font=lambda x, y: "Deep" if x and y else "F")
+    write_page(tmp_path / "in.pdf", f"BT {text} ET".encode())
+
+    result = execute_node("pdf_source", {"path": "in.pdf"})["table"]
+
+    assert [(item, f"{price:.2f}") for item, price in result.rows()] == PRICES[1:]
+
+
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_a_damaged_page_is_named(execute_node, tmp_path, is_readable):
+    packed = zlib.compress(f"BT {placed(PRICES)} ET".encode(), 0)
+    packed = packed.replace(b"2.25", b"2.75") if is_readable else bytes(len(packed))
+    write_page(tmp_path / "in.pdf", packed, packing="/Filter/FlateDecode")
+
+    outcome = execute_node("pdf_source", {"path": "in.pdf"})
+
+    [message] = outcome.warnings if is_readable else outcome.errors
+    assert ("Page 1 is damaged" if is_readable else 'Page 1 of "in.pdf" is damaged') in message
+
+
+def test_a_join_of_pages_is_told_and_a_new_heading_brings_a_warning(read):
+    rows = payments(8)
+
+    def pages(second):
+        return read(
+            f"= Savings\n{statement(rows[:4])}#pagebreak()\n= {second}\n{statement(rows[4:])}"
+        )
+
+    same, other = pages("Savings (continued)"), pages("Loans")
+
+    assert same.warnings == []
+    assert 'Joined pages 1 to 2 into one table. To read fewer, set "Pages".' in same.text
+    assert '"Loans" may head another table, joined to this one, on page 2' in other.warnings[0]
+
+
+def test_a_table_that_goes_on_sideways_does_not_get_figures_as_labels(read):
+    left = [
+        ["Fund", "2003", "2004"],
+        *([f"Tax {n}", f"{n}10.50", f"{n}20.50"] for n in range(1, 6)),
+    ]
+    right = [[f"{n}30.50", f"{n}40.50", f"{n}50.50"] for n in range(1, 6)]
+    pages = (table(rows, "stroke: none, align: right", "(3cm,) * 3") for rows in (left, right))
+
+    outcome = read("#pagebreak()".join(pages))
+
+    assert outcome["table"]["Fund"].to_list() == [f"Tax {n}" for n in range(1, 6)]
+    assert '"130.50 140.50 150.50" on page 2 stand apart' in outcome.warnings[0]
+
+
+def test_an_invoice_gives_its_items_and_not_two_addresses(texts):
+    addresses = [["Bill to", "Ship to"], ["Ann Lee", "Bob Ray"], ["Mill Lane", "High Street"]]
+    addresses += [["Leeds", "York"], ["England", "England"]]
+    rows = payments(4)
+    source = table(addresses, "stroke: none", "(1fr, 1fr)") + "#v(3cm)" + statement(rows)
+
+    assert texts(source) == [NAMES, *rows]
+
+
+def test_items_with_long_descriptions_that_hold_colons_are_a_table(texts):
+    rows = [["Pos", "Item", "Qty", "Amount"]]
+    rows += [[f"{n}", f"Service: mailbox {n}", "1", f"{n}.39"] for n in range(1, 6)]
+
+    assert texts(table(rows), rows[0]) == rows
+
+
+def test_the_axes_of_a_chart_are_passed_over_but_falling_points_are_not(texts):
+    axes = table([[f"{n}00", f"{n}0"] for n in range(6, -1, -1)], "stroke: none", "(9cm, 1cm)")
+    names = ["Gold", "Silver", "Bronze", "Fourth", "Fifth", "Last"]
+    rows = [["Place", "Points"], *([name, f"{100 - 20 * n}"] for n, name in enumerate(names))]
+
+    assert texts(axes + "#v(4cm)" + table(rows), rows[0]) == rows
+
+
+def test_two_boxes_with_labels_of_their_own_are_two_tables(read):
+    rows = [
+        ["", "Members", "Guests", "", "Members", "Chair"],
+        ["Present", "217", "3", "In favour", "129", "1"],
+        ["Absent", "40", "2", "Against", "65", "0"],
+        ["Late", "4", "1", "Abstained", "22", "0"],
+    ]
+
+    assert read(table(rows))["table"].row(0) == ("Present", 217, 3)
+    assert read(table(rows), table=2)["table"].row(0) == ("In favour", 129, 1)
+
+
+def test_a_group_goes_to_numbered_columns_and_a_unit_to_all_figures(read):
+    top = "table.hline(), [], table.cell(colspan: 3)[Grade], table.hline(start: 1)"
+    names = "[Town], [1], [2], [3], table.hline()"
+    rows = [[f"Town {n}", "1,200", "1,300", "1,400"] for n in range(6)]
+    years = "[Town], [2021], [2022], [2023], [], table.cell(colspan: 3)[(in thousands of pounds)]"
+
+    grades, units = (
+        read("= Pupils\n" + table(rows, f"stroke: none, align: center, {header}"))["table"].columns
+        for header in (f"{top}, {names}", years)
+    )
+
+    assert grades == ["Town", "Grade 1", "Grade 2", "Grade 3"]
+    assert units[1:] == [f"{year} (in thousands of pounds)" for year in (2021, 2022, 2023)]
+
+
+def test_a_figure_centred_beside_two_rows_makes_no_row_of_its_own(read):
+    runs = (f"[{n}], [Old \\ New], [0.{n}1 \\ 0.{n}2], [{n}.5 \\ {n}.6]," for n in (4, 6))
+    source = f"#table(columns: 4, align: horizon, [Size], [Kind], [Score], [Time], {''.join(runs)})"
+
+    assert read(source)["table"].select("Size", "Kind").rows() == [
+        (4, "Old"),
+        (None, "New"),
+        (6, "Old"),
+        (None, "New"),
+    ]
+
+
+def test_texts_with_lines_only_between_their_columns_keep_their_rows(texts):
+    rows = [["Name", "Town"], *[["Ann Lee", "Leeds"], ["Bob Ray", "York"]] * 4]
+    source = table(rows, "stroke: (x, y) => (x: 0.5pt, top: if y < 2 { 0.5pt })")
+
+    assert texts(source, rows[0]) == rows
+
+
+def test_a_header_with_two_signs_of_being_misread_is_named(read):
+    rows = [["Item", "Rate", "", "Sum", "Rate"], *[["Tea", "1.50", "7", "3.00", "2.50"]] * 4]
+
+    [warning] = read(table(rows)).warnings
+
+    assert "repeats a name and leaves a column without a name, on page 1" in warning

@@ -100,7 +100,7 @@ class PdfSource(Node[PdfSourceSettings]):
         try:
             table = choose(self.context, file.tables(), settings.table, settings.path.name)
         except NoTable:
-            file.check_not_scanned()
+            file.check_readable()
             raise
         if file.may_have_more and not settings.table:
             self.context.info(

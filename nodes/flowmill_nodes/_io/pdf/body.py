@@ -13,31 +13,20 @@ from typing import Literal
 from flowmill_nodes._io.pdf.columns import (
     Column,
     are_aligned,
+    columns_at,
     columns_of,
     cut_at_columns,
     is_name,
     is_nothing,
     is_year,
-    met,
+    lines_up,
 )
-from flowmill_nodes._io.pdf.header import (
-    CAPTION,
-    MOST_HEADER_LINES,
-    NOTE,
-    are_names,
-    rule_between,
-)
-from flowmill_nodes._io.pdf.text import (
-    Box,
-    Line,
-    is_figure,
-    level,
-    overlap,
-)
+from flowmill_nodes._io.pdf.header import CAPTION, MOST_HEADER_LINES, NOTE, rule_between
+from flowmill_nodes._io.pdf.text import AMOUNT, Box, Line, is_figure, level, overlap
 
 # In heights of the text.
 _GAP_BETWEEN_TABLES = 2.5
-_MOST_LINES_BETWEEN_ROWS = 14
+_MOST_LINES_BETWEEN_ROWS, _MOST_ROWS_FOR_COLUMNS = 14, 150
 # What a line is to a table: a row, more of a row or a heading, names of columns, or other text.
 Kind = Literal["row", "part", "names", "other"]
 
@@ -67,26 +56,24 @@ class Body:
     def first_row(self) -> int:
         """Give the first line of data, below names that look like figures or like other rows."""
         lines, columns = self.lines[self.start : self.end], self._columns
-        ruled = [
-            at
-            for at in range(1, len(lines))
-            if rule_between(lines[at - 1], lines[at], columns, self._rules)
-        ]
+        pairs = enumerate(pairwise(lines), 1)
+        ruled = [at for at, pair in pairs if rule_between(*pair, columns, self._rules)]
         # A line is drawn below the header, which tells nothing if one is drawn below every row.
-        height = (
-            ruled[0]
-            if ruled and ruled[0] < MOST_HEADER_LINES and len(ruled) < len(lines) / 3 + 1
-            else 0
+        is_telling = 0 < len(ruled) < len(lines) / 3 + 1 and ruled[0] < MOST_HEADER_LINES
+        height = ruled[0] if is_telling else 0
+        above = pairwise(self.lines[max(self.start - 3, 0) : self.start])
+        # Between two drawn lines, years and counts are names too.
+        is_enclosed = (
+            height
+            and any(rule_between(a, b, columns, self._rules) for a, b in above)
+            and not any(AMOUNT.search(phrase.text) for phrase in lines[0])
         )
-        above = self.lines[max(self.start - 2, 0) : self.start]
-        is_enclosed = len(above) > 1 and rule_between(above[0], above[1], columns, self._rules)
-        kind = self._kind(self.start - 1) if self.start else ""
-        if kind != "names" and not (is_enclosed and kind == "other"):
+        if not (is_enclosed or (self.start and self._kind(self.start - 1) == "names")):
             # Among texts, the names look like any row.
             is_text = not any(column.has_figures for column in columns) and not self.earlier
             return self.start + (height if 0 < height < 4 else len(lines) > 1) * is_text
         is_closed = rule_between(self.lines[self.start - 1], lines[0], columns, self._rules)
-        labels = sum(0 in met(line[0], columns) for line in lines[:height])
+        labels = sum(0 in columns_at(line[0], columns) for line in lines[:height])
         return self.start + (0 if is_closed or labels > 1 else height)
 
     def _grow(self, last: int, way: int) -> int:
@@ -109,23 +96,17 @@ class Body:
     def _kind(self, at: int) -> Kind:
         line, kind = self.lines[at], kind_of(self.lines[at], self._columns)
         is_other_font = not self._fonts & {phrase.font for phrase in line}
-        return (
-            "names"
-            if kind == "row"
-            and is_other_font
-            and not any(is_figure(p.text) or is_nothing(p.text) for p in line)
-            else kind
-        )
+        has_values = any(is_figure(p.text) or is_nothing(p.text) for p in line)
+        return "names" if kind == "row" and is_other_font and not has_values else kind
 
     def _take(self, line: Line) -> None:
         line = cut_at_columns(line, self._columns)
         self._rows.append(line)
         # Columns soon settle, so they are found anew only for what does not lie within one.
         spans = [column.span for column in self._columns]
-        if len(self._rows) < 8 or not all(
-            any(overlap(s, p) > p.width - 1 for s in spans) for p in line
-        ):
-            self._columns = columns_of(self._rows)
+        fits = all(any(overlap(s, p) > p.width - 1 for s in spans) for p in line)
+        if len(self._rows) < 8 or not fits:
+            self._columns = columns_of(self._rows[-_MOST_ROWS_FOR_COLUMNS:])
 
     def _step(self, one: int, other: int) -> float:
         return abs(level(self.lines[one]) - level(self.lines[other]))
@@ -147,8 +128,8 @@ class Body:
             return True
         for at in (at for at, kind in zip(between, kinds, strict=True) if kind == "names"):
             line = self.lines[at]
-            is_aligned = all(any(c.lines_up_with(p) for c in self._columns) for p in line)
-            is_apart = self._step(at, at - 1) > 1.25 * self._step(at, at + 1) or "other" in kinds
+            is_aligned = all(lines_up(p, self._columns) for p in line)
+            is_apart = self._step(at, at - 1) > 1.25 * self._step(at, at + 1)
             # Words may stand in for the figures of a row, if it looks like the others.
             if is_apart or not is_aligned or not self._fonts & {phrase.font for phrase in line}:
                 return True
@@ -158,19 +139,17 @@ class Body:
         """Tell whether a line beside the outermost row is more of it, or a row without figures."""
         line, step = self.lines[at], self._step(at, neighbour)
         is_near = step < 1.1 * max(self._usual_step(), 1.3 * line[0].height)
-        is_aligned = all(any(c.lines_up_with(p) for c in self._columns) for p in line)
+        is_aligned = all(lines_up(p, self._columns) for p in line)
         if not is_near or self._kind(at) == "other" or not self._fonts & {p.font for p in line}:
             return False
         if len(line) > 1:
-            return is_aligned and (at > neighbour or self._kind(at) == "part")
-        if 0 not in met(line[0], self._columns):
+            return is_aligned and at > neighbour
+        if 0 not in columns_at(line[0], self._columns):
             return is_aligned and not line[0].text.isdigit()
         upper, lower = sorted((line, self.lines[neighbour]), key=level)
         is_ruled_off = rule_between(upper, lower, self._columns, self._rules)
-        is_full = (
-            len(upper[0].words) > 3
-            and upper[0].right + line[0].words[0].width - self._columns[0].span.right > 0
-        )
+        end = upper[0].right + line[0].words[0].width
+        is_full = len(upper[0].words) > 3 and end > self._columns[0].span.right
         is_wrapped = step < 0.92 * self._usual_step() or line[0].text[0].islower() or is_full
         return is_wrapped and not is_ruled_off and not NOTE.match(line[0].text)
 
@@ -178,7 +157,8 @@ class Body:
 def kind_of(line: Line, columns: Sequence[Column]) -> Kind:
     """Tell what a line is to a table with these columns."""
     phrases = cut_at_columns(line, columns)
-    are_years = are_names(phrases) and sum(is_year(phrase.text) for phrase in phrases) > 1
+    figures = [phrase.text for phrase in phrases if is_figure(phrase.text) or is_year(phrase.text)]
+    are_years = len(figures) > 1 and all(map(is_year, figures))
     fits = Counter(_fit(phrase, columns, phrase is phrases[0], are_years) for phrase in phrases)
     misfits = fits["name"] + fits["stray"]
     if len(phrases) == 1:
@@ -186,16 +166,15 @@ def kind_of(line: Line, columns: Sequence[Column]) -> Kind:
     cells = fits["figure"] + fits["text"] + fits["label"]
     # A column that is mostly empty may show for the first time.
     has_figures = fits["figure"] > misfits or (fits["new figure"] and fits["figure"] == misfits)
-    if (has_figures and cells) or (
-        not any(column.has_figures for column in columns) and fits["text"] > max(1, 2 * misfits)
-    ):
+    is_text = not any(column.has_figures for column in columns)
+    if (has_figures and cells) or (is_text and fits["text"] > max(1, 2 * misfits)):
         return "row"
     return "names" if fits["name"] else "other" if misfits else "part"
 
 
 def _fit(phrase: Box, columns: Sequence[Column], is_first: bool, are_years: bool) -> str:
     """Say how a phrase fits the columns. `are_years` tells that its line may name them by years."""
-    reached, text = [columns[n] for n in met(phrase, columns)], phrase.text
+    reached, text = [columns[n] for n in columns_at(phrase, columns)], phrase.text
     if not reached:
         return "new figure" if is_figure(text) and not is_year(text) else ""
     if len(reached) > 1:
@@ -213,12 +192,12 @@ def seeds(lines: Sequence[Line]) -> list[int]:
     scores = {}
     for at, line in enumerate(lines):
         if len(line) > 1:
-            near = [
-                other
-                for other in (*lines[max(at - 4, 0) : at], *lines[at + 1 : at + 5])
-                if len(other) > 1
+            near = *lines[max(at - 4, 0) : at], *lines[at + 1 : at + 5]
+            counts = [
+                sum(any(are_aligned(p, q) for q in other) for p in line)
+                for other in near
+                if other[1:]
             ]
-            counts = [sum(any(are_aligned(p, q) for q in other) for p in line) for other in near]
             figures = sum(is_figure(p.text) and not is_year(p.text) for p in line)
             if support := sum(count for count in counts if count > 1):
                 scores[at] = support * (2 if figures else 1), -at

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -14,12 +15,13 @@ from flowmill_nodes._io.pdf.text import Box, Line, is_figure, overlap, phrase_of
 _COLUMN_GAP = 0.75
 _GAP_BETWEEN_FIGURES = 0.4
 _ALIGNED = 0.25
-_MOST_WORDS_IN_CELLS = 9
+# A cell with more words, and a phrase over three columns with more, is running text.
+MOST_WORDS_IN_CELL, _MOST_WORDS_IN_CELLS = 4, 9
 _THOUSANDS = re.compile(r"\D{0,2}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,2}")
 _CURRENCY_SIGNS = ("$", "£", "€", "¥")
 _BULLET = re.compile(r"\W|\(?(?:\w{1,2}|[ivxl]+)[.)]|[ivxl]+|\(cid:\d+\)")
 _DATE = re.compile(r"\d{1,4}([-./])\d\d\1\d{2,4}")
-_YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\D?")
+_YEAR = re.compile(r"\(?(?:19|20)\d\d(?:[-–/]\d{2,4})?\D?")
 _NOTHING = re.compile(r"(?i)\W*(?:n\W?[ads]|x|nil)?\W*")
 
 
@@ -87,12 +89,8 @@ def phrases_of(words: Line, has_spaces: bool = False, borders: Sequence[float] =
         is_apart = gap > _COLUMN_GAP or (has_spaces and not word.follows_space and gap > 0.3)
         is_apart |= any(last.right < x < word.left for x in borders)
         # In typewriter fonts one wide space may be all that follows a date.
-        is_apart |= (
-            gap > 0.5
-            and len(groups[-1]) == 1
-            and bool(_DATE.fullmatch(last.text))
-            and is_name(word.text)
-        )
+        is_date = len(groups[-1]) == 1 and bool(_DATE.fullmatch(last.text))
+        is_apart |= gap > 0.5 and is_date and is_name(word.text)
         if is_figure(last.text) and is_figure(word.text):
             is_one = _THOUSANDS.fullmatch(f"{last.text} {word.text}")
             is_alone = all(is_figure(w.text) for w in groups[-1])
@@ -102,7 +100,7 @@ def phrases_of(words: Line, has_spaces: bool = False, borders: Sequence[float] =
             is_apart = False
         elif word.text == "$":
             is_apart = True
-        elif word.text == last.text == "." or (word.text == "." and gap < 2 * _COLUMN_GAP):
+        elif word.text == "." and gap < 2 * _COLUMN_GAP:
             is_apart = False
         elif last.text.endswith("..") or last.text == ".":
             is_apart |= is_figure(word.text)
@@ -128,11 +126,9 @@ def _stacks(phrases: list[tuple[Box, int]]) -> Iterator[list[tuple[Box, int]]]:
     for group in groups:
         by_line = sorted(group, key=lambda item: item[1])
         gaps = [(a.right, b.left) for (a, m), (b, n) in pairwise(by_line) if m == n]
-        gain, cut = 0, 0.0
-        for x in {round(x, 1) for start, end in gaps for x in (start + 0.2, end - 0.2)}:
-            kept = sum(start < x < end for start, end in gaps)
-            crossed = sum(phrase.left < x < phrase.right for phrase, _ in group)
-            gain, cut = max((gain, cut), (kept - crossed + 1, x))
+        keeping, crossing = _counter(gaps), _counter([(p.left, p.right) for p, _ in group])
+        xs = {round(x, 1) for start, end in gaps for x in (start + 0.2, end - 0.2)}
+        gain, cut = max(((keeping(x) - crossing(x) + 1, x) for x in xs), default=(0, 0))
         if gain > 0:
             yield from _stacks([item for item in group if item[0].right <= cut])
             yield from _stacks([item for item in group if item[0].left >= cut])
@@ -140,7 +136,21 @@ def _stacks(phrases: list[tuple[Box, int]]) -> Iterator[list[tuple[Box, int]]]:
             yield group
 
 
-def met(phrase: Box, columns: Sequence[Column]) -> list[int]:
+def _counter(spans: Sequence[tuple[float, float]]) -> Callable[[float], int]:
+    """Give a function that counts the spans which have a position inside them."""
+    starts, ends = (sorted(span[n] for span in spans if span[0] < span[1]) for n in (0, 1))
+    return lambda x: bisect_left(starts, x) - bisect_right(ends, x)
+
+
+def nearest_column(text: Box, columns: Sequence[Column]) -> int:
+    return max(range(len(columns)), key=lambda n: overlap(columns[n].span, text))
+
+
+def lines_up(phrase: Box, columns: Sequence[Column]) -> bool:
+    return any(column.lines_up_with(phrase) for column in columns)
+
+
+def columns_at(phrase: Box, columns: Sequence[Column]) -> list[int]:
     """Give the columns that a phrase reaches into."""
     left, right = phrase.left, phrase.right
     return [n for n, c in enumerate(columns) if c.span.left < right and left < c.span.right]
@@ -150,11 +160,9 @@ def cut_at_columns(line: Line, columns: Sequence[Column]) -> Line:
     """Part the phrases in which a long cell has come so close to the next that no gap shows."""
     cut = []
     for phrase in line:
-        reached = met(phrase, columns)
+        reached = columns_at(phrase, columns)
         words, starts = phrase.words, [0]
-        is_prose = (
-            len(reached) > 2 and sum(is_name(word.text) for word in words) > _MOST_WORDS_IN_CELLS
-        )
+        is_prose = len(reached) > 2 and sum(is_name(w.text) for w in words) > _MOST_WORDS_IN_CELLS
         for column in () if is_prose else (columns[n] for n in reached[1:]):
             inside = [n for n, word in enumerate(words) if overlap(word, column.span) > 0]
             if inside and inside[0] > starts[-1]:
@@ -171,9 +179,8 @@ def cells_of(line: Line, columns: Sequence[Column]) -> list[Box | None]:
     """Put each phrase of a line into its column. Text stays where it starts."""
     cells: list[Box | None] = [None] * len(columns)
     for phrase in cut_at_columns(line, columns):
-        nearest = max(range(len(columns)), key=lambda n: overlap(columns[n].span, phrase))
-        texts = [n for n in met(phrase, columns) if not columns[n].has_figures]
-        home = texts[0] if texts and not is_figure(phrase.text) else nearest
+        texts = [n for n in columns_at(phrase, columns) if not columns[n].has_figures]
+        home = texts[0] if texts and not is_figure(phrase.text) else nearest_column(phrase, columns)
         before = cells[home]
         cells[home] = phrase_of([*before.words, *phrase.words]) if before else phrase
     return cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -13,7 +14,7 @@ from pdfplumber.page import Page
 
 from flowmill import Context, FlowmillError, NodeError, Stopped, counted
 from flowmill_nodes._io.documents.tables import DocumentTable, parse_ranges
-from flowmill_nodes._io.pdf.doubts import OCR
+from flowmill_nodes._io.pdf.doubts import COMPARE, OCR
 from flowmill_nodes._io.pdf.joining import Joiner
 from flowmill_nodes._io.pdf.page import PageContent, read_page
 from flowmill_nodes._io.pdf.table import PdfTable
@@ -23,14 +24,20 @@ from flowmill_nodes._io.reading.open_errors import cannot_open
 MOST_BYTES = 500 * 2**20
 MOST_PAGES = 2000
 _PAGES_IN_PREVIEW = 3
+_NEW_COPY = "Get a new copy of the file."
 _ALIGNMENTS = {"automatic": "", "row_above": "top", "row_below": "bottom"}
+
+# Without a handler, pdfminer prints a line for each flaw in a file.
+logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
 
 class PdfFile:
+    """The chosen pages of a document. `method` and `wrapped` are PDF Source's settings."""
+
     def __init__(self, context: Context, path: Path, pages: str, method: str, wrapped: str) -> None:
         self._context, self._path, self._pages = context, path, pages
         self._joiner = Joiner(method, _ALIGNMENTS[wrapped])
-        self._scans: list[int] = []
+        self._scans, self._recognised, self._damaged = list[int](), list[int](), list[int]()
         # Whether a table has been seen, or a page is left, after the last one that was given.
         self.may_have_more = False
 
@@ -38,8 +45,9 @@ class PdfFile:
         """Give the tables in order. A page is read only when its tables are needed."""
         joiner, shown = self._joiner, None
         for page, is_last in islice(self._contents(), most_pages):
-            if page.is_scan:
-                self._scans.append(page.number)
+            self._scans += [page.number] * page.is_scan
+            self._recognised += [page.number] * page.is_recognised
+            self._damaged += [page.number] * page.is_damaged
             complete = [] if page.is_scan else joiner.add(page)
             if is_last:
                 complete, joiner.open = complete + joiner.open, []
@@ -60,9 +68,19 @@ class PdfFile:
         # A scan before a table may hold its start.
         if scans := [n for n in self._scans if n >= table.pages[0] - 1]:
             table.warnings.append(f"Page {scans[0]} is a scan, so any rows on it are left out.")
+        if pages := [n for n in self._recognised if n in table.pages]:
+            problem = f"Page {pages[0]} is a scan whose text a program has recognised."
+            table.warnings.append(f"{problem} Such text has mistakes. {COMPARE}")
+        if self._damaged:
+            problem = f"Page {self._damaged[-1]} is damaged, so rows may be missing or wrong."
+            table.warnings.append(f"{problem} {_NEW_COPY}")
         return table
 
-    def check_not_scanned(self) -> None:
+    def check_readable(self) -> None:
+        """Refuse a file in which no table was seen, if that is due to a damaged or scanned page."""
+        if self._damaged:
+            problem = f'Page {self._damaged[0]} of "{self._path.name}" is damaged.'
+            raise NodeError(problem, _NEW_COPY, setting="path")
         if self._scans:
             raise NoTable(
                 f'"{self._path.name}" is a scan: page {self._scans[0]} is a picture, not text.',

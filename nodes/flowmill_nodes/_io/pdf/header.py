@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations_with_replacement
 
 from flowmill_nodes._io.documents.tables import joined_header
-from flowmill_nodes._io.pdf.columns import Column, is_name, is_year, met
-from flowmill_nodes._io.pdf.text import Box, Line, is_figure, level, overlap, phrase_of
+from flowmill_nodes._io.pdf.columns import Column, columns_at, nearest_column
+from flowmill_nodes._io.pdf.text import Box, Line, level, overlap, phrase_of
 
 # Names of different heights are centred, so their lines interleave.
 MOST_HEADER_LINES = 10
@@ -31,25 +31,18 @@ def header_start(
         line, below = lines[at], lines[at + 1]
         gap = (below[0].top - line[0].bottom) / line[0].height
         is_named = 2 * max(len(named), most) > len(columns)
-        is_heading = (
-            not named - {0}
-            and len(line) == 1
-            and line[0].right < columns[-1].span.left
-            and end - at < 4
-        )
+        is_heading = named <= {0} and len(line) == 1 and line[0].right < columns[-1].span.left
         # Up to a line drawn close above, any short text is a name.
         is_enclosed = any(0 <= at - top < 4 for top in ruled)
         if CAPTION.match(line[0].text) or gap > (1.3 if is_named and not is_enclosed else 4):
             break
-        if is_named and (
-            at + 1 in ruled
-            or not (is_enclosed or _names_groups(line, lines[at + 1 : end], columns))
-        ):
+        is_above_names = is_enclosed or _names_groups(line, lines[at + 1 : end], columns)
+        if is_named and (at + 1 in ruled or not is_above_names):
             break
         if not is_heading:
-            if _is_title(line, below, columns, is_named, is_enclosed):
+            if _is_title(line, columns, is_named, is_enclosed):
                 break
-            named |= {n for phrase in line for n in met(phrase, columns)}
+            named |= {n for phrase in line for n in columns_at(phrase, columns)}
             most = max(most, len(cut_names(line, columns)))
         start = at
     return start if most > 1 and 2 * max(len(named), most) > len(columns) else end
@@ -62,9 +55,8 @@ def rule_between(upper: Line, lower: Line, columns: Sequence[Column], rules: Seq
     return all(any(overlap(rule, column.span) > 0 for rule in between) for column in columns)
 
 
-def _is_title(
-    line: Line, below: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool
-) -> bool:
+def _is_title(line: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool) -> bool:
+    """Tell whether a line is no header. `is_named` tells that most columns have their names."""
     names = cut_names(line, columns)
     if any(len(name.words) > _MOST_WORDS_IN_NAME for name in names):
         return True
@@ -72,41 +64,42 @@ def _is_title(
         return True
     if not is_named:
         return False
-    if any(name.text.endswith(":") or ": " in name.text for name in names) and len(names) < 4:
+    if any(name.text.endswith(":") for name in names) and len(names) < 4:
         return True
     if line[0].left >= columns[0].span.right:
         return len(line) == 1 and line[0].text.startswith("(") and not is_enclosed
-    is_wide = len(met(names[0], columns)) > 1 and 2 * len(names) <= len(columns)
-    is_apart = below[0].top - line[0].bottom > 0.7 * line[0].height or line[0].font != below[0].font
-    is_sparse = len(names) == 1 or (is_apart and 2 * len(names) <= len(columns))
-    return is_wide or (is_sparse and not is_enclosed)
+    is_wide = len(columns_at(names[0], columns)) > 1 and 2 * len(names) <= len(columns)
+    return is_wide or (len(names) == 1 and not is_enclosed)
 
 
 def _names_groups(line: Line, lower: Sequence[Line], columns: Sequence[Column]) -> bool:
     """Tell whether each text that reaches over several columns has their names close below."""
-    below = [
-        name
-        for other in lower
-        if level(other) - level(line) < 2.3 * line[0].height
-        for name in cut_names(other, columns)
+    close = (other for other in lower if level(other) - level(line) < 2.3 * line[0].height)
+    below = [name for other in close for name in cut_names(other, columns)]
+    named = {n for name in below for n in columns_at(name, columns)}
+    wide = [
+        reached
+        for name in cut_names(line, columns)
+        if len(reached := columns_at(name, columns)) > 1
     ]
-    named = {n for name in below for n in met(name, columns)}
-    wide = [reached for name in cut_names(line, columns) if len(reached := met(name, columns)) > 1]
     return all(len(named & {*reached}) > 1 for reached in wide)
 
 
 def cut_names(line: Line, columns: Sequence[Column], is_lowest: bool = False) -> Line:
     """Part the names that stand so close to each other that they look like one phrase."""
     names: Line = []
+    text = "".join(f" {phrase.text} " for phrase in line)
+    are_groups = 3 < len(line) < len(columns) / 2
     for phrase in line:
         pieces: dict[int, list[Box]] = {}
         for word in phrase.words:
-            nearest = max(range(len(columns)), key=lambda n: overlap(columns[n].span, word))
-            pieces.setdefault(nearest, []).append(word)
+            pieces.setdefault(nearest_column(word, columns), []).append(word)
         cut = {n: phrase_of(words) for n, words in pieces.items()}
-        is_each_over_one = all(met(piece, columns) == [n] for n, piece in cut.items())
-        is_aligned = all(columns[n].lines_up_with(piece) for n, piece in cut.items())
-        is_cut = len(cut) > 1 and is_each_over_one and (is_aligned or is_lowest)
+        is_each_over_one = all(columns_at(piece, columns) == [n] for n, piece in cut.items())
+        is_aligned = not are_groups and all(columns[n].lines_up_with(p) for n, p in cut.items())
+        # A group's name does not come again in its line.
+        is_repeated = all(text.count(f" {piece.text} ") > 1 for piece in cut.values())
+        is_cut = is_each_over_one and (is_aligned or is_lowest or is_repeated)
         names += cut.values() if is_cut else [phrase]
     # Few names in a line are those of groups, whose words may line up with columns by chance.
     return names if len(names) > 0.6 * len(columns) or is_lowest else line
@@ -115,12 +108,16 @@ def cut_names(line: Line, columns: Sequence[Column], is_lowest: bool = False) ->
 def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Column]:
     """Give a name that stands over no values to the column beside it, or else a new column."""
     names = [name for line in reversed(header) for name in cut_names(line, columns)]
-    named = {reached[0] for name in names if len(reached := met(name, columns)) == 1}
-    named |= {n for name in header[-1] for n in met(name, columns)}
+    named = {reached[0] for name in names if len(reached := columns_at(name, columns)) == 1}
+    named |= {n for name in header[-1] for n in columns_at(name, columns)}
     nameless = [column for n, column in enumerate(columns) if n not in named]
     columns = list(columns)
     for name in names:
-        if met(name, columns) or _is_above_names(name, names) or _ends_name(name, names, columns):
+        if (
+            columns_at(name, columns)
+            or _is_above_names(name, names)
+            or _ends_name(name, names, columns)
+        ):
             continue
         at = sum(column.span.left < name.left for column in columns)
         # Figures keep to the right of their cells, and text to the left.
@@ -139,8 +136,10 @@ def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Co
 def _ends_name(name: Box, names: Sequence[Box], columns: Sequence[Column]) -> bool:
     """Tell whether a text is a short last line of a name that reaches its column."""
     upper = (other for other in names if other.bottom < name.middle and overlap(other, name) > 0)
-    reached = {n for other in upper for n in met(other, columns)}
-    beside = {n for other in names if other.bottom > name.middle for n in met(other, columns)}
+    reached = {n for other in upper for n in columns_at(other, columns)}
+    beside = {
+        n for other in names if other.bottom > name.middle for n in columns_at(other, columns)
+    }
     return len(reached) == 1 and not reached & beside
 
 
@@ -159,16 +158,27 @@ def _is_above_names(name: Box, names: Sequence[Box]) -> bool:
 
 def names_of(header: Sequence[Line], columns: Sequence[Column], rules: Sequence[Box]) -> list[str]:
     """Join the header's lines. The name of a group goes to each of its columns."""
+    *upper, last = header
+    if (
+        upper
+        and len(last) == 1
+        and last[0].text.startswith("(")
+        and len(columns_at(last[0], columns)) > 1
+    ):
+        # A unit such as (in thousands) holds for all figures, wherever it stands.
+        units = [last[0].text * column.has_figures for column in columns]
+        return joined_header([names_of(upper, columns, rules), units])
     rows: list[list[str]] = []
     for at in reversed(range(len(header))):
         names = cut_names(header[at], columns, is_lowest=not rows)
         cells: list[list[str]] = [[] for _ in columns]
-        homes = [max(range(len(columns)), key=lambda n: overlap(columns[n].span, p)) for p in names]
+        homes = [nearest_column(name, columns) for name in names]
         for name, home in zip(names, homes, strict=True):
             free = [n for n in range(len(columns)) if n == home or n not in homes]
-            group = [n for n in met(name, columns) if n in free] or [home]
+            group = [n for n in columns_at(name, columns) if n in free] or [home]
             if rows:
-                below = [rule for rule in rules if name.middle < rule.top < level(header[at + 1])]
+                end = max(level(header[at + 1]), name.middle + name.height)
+                below = [rule for rule in rules if name.middle < rule.top < end]
                 lower = joined_header(rows)
                 group = _group(name, names, columns, lower, below) or group
             for n in group:
@@ -184,45 +194,26 @@ def _group(
 
     `lower` holds what each column is named so far.
     """
-    taken = {n for other in names if other is not name for n in met(other, columns)[:1]}
+    taken = {n for other in names if other is not name for n in columns_at(other, columns)[:1]}
     free = [n for n, text in enumerate(lower) if text and n not in taken]
     for rule in rules:
-        if [other for other in names if overlap(rule, other) > 0] == [
-            name
-        ] and rule.left < name.centre < rule.right:
+        if [other for other in names if overlap(rule, other) > 0] == [name]:
             covered = [n for n in free if rule.left < columns[n].span.centre < rule.right]
             if covered and covered[0]:
                 return covered
-    reached = met(name, columns)
-    # A name that stands over one column is a group's only if the name below it is not unique.
+    reached = columns_at(name, columns)
+    # Over one column, a name is a group's only if it is needed to tell the names below apart.
     if len(reached) == 1:
-        is_unique = not lower[reached[0]] or lower.count(lower[reached[0]]) < 2
         is_one_of_many = 2 * len(names) > len(columns) and columns[reached[0]].lines_up_with(name)
-        if is_unique or is_one_of_many:
+        if is_one_of_many or sum(other.text == name.text for other in names) > 1:
             return []
-    own = [
-        n
-        for n in free
-        if (n or n in reached) and max(names, key=lambda p: overlap(p, columns[n].span)) is name
-    ]
-    spans = [own[a:b] for a in range(len(own)) for b in range(a + 1, len(own) + 1)]
+        free = [n for n in free if lower.count(lower[n]) > 1]
+    own = [n for n in free if max(names, key=lambda p: overlap(p, columns[n].span)) is name]
     centred = [
-        span
-        for span in spans
-        if {*reached} <= {*span}
-        and all(b == a + 1 for a, b in pairwise(span))
-        and abs((columns[span[0]].span.left + columns[span[-1]].span.right) / 2 - name.centre)
-        < 1.5 * name.height
+        [*range(first, last + 1)]
+        for first, last in combinations_with_replacement(own, 2)
+        if {*reached} <= {*range(first, last + 1)} <= {*own}
+        and abs(columns[first].span.left + columns[last].span.right - 2 * name.centre)
+        < 3 * name.height
     ]
     return max(centred, key=len, default=[])
-
-
-def counts_columns(texts: Sequence[str]) -> bool:
-    """Tell whether texts number the columns, as (1) (2) (3) do."""
-    numbers = [text.split("=")[0].strip("(). ") for text in texts]
-    return len(texts) > 2 and numbers == [str(n + 1) for n in range(len(texts))]
-
-
-def are_names(line: Line) -> bool:
-    """Tell whether a line holds no figures other than years."""
-    return all(is_name(p.text) or is_year(p.text) or not is_figure(p.text) for p in line)

@@ -71,11 +71,8 @@ class Joiner:
 
 def _warn_of_rest(table: PdfTable, part: PagePart, page: PageContent) -> None:
     """Warn that what follows a table, with as many columns and no names of its own, may be more."""
-    if (
-        is_doubtful(part)
-        or table.has_other_caption(part, page)
-        or len(part.columns) < len(table.part.columns) - 1
-    ):
+    is_narrower = len(part.columns) < len(table.part.columns) - 1
+    if is_narrower or is_doubtful(part) or table.has_other_caption(part, page):
         return
     is_headless = has_values(part.rows[0][1:]) and not part.has_header
     if is_headless or table.shares_names(part):

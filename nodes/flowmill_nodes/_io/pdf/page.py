@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -45,6 +46,7 @@ class PageContent:
     is_recognised: bool = False
     # Whether text was typed onto the page, into a form's fields or as a note.
     has_typed_text: bool = False
+    is_damaged: bool = False
 
     @property
     def rules(self) -> list[Box]:
@@ -68,6 +70,8 @@ class PagePart:
     has_header: bool = False
     # Whether it was found by lining up with the page before.
     is_continued: bool = field(default=False, kw_only=True)
+    # Whether it may be a letterhead or two addresses, on a page with a table of figures.
+    is_aside: bool = field(default=False, kw_only=True)
     # Where a row's figures stand beside a cell of several lines, if the page shows it.
     alignment: str = ""
     # Lines of wrapped cells that may as well belong to the row below as to the row above.
@@ -77,6 +81,7 @@ class PagePart:
 
 
 def read_page(page: Page) -> PageContent:
+    is_damaged = any(map(_is_damaged, page.page_obj.contents))
     page = _upright(page)
     letters = _letters(page.chars)
     pictured = sum(image["width"] * image["height"] for image in page.images)
@@ -90,8 +95,20 @@ def read_page(page: Page) -> PageContent:
             _INVISIBLE_TEXT.search(stream.get_data()) for stream in streams
         )
     content.has_typed_text = any(map(_is_typed, list_value(page.page_obj.annots or [])))
+    content.is_damaged = is_damaged
     page.close()
     return content
+
+
+def _is_damaged(contents: object) -> bool:
+    """Tell whether a packed stream is broken, of which pdfminer would read what it can."""
+    stream = stream_value(contents)
+    packed = stream.rawdata if resolve1(stream.get("Filter")) is LIT("FlateDecode") else None
+    try:
+        zlib.decompressobj().decompress(b"" if stream.decipher else packed or b"")
+    except zlib.error:
+        return True
+    return False
 
 
 def _is_typed(annotation: object) -> bool:
@@ -135,7 +152,10 @@ def _letters(chars: Sequence[Shape]) -> list[Box]:
         # The box of a slanted letter reaches over the next one.
         slant = abs(char["matrix"][2] / char["matrix"][3]) if not up and char["matrix"][3] else 0
         right = max(char["x0"], char["x1"] - slant * char["height"])
-        place = char["x0"], right, char["top"], char["bottom"]
+        # Some fonts, such as Cambria, declare their letters to be lines below where they stand.
+        descent = char["matrix"][5] - char["y0"]
+        lift = descent - char["height"] / 4 if not up and descent > char["height"] > 0 else 0
+        place = char["x0"], right, char["top"] - lift, char["bottom"] - lift
         letters.append(Box(*place, text, char["fontname"], turn))
     return _without_copies(_without_overflow(letters))
 
@@ -158,9 +178,8 @@ def _without_copies(letters: list[Box]) -> list[Box]:
 
 def _is_copy(letter: Box, other: Box) -> bool:
     is_level = abs(other.top - letter.top) <= letter.height / 4
-    return (
-        is_level and abs(other.left - letter.left) + abs(other.right - letter.right) <= letter.width
-    )
+    shift = abs(other.left - letter.left) + abs(other.right - letter.right)
+    return is_level and shift <= letter.width
 
 
 def _without_overflow(letters: list[Box]) -> list[Box]:
@@ -207,6 +226,10 @@ def _visible_edges(page: Page) -> list[Shape]:
     for shape in [*page.lines, *page.curves, *page.rects]:
         is_thin = min(shape["width"], shape["height"]) < NEAR
         colour = shape["stroking_color" if shape["stroke"] else "non_stroking_color"]
+        # Letters may be drawn as shapes, which are no lines.
+        is_stem = 1 < shape["width"] < NEAR < shape["height"] < 3 * NEAR
+        if is_stem or (len(shape["pts"]) > 5 and max(shape["width"], shape["height"]) < 4 * NEAR):
+            continue
         if shape["object_type"] == "rect" and not (shape["stroke"] or is_thin):
             areas.append(shape)
         # A single 1 may also mean a spot colour at full strength, as lines often have.

@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 import re
+from math import inf
 
-from flowmill_nodes._io.pdf.doubts import figures_beside
-from flowmill_nodes._io.pdf.header import (
-    CAPTION,
-)
+from flowmill_nodes._io.pdf.columns import are_figures
+from flowmill_nodes._io.pdf.doubts import figures_beside, is_chart
+from flowmill_nodes._io.pdf.header import CAPTION
 from flowmill_nodes._io.pdf.page import PageContent, PagePart
 from flowmill_nodes._io.pdf.ruled import ruled_parts
-from flowmill_nodes._io.pdf.text import (
-    Box,
-    is_figure,
-    lines_of,
-    overlap,
-    phrase_of,
-)
+from flowmill_nodes._io.pdf.text import Box, are_adjacent, is_figure, lines_of, phrase_of
 from flowmill_nodes._io.pdf.unruled import UnruledFinder
 from flowmill_nodes._io.reading.cells import filled
 
 _KEY = re.compile(r"^:|:$|: ")
-MOST_WORDS_IN_LABEL = 12
-# How many lines above a table its caption may start.
-_CAPTION_LINES = 6
+# How many lines and points above a table its caption may start.
+_CAPTION_LINES, _CAPTION_REACH = 6, 200
 
 
 def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]:
@@ -42,10 +35,13 @@ def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]
         grids = [grid for grid in grids if grid not in pieces]
         unruled = outside(grids)
     sure = [part for part in unruled if not is_doubtful(part)]
-    ruled = [g for g in ruled if g in grids or not any(_meet(g.area, p.area) for p in sure)]
+    ruled = [g for g in ruled if g in grids or not any(are_adjacent(g.area, p.area) for p in sure)]
     parts = _in_reading_order(ruled + sure or unruled)
     others = _outside(page.letters, parts)
-    for part in parts:
+    has_figures = [any(are_figures(c) for c in zip(*p.rows, strict=True)) for p in parts]
+    for part, own in zip(parts, has_figures, strict=True):
+        is_small = not part.is_ruled and len(part.columns) == 2 and len(part.rows) < 8
+        part.is_aside = is_small and any(has_figures) and not own
         part.doubts += figures_beside(part, others)
         if page.has_typed_text:
             part.doubts.append("Text that was typed into fields or notes is not read,")
@@ -60,19 +56,11 @@ def _outside(letters: list[Box], parts: list[PagePart]) -> list[Box]:
     return letters
 
 
-def _meet(one: Box, other: Box, margin: float = 0) -> bool:
-    return (
-        overlap(one, other) > 0
-        and one.top < other.bottom + margin
-        and other.top < one.bottom + margin
-    )
-
-
 def _is_piece_of(grid: PagePart, part: PagePart) -> bool:
     """Tell whether lines are drawn only round the header or some cells of an unruled table."""
     is_header = not part.has_header and len(grid.rows) < 4 and grid.area.top < part.area.top
     is_larger = part.area.height >= grid.area.height and not is_doubtful(part)
-    return is_larger and _meet(grid.area, part.area, 20 * is_header)
+    return is_larger and are_adjacent(grid.area, part.area, 20 * is_header)
 
 
 def _in_reading_order(parts: list[PagePart]) -> list[PagePart]:
@@ -83,33 +71,29 @@ def _in_reading_order(parts: list[PagePart]) -> list[PagePart]:
     return sorted(parts, key=place)
 
 
-def lines_beyond(page: PageContent, part: PagePart, below: bool) -> list[str]:
-    """Give the text above or below a part."""
-    area = part.area
-    letters = (
-        b for b in page.letters if (b.middle > area.bottom if below else b.middle < area.top)
-    )
-    return [phrase_of(line).text for line in lines_of(b for b in letters if not b.turn)]
+def texts_between(page: PageContent, top: float = -inf, bottom: float = inf) -> list[str]:
+    """Give the lines of text between two heights."""
+    letters = (b for b in page.letters if top < b.middle < bottom and not b.turn)
+    return [phrase_of(line).text for line in lines_of(letters)]
 
 
 def caption_of(part: PagePart, page: PageContent) -> str:
-    texts = [
-        *lines_beyond(page, part, below=False)[-_CAPTION_LINES:],
-        " ".join(part.rows[0]).strip(),
-    ]
-    return next(filter(CAPTION.match, reversed(texts)), "")
+    """Give the line such as "Table 4: Sales" above a part, or in its first row."""
+    above = texts_between(page, part.area.top - _CAPTION_REACH, part.area.top)[-_CAPTION_LINES:]
+    return next(filter(CAPTION.match, [" ".join(part.rows[0]).strip(), *reversed(above)]), "")
 
 
 def is_doubtful(part: PagePart) -> bool:
     """Tell whether this may be an address, a heading or prose that happens to line up."""
     rows, width = part.rows, len(part.columns)
     full = [row for row in rows if filled(row) > max(1, (width - 2) / 2)]
-    are_keys = sum(any(map(_KEY.search, row)) for row in rows) > 0.4 * len(rows)
+    if is_chart(rows):
+        return True
+    if part.has_header and sum(sum(map(is_figure, row[1:])) > 1 for row in rows[1:]) > 2:
+        return False
     if part.is_ruled:
-        return (are_keys and len(rows) < 5) or (len(full) < 2 and len(rows) < 3)
-    lengths = [len(cell.split()) for row in rows for cell in row]
-    is_prose = sum(n for n in lengths if n > MOST_WORDS_IN_LABEL) > 0.7 * sum(lengths)
-    if are_keys or (is_prose and not (part.has_header and len(full) == len(rows) > 3)):
+        return len(full) < 2 and len(rows) < 3
+    if sum(any(map(_KEY.search, row)) for row in rows) > 0.4 * len(rows):
         return True
     # A figure in front may be the number of a heading.
     with_figures = sum(any(map(is_figure, row[1:])) for row in full)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import statistics
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from flowmill_nodes._io.pdf.text import Box, is_figure, level
 ALIGNMENTS = ("top", "bottom", "middle")
 # A step between lines that is smaller by this much stays within a row.
 _TIGHTER = 0.92
+_OPEN_END = re.compile(r" (?:and|or|of|for|to|on|in|from|&)$")
 
 Cells = Sequence[Box | None]
 
@@ -45,11 +47,9 @@ def rows_of(lines: Sequence[Cells], rules: Sequence[float], alignment: str = "")
     # Lines that were broken by hand look like odd wraps, so those never rule out the usual one.
     if not all(odd[name] for name in fitting) and not ("top" in fitting and odd["top"]):
         fitting = [name for name in fitting if not odd[name]]
-    elif least := odd[fitting[0]]:
-        # A row that a page's end has cut is one fault, so the wraps may rightly speak for another.
-        close = [name for name in ALIGNMENTS if cuts[name][1] == fewest + 1]
-        likely = {*fitting, *(n for n in close if n == "top" or 4 * odd[n] < least - 2)}
-        fitting = [name for name in ALIGNMENTS if name in likely]
+    elif odd[fitting[0]] and cuts["top"][1] == fewest + 1:
+        # A row that a page's end has cut is one fault, so the wraps may rightly speak for the top.
+        fitting.insert(0, "top")
     chosen = cuts[alignment or fitting[0]][0]
     open_lines = {
         min(a, b) for n in fitting for a, b in zip(chosen, cuts[n][0], strict=True) if a != b
@@ -83,7 +83,10 @@ class _Grid:
     def __init__(self, lines: Sequence[Cells], rules: Sequence[float]) -> None:
         self._lines = lines
         self.texts = [[cell.text if cell else "" for cell in line] for line in lines]
-        self._figures = [n for n, c in enumerate(zip(*self.texts, strict=True)) if are_figures(c)]
+        columns = dict(enumerate([*filter(None, c)] for c in zip(*self.texts, strict=True)))
+        self._figures = [n for n, cells in columns.items() if are_figures(cells)]
+        lower = {n: sum(text[0].islower() for text in cells) for n, cells in columns.items()}
+        self._capitalised = {n for n, cells in columns.items() if 2 * lower[n] <= len(cells)}
         self._rights = [
             max((c.right for c in cells if c), default=0) for cells in zip(*lines, strict=True)
         ]
@@ -129,9 +132,7 @@ class _Grid:
 
     def odd_wraps(self, runs: list[tuple[int, int]], cuts: list[int]) -> int:
         """Count the joined lines whose first word would have fitted on the line above."""
-        joined = {
-            n for above, below in runs if below - above > 1 for n in range(above + 1, below + 1)
-        }
+        joined = {n for a, b in runs if b - a > 1 for n in range(a + 1, b + 1)}
         return sum(
             upper.right + lower.words[0].width + lower.height / 2 < right
             for n in joined - {*cuts, 0, len(self._lines)}
@@ -163,18 +164,9 @@ class _Grid:
 
     def _goes_on(self, line: int) -> bool:
         """Tell whether a line starts in lower case, in a column whose cells mostly do not."""
-        return not self._is_ruled[line] and any(
-            text[:1].islower()
-            and is_name(text)
-            and self.texts[line - 1][n]
-            and 2 * sum(row[n][:1].islower() for row in self.texts)
-            <= sum(bool(row[n]) for row in self.texts)
-            and not self._is_capitalised_nowhere(n)
-            for n, text in enumerate(self.texts[line])
-        )
-
-    def _is_capitalised_nowhere(self, column: int) -> bool:
-        return not any(row[column][:1].isupper() for row in self.texts)
+        above, own = self.texts[line - 1], enumerate(self.texts[line])
+        lower = (n for n, text in own if text[:1].islower() and is_name(text) and above[n])
+        return not self._is_ruled[line] and any(n in self._capitalised for n in lower)
 
     def _is_key(self, line: int, below: int) -> bool:
         is_alone = not any(self.texts[n][0] for n in range(line + 1, below + 1))
@@ -192,21 +184,19 @@ class _Grid:
         for above, below in pairwise([-1, *main, len(self._lines)]):
             extra = range(self._last_line.get(above, above) + 1, below)
             starts = [n for n in [*extra, below] if n == len(self._lines) or not self._is_bound(n)]
-            own += [a for a, b in pairwise(starts) if self._stands_alone(a, b, below)]
+            own += [start for start in starts[:-1] if self._stands_alone(start, below)]
         return sorted([*main, *own])
 
     def _is_bound(self, line: int) -> bool:
         if line and not self._has_row_rules and not self._goes_on(line):
             upper, lower = self._lines[line - 1][0], self._lines[line][0]
-            # A heading is short, ends in a colon, or has a font or an indent of its own.
-            if (
-                upper
-                and lower
-                and not (any(self.texts[line - 1][1:]) and any(self.texts[line][1:]))
-            ):
-                is_short = (
-                    upper.right + lower.words[0].width < 0.8 * self._rights[0] + 0.2 * upper.left
-                )
+            are_full = any(self.texts[line - 1][1:]) and any(self.texts[line][1:])
+            if upper and lower and not are_full:
+                if _OPEN_END.search(upper.text):
+                    return True
+                # A heading is short, ends in a colon, or has a font or an indent of its own.
+                end = upper.right + lower.words[0].width
+                is_short = end < 0.8 * self._rights[0] + 0.2 * upper.left
                 is_outdented = lower.left < upper.left and not are_aligned(upper, lower)
                 if is_short or is_outdented or upper.text.endswith(":") or upper.font != lower.font:
                     return False
@@ -226,10 +216,8 @@ class _Grid:
         is_close = self._has_row_rules or self._steps[line] < 0.7 * self._pitch
         return is_close and not clashes and not is_new
 
-    def _stands_alone(self, start: int, end: int, below: int) -> bool:
+    def _stands_alone(self, start: int, below: int) -> bool:
         """Tell whether lines without figures are a row, and not more of their neighbours' cells."""
-        if self._has_row_rules or (self._is_ruled[start] and self._is_ruled[end:][:1] == [True]):
-            return True
         if not self.texts[start][0]:
             return False
         return below == len(self._lines) or not self._is_key(start, below)

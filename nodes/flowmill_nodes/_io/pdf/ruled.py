@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from pdfplumber.table import cells_to_tables, edges_to_intersections, intersections_to_cells
 
 from flowmill_nodes._io.documents.tables import joined_header
-from flowmill_nodes._io.pdf.columns import (
-    columns_of,
-    is_bullet,
-    is_name,
-    is_year,
-    phrases_of,
-)
+from flowmill_nodes._io.pdf.columns import columns_of, is_bullet, phrases_of
 from flowmill_nodes._io.pdf.page import NEAR, PagePart, Shape
 from flowmill_nodes._io.pdf.rows import Rows, rows_of
 from flowmill_nodes._io.pdf.text import Box, is_figure, lines_of, phrase_of, text_of
@@ -32,15 +26,13 @@ Cell = tuple[float, float, float, float]
 def ruled_parts(edges: list[Shape], letters: list[Box], alignment: str) -> list[PagePart]:
     """Give the ruled tables. One that stands in another's cell is not part of that."""
     parts = []
-    for cells in sorted(
-        _tables(edges), key=lambda cells: _frame(cells).width * _frame(cells).height
-    ):
-        xs = _distinct(x for cell in cells for x in cell[::2])
-        ys = _distinct(y for cell in cells for y in cell[1::2])
+    for cells in sorted(_tables(edges), key=lambda c: _frame(c).width * _frame(c).height):
+        xs = sorted({x for cell in cells for x in cell[::2]})
+        ys = sorted({y for cell in cells for y in cell[1::2]})
         if (left := _labels_beside(xs[0], ys, letters)) is not None:
             xs.insert(0, left)
-        cells = cells + _rows_beside(xs, ys, letters)
-        ys = _distinct(y for cell in cells for y in cell[1::2])
+        cells = cells + _rows_below(xs, ys[-1], letters)
+        ys = sorted({y for cell in cells for y in cell[1::2]})
         inside, outside = list[Box](), list[Box]()
         for letter in letters:
             is_in = xs[0] <= letter.centre < xs[-1] and ys[0] <= letter.middle < ys[-1]
@@ -60,9 +52,8 @@ def _tables(lines: list[Shape]) -> list[list[Cell]]:
     lines = [*lines, *_open_ends(lines)]
     crossings = edges_to_intersections([*lines, *_open_sides(lines)], NEAR, NEAR)
     tables: list[list[Cell]] = []
-    for cells in sorted(
-        cells_to_tables(intersections_to_cells(crossings)), key=lambda c: _frame(c).top
-    ):
+    grids = cells_to_tables(intersections_to_cells(crossings))
+    for cells in sorted(grids, key=lambda cells: _frame(cells).top):
         # A heading without a border at one side parts the cells, but not the table.
         above = next((t for t in tables if _is_linked(_frame(t), _frame(cells), lines)), None)
         if above:
@@ -76,16 +67,9 @@ def _tables(lines: list[Shape]) -> list[list[Cell]]:
 def _is_linked(upper: Box, lower: Box, lines: list[Shape]) -> bool:
     """Tell whether two grids of one width stand close, with a border that runs along both."""
     is_close = 0 < lower.top - upper.bottom < _TALLEST_HEADING
-    return (
-        is_close
-        and (upper.left, upper.right) == (lower.left, lower.right)
-        and any(
-            v["x0"] in (upper.left, upper.right)
-            and v["top"] < upper.bottom + NEAR
-            and v["bottom"] > lower.top - NEAR
-            for v in lines
-        )
-    )
+    borders = (v for v in lines if v["x0"] in (upper.left, upper.right))
+    along = (v["top"] < upper.bottom + NEAR and v["bottom"] > lower.top - NEAR for v in borders)
+    return is_close and (upper.left, upper.right) == (lower.left, lower.right) and any(along)
 
 
 def _open_ends(lines: list[Shape]) -> list[Shape]:
@@ -107,33 +91,18 @@ def _open_ends(lines: list[Shape]) -> list[Shape]:
     return ends
 
 
-def _rows_beside(xs: list[float], ys: list[float], letters: list[Box]) -> list[Cell]:
-    """Give cells for a header just above the lines, and for figures such as totals just below."""
-    near = [b for b in letters if xs[0] <= b.centre < xs[-1] and not b.turn]
-    above = lines_of(b for b in near if ys[0] - 2 * b.height < b.middle < ys[0])[-1:]
-    first = lines_of(b for b in near if ys[0] <= b.middle < ys[1])[:1]
-    has_values = any(
-        is_figure(p.text) and not is_year(p.text) for w in first for p in phrases_of(w)
-    )
-    cells, end = [], ys[-1]
-    for words in above * has_values + lines_of(b for b in near if b.middle > ys[-1]):
+def _rows_below(xs: list[float], end: float, letters: list[Box]) -> list[Cell]:
+    """Give cells for figures, such as totals, that stand just below the lines."""
+    cells = []
+    for words in lines_of(b for b in letters if xs[0] <= b.centre < xs[-1] and b.middle > end):
         phrases = phrases_of(words)
         places = {bisect_right(xs, x) for p in phrases for x in (p.left + 1, p.right - 1)}
-        top, bottom = min(w.top for w in words), max(w.bottom for w in words)
-        fits = len(places) == len(phrases) > 1
-        if words in above:
-            if fits and 2 * len(phrases) >= len(xs) - 1:
-                cells += [(a, top, b, ys[0]) for a, b in pairwise(xs)]
-        elif (
-            fits
-            and top - end < 1.2 * words[0].height
-            and is_figure(phrases[-1].text)
-            and not any(map(is_name, (p.text for p in phrases[1:])))
-        ):
-            cells += [(a, end, b, bottom) for a, b in pairwise(xs)]
-            end = bottom
-        else:
+        is_near = words[0].top - end < 1.2 * words[0].height
+        if not (is_near and len(places) == len(phrases) > 1 and is_figure(phrases[-1].text)):
             break
+        bottom = max(word.bottom for word in words)
+        cells += [(a, end, b, bottom) for a, b in pairwise(xs)]
+        end = bottom
     return cells
 
 
@@ -163,13 +132,10 @@ def _labels_beside(border: float, ys: list[float], letters: list[Box]) -> float 
     # Text that merely flows past the table does not keep to its rows.
     crosses = any(w[0].top + NEAR < y < w[0].bottom - NEAR for w in lines for y in ys)
     has_columns = any(b.left - a.right > 2 * a.height for w in lines for a, b in pairwise(w))
-    if crosses or has_columns or len(rows) < max(3, 0.7 * len(ys)) or len(lines) > 1.3 * len(rows):
+    count = sum(b - a > 2 * NEAR for a, b in pairwise(ys))
+    if crosses or has_columns or len(rows) < max(3, 0.7 * count) or len(lines) > 1.3 * len(rows):
         return None
     return min(words[0].left for words in lines)
-
-
-def _distinct(positions: Iterable[float]) -> list[float]:
-    return sorted(set(positions))
 
 
 def _part(
@@ -198,13 +164,10 @@ def _part(
     columns = sorted({*columns, *wide})
     if len({column for _, column in texts}) < 2:
         return None
-    crowded = [contents[place] for place, text in texts.items() if " " in text]
-    if sum(len(cell) for cell in crowded if _holds_columns(cell)) > len(letters) / 4 or any(
-        _is_two_columns(
-            [contents[place] for place in texts if place[1] == n and " " in texts[place]], len(rows)
-        )
-        for n in columns
-    ):
+    crowded = {place: contents[place] for place, text in texts.items() if " " in text}
+    stacks = ([cell for place, cell in crowded.items() if place[1] == n] for n in columns)
+    is_frame = sum(map(len, filter(_holds_columns, crowded.values()))) > len(letters) / 4
+    if is_frame or any(_is_two_columns(stack, len(rows)) for stack in stacks):
         return None
     spanned = [[owners.get((row, n), (row, n)) for n in columns] for row in rows]
     titles = next((n for n, row in enumerate(spanned) if len({*row}) > 1), 0)
@@ -218,7 +181,6 @@ def _part(
         own = [contents[row, n] if (row, n) in texts else [] for n in columns]
         if unruled := _rows_within(own, alignment, len(rows) - end):
             grid += unruled.rows
-            part.alignment = part.alignment or unruled.alignment
             part.unclear_lines += unruled.unclear_lines
         else:
             # A label holds for every row that its cell spans. A figure counts once.
@@ -232,9 +194,8 @@ def _runs(letters: list[Box]) -> list[list[Box]]:
     """Group the letters that were printed as one word, which no border may cut."""
     runs = [[letter] for letter in letters[:1]]
     for last, letter in pairwise(letters):
-        is_touching = (
-            abs(letter.left - last.right) < 0.04 * letter.height and letter.top == last.top
-        )
+        gap = abs(letter.left - last.right)
+        is_touching = gap < 0.04 * letter.height and letter.top == last.top
         runs += [[]] * (not (is_touching and last.text and letter.text))
         runs[-1].append(letter)
     return runs
@@ -279,22 +240,11 @@ def _is_two_columns(cells: list[list[Box]], rows: int) -> bool:
     if rows < 4 or 2 * len(cells) <= rows:
         return False
     # Nearly all columns are plain, which a few cells show.
-    sample = [
-        phrases_of(words) for cell in cells[:: len(cells) // 6 + 1] for words in lines_of(cell)
-    ]
+    sample = [phrases_of(w) for cell in cells[:: len(cells) // 6 + 1] for w in lines_of(cell)]
     parted = [line for line in sample if len(line) > 1 and not is_bullet(line[0].text)]
     if 2 * len(parted) <= len(sample):
         return False
-    return (
-        sum(
-            len(column.cells) > 0.7 * len(parted)
-            and not all(
-                len(c.words) == 1 and is_name(c.text) and c.text.islower() for c in column.cells
-            )
-            for column in columns_of(parted)
-        )
-        > 1
-    )
+    return sum(len(column.cells) > 0.7 * len(parted) for column in columns_of(parted)) > 1
 
 
 def _header_height(spanned: list[list[tuple[int, int]]], texts: dict[tuple[int, int], str]) -> int:
@@ -312,6 +262,11 @@ def _header_height(spanned: list[list[tuple[int, int]]], texts: dict[tuple[int, 
         # Without such a cell, a second row of names shows by a gap in the first column.
         is_second = spanned[1][0] not in texts or spanned[0][0] not in texts
         height += is_second * (1 + len(list(takewhile(lambda p: {*p[0]} & {*p[1]}, below[1:]))))
+    # Below the names of groups come those of their columns.
+    if height > 1 and len({*spanned[height - 1]}) < len(spanned[0]) and height + 1 < len(spanned):
+        names, first = spanned[height : height + 2]
+        is_full = 2 * sum(place in texts for place in {*names}) > len(names)
+        height += is_full and has_figures(first) and not has_figures(names)
     return height if 1 < height <= _MOST_HEADER_ROWS and height < len(spanned) else 0
 
 
@@ -328,10 +283,11 @@ def _rows_within(cells: Sequence[list[Box]], alignment: str, count: int) -> Rows
         return _paragraph_rows(texts)
     lines: list[list[Box | None]] = []
     level = float("-inf")
-    for middle, column, text in sorted(
-        (t.middle, n, t) for n, cell in enumerate(texts) for t in cell
-    ):
-        if middle - level > 0.45 * text.height or lines[-1][column]:
+    placed = sorted((t.middle, n, t) for n, cell in enumerate(texts) for t in cell)
+    for middle, column, text in placed:
+        # A cell's only text may be centred between two rows.
+        reach = 0.7 if len(texts[column]) == 1 else 0.45
+        if middle - level > reach * text.height or lines[-1][column]:
             lines.append([None] * len(cells))
             level = middle
         lines[-1][column] = text

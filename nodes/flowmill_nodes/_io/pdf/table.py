@@ -8,28 +8,16 @@ from dataclasses import replace
 from itertools import chain, compress, count, pairwise
 
 from flowmill_nodes._io.documents.tables import DocumentTable
-from flowmill_nodes._io.pdf.columns import (
-    are_figures,
-    is_name,
-    is_year,
-)
-from flowmill_nodes._io.pdf.doubts import doubts_about_parts, doubts_about_rows
-from flowmill_nodes._io.pdf.header import (
-    CAPTION,
-    NOTE,
-    counts_columns,
-)
+from flowmill_nodes._io.pdf.columns import are_figures, is_name, is_year
+from flowmill_nodes._io.pdf.doubts import doubts_about_parts, doubts_about_rows, new_heading
+from flowmill_nodes._io.pdf.header import CAPTION, NOTE
 from flowmill_nodes._io.pdf.page import PageContent, PagePart
-from flowmill_nodes._io.pdf.parts import MOST_WORDS_IN_LABEL, caption_of, is_doubtful, lines_beyond
+from flowmill_nodes._io.pdf.parts import caption_of, is_doubtful, texts_between
 from flowmill_nodes._io.pdf.rows import joined_rows
-from flowmill_nodes._io.pdf.text import (
-    Box,
-    is_figure,
-    overlap,
-)
+from flowmill_nodes._io.pdf.text import Box, is_figure, overlap
 from flowmill_nodes._io.reading import rules
 
-_ROWS_TO_COMPARE = 60
+_ROWS_TO_COMPARE, _MOST_WORDS_IN_LABEL = 60, 12
 _CARRIED = re.compile(
     r"(?i)\b(?:(?:carried|brought) (?:forward|over)|[bc]/f(?:wd)?|übertrag|à reporter|riporto)\b"
 )
@@ -44,7 +32,6 @@ class PdfTable:
         self._rows, self._pages = list(part.rows), [page.number] * len(part.rows)
         self._set_aside: dict[int, str] = {}
         self._caption = caption_of(part, page)
-        self._recognised = [page.number] * page.is_recognised
         self.warnings: list[str] = []
 
     @property
@@ -88,10 +75,11 @@ class PdfTable:
         rows = [[row.get(n, "") for n in range(width)] for row in cells]
         if width > len(self._rows[0]):
             self._rows = [row + [""] * (width - len(row)) for row in self._rows]
-        between = [
-            (self.page.number, text) for text in lines_beyond(self.page, self.part, below=True)
-        ]
-        between += [(page.number, text) for text in lines_beyond(page, part, below=False)]
+        below = texts_between(self.page, top=self.part.area.bottom)
+        between = [(self.page.number, text) for text in below]
+        between += [(page.number, text) for text in texts_between(page, bottom=part.area.top)]
+        if heading := new_heading(self.page, self.part, page, part):
+            part.doubts.append(f'"{heading[:60]}" may head another table, joined to this one,')
         last = len(self._rows) - 1
         for number, text in between:
             self._append([text, *[""] * (width - 1)], number, rules.BETWEEN_PAGES)
@@ -108,27 +96,20 @@ class PdfTable:
         spans = dict(enumerate(self.part.columns)) | dict(zip(places, part.columns, strict=True))
         self.part, self.page = replace(part, columns=[spans[n] for n in sorted(spans)]), page
         self._parts.append((replace(part, lines=()), page.number))
-        self._recognised += [page.number] * page.is_recognised
         return True
 
     def finished(self) -> DocumentTable:
         first, last = self._pages[0], self._pages[-1]
         title = f"page {first}" if first == last else f"pages {first} to {last}"
         table = DocumentTable(list(self._rows), title, list(self._pages), caption=self._caption)
-        table.is_layout = self.is_doubtful
+        table.is_layout = (self.is_doubtful or self.part.is_aside) and not self._caption
         table.set_aside = self._set_aside | _column_numbers(self._rows)
         if self.part.is_ruled:
             table.set_aside |= _closing_notes(self._rows)
-        table.warnings = [
-            *self.warnings,
-            *doubts_about_parts(self._parts),
-            *doubts_about_rows(table),
-        ]
-        if self._recognised:
-            table.warnings.append(
-                f"Page {self._recognised[0]} is a scan whose text a program has recognised. "
-                "Such text has mistakes, so compare the figures with the page."
-            )
+        table.warnings += [*self.warnings, *doubts_about_parts(self._parts)]
+        table.warnings += doubts_about_rows(table)
+        if first != last:
+            table.remarks.append(f'Joined {title} into one table. To read fewer, set "Pages".')
         return table
 
     def _append(self, row: list[str], page: int, why_left_out: str = "") -> None:
@@ -152,11 +133,15 @@ class PdfTable:
         if part.has_header or not self._last_rows():
             return None
         if not part.is_continued:
-            return (
-                list(range(width)) if len(part.columns) == width and self._is_like(part) else None
-            )
+            is_same = len(part.columns) == width and self._is_like(part)
+            return list(range(width)) if is_same else None
         places = [_place(column, self.part.columns) for column in part.columns]
         if places.count(None) > width / 2:
+            return None
+        # Figures below the labels belong to a table that goes on sideways.
+        labels, own = ([row[0] for row in rows] for rows in (self._last_rows(), part.rows))
+        has_figures = sum(map(is_figure, own)) > 2 and not any(map(is_name, own))
+        if places[0] == 0 and has_figures and all(map(is_name, labels)):
             return None
         return [next(new) if n is None or n in places[:at] else n for at, n in enumerate(places)]
 
@@ -199,7 +184,9 @@ def _is_carried(row: list[str]) -> bool:
 def _column_numbers(rows: list[list[str]]) -> dict[int, str]:
     """Find a row such as (1) (2) (3) below the header."""
     for at, (row, below) in enumerate(pairwise(rows[1:5]), 1):
-        if counts_columns(row) and (row[0].startswith("(") or not all(map(is_figure, below))):
+        numbers = [text.split("=")[0].strip("(). ") for text in row]
+        is_count = len(row) > 2 and numbers == [str(n + 1) for n in range(len(row))]
+        if is_count and (row[0].startswith("(") or not all(map(is_figure, below))):
             return {at: rules.COLUMN_NUMBERS}
     return {}
 
@@ -209,7 +196,7 @@ def _closing_notes(rows: list[list[str]]) -> dict[int, str]:
     notes = {}
     for at in reversed(range(2, len(rows))):
         text, *others = rows[at]
-        is_alone = not any(others) and len(text.split()) > MOST_WORDS_IN_LABEL
+        is_alone = not any(others) and len(text.split()) > _MOST_WORDS_IN_LABEL
         if not (is_alone or (NOTE.match(text) and (": " in text or not any(others)))):
             break
         notes[at] = rules.TABLE_NOTE

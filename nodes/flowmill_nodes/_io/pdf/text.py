@@ -6,10 +6,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 # Distances are in heights of the text.
 _WORD_GAP = 0.17
+_MOST_MARKS = 40
 _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 _MONTH = r"(?i:jan|feb|m[aä]r|apr|ma[yi]|ju[nl]|aug|sept?|o[ck]t|nov|de[cz])"
 _FIGURE = re.compile(
@@ -17,6 +19,7 @@ _FIGURE = re.compile(
     rf" ?(?:%|{_CURRENCY}|[CD][Rr])?[-–−+)]?%?[*†⁰¹²³⁴-⁹]{{0,3}}"
     rf"|\d\d?[-‐. ]+{_MONTH}(?:[-‐. ]+\d{{2,4}})?|{_MONTH} \d\d?(?:, \d{{4}})?"
 )
+AMOUNT = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})*|\d+)[.,]\d\d(?![\d.,]| ?%)")
 # The dots that lead from a label to its figures.
 _LEADER = re.compile(r"(?:\s?[.…_\ufffd]){4,}+\W?$")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -81,7 +84,25 @@ def lines_of(letters: Iterable[Box]) -> list[Line]:
             tallest = letter if letter.height > 1.1 * tallest.height else tallest
         else:
             lines.append([tallest := letter])
+    for upper, lower in pairwise(lines):
+        if _are_raised(upper, lower):
+            lower += upper
+            upper.clear()
     return [words for line in lines if (words := _words(sorted(line)))]
+
+
+def _are_raised(marks: list[Box], line: list[Box]) -> bool:
+    """Tell whether letters are only the exponents and footnote marks of the line below."""
+    if marks[0].bottom < line[-1].top + 0.3 * line[-1].height or len(marks) > _MOST_MARKS:
+        return False
+    size = max(letter.height for letter in line)
+    return all(
+        mark.height < 0.85 * size
+        and any(0 < mark.left - b.left < 3 * size for b in line if b.text)
+        and not any(overlap(mark, b) > mark.width / 2 for b in line if b.text)
+        for mark in marks
+        if mark.text
+    )
 
 
 def phrase_of(words: Sequence[Box]) -> Box:
@@ -114,6 +135,12 @@ def overlap(one: Box, other: Box) -> float:
     return min(one.right, other.right) - max(one.left, other.left)
 
 
+def are_adjacent(one: Box, other: Box, margin: float = 0) -> bool:
+    """Tell whether two areas overlap, or one is at most `margin` below the other."""
+    gap = max(one.top, other.top) - min(one.bottom, other.bottom)
+    return overlap(one, other) > 0 and gap < margin
+
+
 def _in_reading_order(run: re.Match[str]) -> str:
     text = _DIGITS.sub(lambda digits: digits[0][::-1], run[0][::-1])
     return unicodedata.normalize("NFKC", text).translate(_MIRRORED)
@@ -139,11 +166,12 @@ def _words(letters: list[Box]) -> Line:
             is_spaced = space is not None and gap > 0.4 * space.width > 0
             # A negative number may come very close to the one before it.
             is_next = letter.text in "-−" and word[-1].text.isdigit() and gap > 0.08 * letter.height
-            if not (is_spaced or is_next) and gap <= _WORD_GAP * max(
-                letter.height, word[-1].height
-            ):
+            is_raised = letter.height < 0.85 * word[0].height and letter.middle < word[0].middle - 1
+            is_next |= is_raised and letter.text == "("
+            widest = _WORD_GAP * max(letter.height, word[-1].height)
+            if gap <= widest and not (is_spaced or is_next):
                 # 12 with the footnote 1 is not 121.
-                if letter.height < 0.85 * word[0].height and letter.middle < word[0].middle - 1:
+                if is_raised:
                     letter = letter._replace(text=letter.text.translate(_RAISED))
                 word.append(letter)
                 space = None

@@ -5,35 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise, product
 
 from flowmill_nodes._io.pdf.body import Body, kind_of, seeds
 from flowmill_nodes._io.pdf.columns import (
+    MOST_WORDS_IN_CELL,
     Column,
     are_figures,
     cells_of,
+    columns_at,
     columns_of,
     cut_at_columns,
     is_bullet,
     is_name,
     is_ruler,
-    met,
+    lines_up,
     phrases_of,
 )
-from flowmill_nodes._io.pdf.doubts import misfits
+from flowmill_nodes._io.pdf.doubts import misfits, unclear_header
 from flowmill_nodes._io.pdf.gutters import is_gutter, is_prose_beside, open_stretch
-from flowmill_nodes._io.pdf.header import (
-    counts_columns,
-    header_start,
-    names_of,
-    rule_between,
-    with_empty_columns,
-)
+from flowmill_nodes._io.pdf.header import header_start, names_of, rule_between, with_empty_columns
 from flowmill_nodes._io.pdf.page import PagePart
 from flowmill_nodes._io.pdf.rows import rows_of
 from flowmill_nodes._io.pdf.text import (
     Box,
     Line,
+    are_adjacent,
     is_figure,
     level,
     lines_of,
@@ -42,8 +39,7 @@ from flowmill_nodes._io.pdf.text import (
     text_of,
 )
 
-_MOST_WORDS_IN_CELL = 4
-_FOOTNOTE_MARK = re.compile(r"\(\w\)|\[\w\]|\w\)|[*†‡]+")
+_ROWS_TO_LINE_UP_WITH = 60
 _PAGE_NUMBER = re.compile(
     r"(?i)(?:.*\b)?(?:page|seite|p[aá]gina):? \d+(?: ?(?:of|von|de|sur|/) ?\d+)?"
 )
@@ -63,7 +59,6 @@ def text_lines(letters: Sequence[Box]) -> list[Line]:
         if ruler := rulers.get(n):
             borders = [(a.right + b.left) / 2 for a, b in pairwise(ruler)]
         lines += filter(None, [phrases_of(line, has_spaces, borders)])
-    lines = _with_raised_marks(lines)
     return [
         line
         for n, line in enumerate(lines)
@@ -99,13 +94,10 @@ class UnruledFinder:
         fonts = {phrase.font for line in earlier.lines for phrase in line}
         for seed, line in enumerate(lines):
             phrases = cut_at_columns(line, columns)
-            fitting = sum(any(c.lines_up_with(phrase) for c in columns) for phrase in phrases)
+            fitting = sum(lines_up(phrase, columns) for phrase in phrases)
             is_alike = line[0].font in fonts or any(is_figure(phrase.text) for phrase in phrases)
-            if (
-                is_alike
-                and fitting > max(1, 0.6 * len(phrases))
-                and kind_of(line, columns) == "row"
-            ):
+            is_aligned = fitting > max(1, 0.6 * len(phrases))
+            if is_alike and is_aligned and kind_of(line, columns) == "row":
                 read = self._part(Body(lines, seed, earlier.lines, self.rules))
                 return replace(read[0], is_continued=True) if read else None
         return None
@@ -114,53 +106,37 @@ class UnruledFinder:
         """Give a body with its header as a part, and the line at which that starts."""
         lines, rules = body.lines, self.rules
         first = body.first_row()
-        columns = columns_of(
-            [*body.earlier, *(line for line in lines[first : body.end] if len(line) > 1)]
-        )
+        full = [*body.earlier, *(line for line in lines[first : body.end] if len(line) > 1)]
+        columns = columns_of(full)
         if len(columns) < 2:
             return None
         start = header_start(lines, first, columns, rules)
-        if start < first and counts_columns([phrase.text for phrase in lines[start]]):
-            first, start = start, header_start(lines, start, columns, rules)
         if body.earlier and not _names_most(lines[start:first], columns):
             start = first
         end = first
         while end > start and self._is_in_body(lines[start:end], lines[end], columns):
             end -= 1
         header = self._with_turned_names(lines[start:end], lines[end], columns)
-        columns = _without_splits(
-            with_empty_columns(header, columns) if header else columns, header
-        )
-        own = [
-            rule
-            for rule in rules
-            if sum(overlap(rule, c.span) > 0 for c in columns) > len(columns) / 2
-        ]
+        columns = with_empty_columns(header, columns) if header else columns
+        columns = _without_splits(columns, header)
+        own = [rule.top for rule in rules if 2 * len(columns_at(rule, columns)) > len(columns)]
         cells = [cells_of(line, columns) for line in lines[end : body.end]]
-        rows = rows_of(cells, [rule.top for rule in own], self.alignment)
+        rows = rows_of(cells, own, self.alignment)
         grid = [names_of(header, columns, rules), *rows.rows] if header else rows.rows
         if not body.earlier and not _is_table(grid):
             return None
         spans = [column.span for column in columns]
-        area = Box(
-            spans[0].left, spans[-1].right, lines[start][0].top, lines[body.end - 1][0].bottom
-        )
-        full = [line for line in lines[end : body.end] if len(line) > 1]
-        sample = [*body.earlier, *full][-60:]
-        part = PagePart(
-            area, spans, grid, False, sample, bool(header), rows.alignment, rows.unclear_lines
-        )
+        top, bottom = lines[start][0].top, lines[body.end - 1][0].bottom
+        area = Box(spans[0].left, spans[-1].right, top, bottom)
+        part = PagePart(area, spans, grid, False, full[-_ROWS_TO_LINE_UP_WITH:], bool(header))
+        part.alignment, part.unclear_lines = rows.alignment, rows.unclear_lines
         part.doubts = misfits(lines, start, body.end, cells, columns)
-        top = lines[end][0].top
-        turned = (b for b in self.letters if b.turn and top < b.middle < area.bottom)
+        part.doubts += unclear_header(grid) if header else []
+        turned = (b for b in self.letters if b.turn and lines[end][0].top < b.middle < bottom)
         if text := text_of([b for b in turned if area.left < b.centre < area.right]):
-            part.doubts.append(
-                f'"{text[:60]}" is written sideways among the rows, and was left out,'
-            )
+            part.doubts.append(f'"{text[:60]}" is written sideways, and was left out,')
         if rows.is_stacked:
-            part.doubts.append(
-                "Each row takes several lines, whose values were joined in one cell,"
-            )
+            part.doubts.append("Each row takes several lines, whose values were joined,")
         return part, start
 
     def _is_in_body(self, header: Sequence[Line], below: Line, columns: Sequence[Column]) -> bool:
@@ -175,8 +151,8 @@ class UnruledFinder:
         is_ruled_off = len(named) < 3 and rule_between(named[-1], line, columns, self.rules)
         if is_label or (is_ruled_off and len(line) < len(columns) / 2):
             return True
-        reached = [n for phrase in line for n in met(phrase, columns)[:1]]
-        is_whole = len(upper[-1]) == len(columns) and 0 in met(upper[-1][0], columns)
+        reached = [n for phrase in line for n in columns_at(phrase, columns)[:1]]
+        is_whole = len(upper[-1]) == len(columns) and 0 in columns_at(upper[-1][0], columns)
         steps = level(line) - level(upper[-1]), level(below) - level(line)
         if 0 in reached and is_whole:
             # Below a whole header, a line like the next is a row with words for figures.
@@ -215,87 +191,56 @@ class UnruledFinder:
             if is_beside_prose or is_gutter(part, at, gutter, own, self.rules):
                 top, bottom = open_stretch(gutter, lines)
                 letters = [b for b in self.letters if top <= b.middle <= bottom]
-                halves = [
-                    [b for b in letters if (b.centre < gutter.centre) == side]
-                    for side in (True, False)
-                ]
-                parts = [
-                    p
-                    for h in halves
-                    if h
-                    for p in UnruledFinder(h, self.rules, self.alignment).parts()
-                ]
-                return [
-                    p for p in parts if p.area.top < gutter.bottom and p.area.bottom > gutter.top
-                ]
+                halves: tuple[list[Box], list[Box]] = [], []
+                for letter in letters:
+                    halves[letter.centre >= gutter.centre].append(letter)
+                parts = chain(*(replace(self, letters=half).parts() for half in halves if half))
+                return [p for p in parts if are_adjacent(p.area, part.area)]
         return []
 
 
 def _names_most(header: Sequence[Line], columns: Sequence[Column]) -> bool:
-    named = {
-        n
-        for line in header
-        for p in line
-        for n in met(p, columns)
-        if columns[n].lines_up_with(p) or len(line) > 2
-    }
-    return len(named) > max(1, len(columns) / 2)
+    """Tell whether lines have a name for most columns."""
+    names = (p for line in header for p in line if len(line) > 2 or lines_up(p, columns))
+    return len({n for name in names for n in columns_at(name, columns)}) > max(1, len(columns) / 2)
 
 
 def _without_splits(columns: list[Column], header: Sequence[Line]) -> list[Column]:
     """Join neighbours that no line has both of, such as figures and the dashes in their place."""
-    named = {n for line in header for name in line for n in met(name, columns)}
-    kept: list[tuple[Column, bool]] = []
-    for n, column in enumerate(columns):
-        if kept:
-            last, is_named = kept[-1]
-            shares_line = any(
-                abs(a.middle - b.middle) < a.height / 2 for a in last.cells for b in column.cells
-            )
-            is_free = not (is_named and n in named) and not (
-                last.has_figures and column.has_figures
-            )
-            is_alike = last.has_figures == column.has_figures or not any(
-                is_name(c.text) for c in (*last.cells, *column.cells)
-            )
-            if is_free and is_alike and not shares_line:
-                both = Column.of([*last.cells, *column.cells])
-                both.span = Box(last.span.left, column.span.right, 0, 0)
-                kept[-1] = both, is_named or n in named
-                continue
-        kept.append((column, n in named))
-    return [column for column, _ in kept]
-
-
-def _with_raised_marks(lines: list[Line]) -> list[Line]:
-    """Join a line of footnote marks such as (1) to the names that they are raised beside."""
-    kept: list[Line] = []
-    for line in lines:
-        marks = kept[-1] if kept and all(_FOOTNOTE_MARK.fullmatch(p.text) for p in kept[-1]) else []
-        owners = [next((n for n, p in enumerate(line) if _is_raised(m, p)), None) for m in marks]
-        if marks and None not in owners:
-            mark_of = dict(zip(owners, kept.pop(), strict=True))
-            line = [
-                p._replace(text=f"{p.text} {mark_of[n].text}") if n in mark_of else p
-                for n, p in enumerate(line)
-            ]
-        kept.append(line)
+    kept = columns[:1]
+    for column in columns[1:]:
+        last, cells = kept[-1], [*kept[-1].cells, *column.cells]
+        are_named = all(any(overlap(p, c.span) > 0 for p in chain(*header)) for c in (last, column))
+        has_figures = last.has_figures + column.has_figures
+        are_unlike = has_figures > 1 or (has_figures and any(is_name(c.text) for c in cells))
+        pairs = product(last.cells, column.cells)
+        if (
+            are_named
+            or are_unlike
+            or any(abs(a.middle - b.middle) < a.height / 2 for a, b in pairs)
+        ):
+            kept.append(column)
+        else:
+            kept[-1] = replace(Column.of(cells), span=Box(last.span.left, column.span.right, 0, 0))
     return kept
-
-
-def _is_raised(mark: Box, name: Box) -> bool:
-    is_beside = abs(mark.left - name.right) < name.height and mark.bottom > name.top
-    return is_beside and not is_figure(name.text)
 
 
 def _is_table(rows: list[list[str]]) -> bool:
     """Tell a table from a list with bullets, and from prose in columns."""
     columns = [[cell for cell in cells if cell] for cells in zip(*rows, strict=True)]
-    columns = [c for c in columns if len(c) > 1 and not all(map(is_bullet, c))]
+    columns = [c for c in columns if len(c) > 1 and not _are_marks(c)]
     texts = [cell for cells in columns for cell in cells]
-    is_prose = sum(len(text.split()) > _MOST_WORDS_IN_CELL for text in texts) > len(texts) / 3
-    terms = [c for c in columns if len(c) > 0.7 * len(rows) and not any(t[0].islower() for t in c)]
-    has_terms = any(
-        all(is_name(t) and len(t.split()) < 3 * _MOST_WORDS_IN_CELL for t in c) for c in terms
-    )
+    is_prose = sum(len(text.split()) > MOST_WORDS_IN_CELL for text in texts) > len(texts) / 3
+    has_terms = any(len(c) > 0.7 * len(rows) and all(map(_is_term, c)) for c in columns)
     return len(columns) > 1 and (not is_prose or has_terms or any(map(are_figures, columns)))
+
+
+def _are_marks(texts: list[str]) -> bool:
+    """Tell whether texts are the bullets of a list or the marks of footnotes."""
+    return all(is_bullet(text) or (texts[0] == "*" and len(text) == 1) for text in texts)
+
+
+def _is_term(text: str) -> bool:
+    """Tell whether a text may name a row, as a line cut out of a paragraph does not."""
+    most_words = MOST_WORDS_IN_CELL * (3 if text[0].isupper() else 1)
+    return is_name(text) and not text[0].islower() and len(text.split()) < most_words
