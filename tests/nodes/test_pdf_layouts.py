@@ -502,3 +502,10 @@ def test_a_header_with_two_signs_of_being_misread_is_named(read):
     [warning] = read(table(rows)).warnings
 
     assert "repeats a name and leaves a column without a name, on page 1" in warning
+
+
+def test_names_above_the_lines_are_the_header(texts):
+    rows = payments(6)
+    options = "stroke: (x, y) => if y > 0 { 0.5pt }"
+
+    assert texts(statement(rows, options)) == [NAMES, *rows]

@@ -5,12 +5,12 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from pdfplumber.table import cells_to_tables, edges_to_intersections, intersections_to_cells
 
 from flowmill_nodes._io.documents.tables import joined_header
-from flowmill_nodes._io.pdf.columns import columns_of, is_bullet, phrases_of
+from flowmill_nodes._io.pdf.columns import columns_of, is_bullet, is_year, phrases_of
 from flowmill_nodes._io.pdf.page import NEAR, PagePart, Shape
 from flowmill_nodes._io.pdf.rows import Rows, rows_of
 from flowmill_nodes._io.pdf.text import Box, is_figure, lines_of, phrase_of, text_of
@@ -31,7 +31,7 @@ def ruled_parts(edges: list[Shape], letters: list[Box], alignment: str) -> list[
         ys = sorted({y for cell in cells for y in cell[1::2]})
         if (left := _labels_beside(xs[0], ys, letters)) is not None:
             xs.insert(0, left)
-        cells = cells + _rows_below(xs, ys[-1], letters)
+        cells = cells + _header_above(xs, ys, letters) + _rows_below(xs, ys[-1], letters)
         ys = sorted({y for cell in cells for y in cell[1::2]})
         inside, outside = list[Box](), list[Box]()
         for letter in letters:
@@ -89,6 +89,20 @@ def _open_ends(lines: list[Shape]) -> list[Shape]:
                 place = {"x0": min(xs), "x1": max(xs), "top": y, "bottom": y}
                 ends.append(place | {"orientation": "h"})
     return ends
+
+
+def _header_above(xs: list[float], ys: list[float], letters: list[Box]) -> list[Cell]:
+    """Give cells for names that stand just above the lines, if the first row holds values."""
+    near = [b for b in letters if xs[0] <= b.centre < xs[-1] and b.middle < ys[1]]
+    first = chain(*lines_of(b for b in near if b.middle >= ys[0])[:1])
+    above = lines_of(b for b in near if ys[0] - 2 * b.height < b.middle < ys[0])
+    if not above or not any(is_figure(w.text) and not is_year(w.text) for w in first):
+        return []
+    places = [{bisect_right(xs, x) for x in (w.left + 1, w.right - 1)} for w in above[-1]]
+    is_named = 2 * len(set().union(*places)) > len(xs) and len(phrases_of(above[-1])) > 1
+    if not is_named or max(map(len, places)) > 1:
+        return []
+    return [(a, min(word.top for word in above[-1]), b, ys[0]) for a, b in pairwise(xs)]
 
 
 def _rows_below(xs: list[float], end: float, letters: list[Box]) -> list[Cell]:
