@@ -509,3 +509,11 @@ def test_names_above_the_lines_are_the_header(texts):
     options = "stroke: (x, y) => if y > 0 { 0.5pt }"
 
     assert texts(statement(rows, options)) == [NAMES, *rows]
+
+
+def test_a_sparse_line_above_the_header_stays_out_of_the_names(texts):
+    rows = [NAMES, *payments(6)]
+
+    assert (
+        texts(table([["Savings", "", "", "Leeds", ""], *rows], "stroke: none, inset: 7pt")) == rows
+    )

@@ -40,7 +40,7 @@ def header_start(
         if is_named and (at + 1 in ruled or not is_above_names):
             break
         if not is_heading:
-            if _is_title(line, columns, is_named, is_enclosed):
+            if _is_title(line, below, columns, is_named, is_enclosed):
                 break
             named |= {n for phrase in line for n in columns_at(phrase, columns)}
             most = max(most, len(cut_names(line, columns)))
@@ -55,7 +55,9 @@ def rule_between(upper: Line, lower: Line, columns: Sequence[Column], rules: Seq
     return all(any(overlap(rule, column.span) > 0 for rule in between) for column in columns)
 
 
-def _is_title(line: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool) -> bool:
+def _is_title(
+    line: Line, below: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool
+) -> bool:
     """Tell whether a line is no header. `is_named` tells that most columns have their names."""
     names = cut_names(line, columns)
     if any(len(name.words) > _MOST_WORDS_IN_NAME for name in names):
@@ -69,7 +71,9 @@ def _is_title(line: Line, columns: Sequence[Column], is_named: bool, is_enclosed
     if line[0].left >= columns[0].span.right:
         return len(line) == 1 and line[0].text.startswith("(") and not is_enclosed
     is_wide = len(columns_at(names[0], columns)) > 1 and 2 * len(names) <= len(columns)
-    return is_wide or (len(names) == 1 and not is_enclosed)
+    is_apart = below[0].top - line[0].bottom > 0.7 * line[0].height or line[0].font != below[0].font
+    is_sparse = len(names) == 1 or (is_apart and 2 * len(names) <= len(columns))
+    return is_wide or (is_sparse and not is_enclosed)
 
 
 def _names_groups(line: Line, lower: Sequence[Line], columns: Sequence[Column]) -> bool:
