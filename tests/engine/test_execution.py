@@ -291,7 +291,10 @@ def test_a_preview_shows_a_draft_and_never_runs_an_output(session):
 
 
 def test_columns_that_cannot_be_known_yet_do_not_block_a_run(session):
-    add_given(session, pl.DataFrame({"k": ["a", "b"], "c": ["x", "y"], "v": [1, 2]}), id="source")
+    # The column x comes only after more rows than a preview takes.
+    early = pl.DataFrame({"k": ["b"] * 60_000, "c": "y", "v": 2})
+    late = pl.DataFrame({"k": ["a"], "c": "x", "v": 1})
+    add_given(session, pl.concat([early, late]), id="source")
     pivot = {
         "group_by": ["k"],
         "columns": ["c"],
@@ -303,7 +306,7 @@ def test_columns_that_cannot_be_known_yet_do_not_block_a_run(session):
     assert session.inspector.problems(session.view) == {}
 
     assert session.execute_all().wait().ok
-    assert session.result("after").to_polars()["twice"].to_list() == [2, None]
+    assert session.result("after").to_polars()["twice"].to_list() == [None, 2]
 
 
 def test_a_long_chain_runs_and_gives_its_columns(session):
