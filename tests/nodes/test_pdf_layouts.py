@@ -269,7 +269,7 @@ def test_rows_that_stand_apart_below_a_table_are_named(read):
 def test_two_amounts_in_one_cell_are_named(read):
     source = "#table(columns: 2, [Item], [Price], [A], [1.50], [B], [2.00 \\ 3.50], [C], [4.00])"
 
-    assert 'on page 1 holds several figures, "2.00 3.50"' in read(source).warnings[0]
+    assert 'one cell holds several figures, "2.00 3.50"' in read(source).warnings[0]
 
 
 def test_a_scanned_page_within_a_table_is_named(read):
@@ -362,7 +362,7 @@ def test_recognised_text_and_filled_fields_bring_warnings(execute_node, tmp_path
     outcome = execute_node("pdf_source", {"path": "in.pdf"})
 
     assert outcome["table"]["Item"][:2].to_list() == ["Tea", "Rice"]
-    assert "typed into fields or notes is not read, on page 1" in outcome.warnings[0]
+    assert "typed into fields or notes on page 1 is not read" in outcome.warnings[0]
     assert "Page 1 is a scan whose text a program has recognised" in outcome.warnings[1]
 
 
@@ -409,7 +409,7 @@ def test_a_join_of_pages_is_told_and_a_new_heading_brings_a_warning(read):
 
     assert same.warnings == []
     assert 'Joined pages 1 to 2 into one table. To read fewer, set "Pages".' in same.text
-    assert '"Loans" may head another table, joined to this one, on page 2' in other.warnings[0]
+    assert 'on page 2 may be misread: "Loans" may head another table' in other.warnings[0]
 
 
 def test_a_table_that_goes_on_sideways_does_not_get_figures_as_labels(read):
@@ -496,12 +496,77 @@ def test_texts_with_lines_only_between_their_columns_keep_their_rows(texts):
     assert texts(source, rows[0]) == rows
 
 
-def test_a_header_with_two_signs_of_being_misread_is_named(read):
-    rows = [["Item", "Rate", "", "Sum", "Rate"], *[["Tea", "1.50", "7", "3.00", "2.50"]] * 4]
+TEA = [["Tea", "1.50", "7", "3.00"]] * 4
+BOOKS = [["Adler", "Duras", "Seuil"], ["Ayme", "Uranus", "Folio"]] * 3
 
-    [warning] = read(table(rows)).warnings
 
-    assert "repeats a name and leaves a column without a name, on page 1" in warning
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (table([["Item", "Rate", "", "Sum"], *TEA]), 'the column that holds "7" has no name'),
+        (table([["Item", "Sum", "Count", "Sum"], *TEA]), 'several columns have the name "Sum"'),
+        (table(BOOKS), '"Adler Duras Seuil" was taken as the names, but looks like any other row'),
+        (
+            "#table(columns: 2, [Set], [Size], [A], [9K], [B], [145K \\ 15K], [C], [2K])",
+            'one cell holds several figures, "145K 15K"',
+        ),
+        (
+            table([["Item", "Rate", "Count", "Sum"], *TEA, ["Green", "", "", ""], *TEA]),
+            '"Green" was read as a row, but may be part of one',
+        ),
+        (
+            table([list("ABCDEFG"), *[["Tick", "1", *[""] * 5]] * 4], "stroke: 0.5pt"),
+            "most cells are empty, as in a form or a chart",
+        ),
+    ],
+    ids=["no name", "same name", "no header", "stacked", "lone label", "form"],
+)
+def test_a_table_that_is_not_plain_gets_one_warning_with_the_cause(read, source, cause):
+    [warning] = read(source).warnings
+
+    assert warning.startswith(f"The table on page 1 may be misread: {cause}. Compare the result")
+
+
+def test_names_that_no_gap_parts_are_doubted(execute_node, tmp_path):
+    rows = [["Item", "VAT Price with VAT"], *[["Tea", "21"]] * 4]
+    prices = " ".join(f"1 0 0 1 188 {266 - 14 * n} Tm (3.50) Tj" for n in range(4))
+    write_page(tmp_path / "in.pdf", f"BT {placed(rows)} {prices} ET".encode())
+
+    [warning] = execute_node("pdf_source", {"path": "in.pdf"}).warnings
+
+    assert 'no gap shows where to part the names "VAT Price with VAT"' in warning
+
+
+def test_bold_type_or_a_given_header_row_settles_which_row_holds_the_names(read):
+    rows = [["Author", "Title", "Press"], *BOOKS]
+
+    assert read("#show table.cell.where(y: 0): strong\n" + table(rows)).warnings == []
+    assert read(table(rows), header_row=1).warnings == []
+
+
+def test_details_below_the_last_row_are_listed_as_problems_with_a_warning(read):
+    details = [["Two filters", "", "", ""], ["One valve", "", "", ""]]
+    rows = [
+        ["Item of work done", "Rate", "Count", "Sum"],
+        *[["Service of the boiler", *TEA[0][1:]]] * 4,
+    ]
+
+    outcome = read('#show regex("Two filters|One valve"): emph\n' + table(rows + details))
+
+    assert outcome["table"].height == 4
+    assert outcome["problems"]["text"].to_list() == ["Two filters", "One valve"]
+    [warning] = outcome.warnings
+    assert '"Two filters" on page 1 may be more of the table, but was left out' in warning
+
+
+def test_a_small_table_of_words_is_not_passed_over(read):
+    people = [["First", "Last", "Status", "Town"], ["Ann", "Lee", "Owner", "York"]]
+    people += [["Bob", "Ray", "Minor", "Leeds"]]
+    bold = "#show table.cell.where(y: 0): strong\n"
+
+    outcome = read(bold + table(people) + "#v(3cm)\n" + statement(payments(4)))
+
+    assert [outcome["table"].columns, *map(list, outcome["table"].rows())] == people
 
 
 def test_names_above_the_lines_are_the_header(texts):

@@ -113,4 +113,5 @@ def _open(context: Context, settings: PdfSourceSettings) -> PdfFile:
     from flowmill_nodes._io.pdf.file import PdfFile
 
     check_kind(settings.path, (".pdf",))
-    return PdfFile(context, settings.path, settings.pages, settings.columns_by, settings.wrapped)
+    hints = settings.columns_by, settings.wrapped, settings.header_row is not None
+    return PdfFile(context, settings.path, settings.pages, *hints)

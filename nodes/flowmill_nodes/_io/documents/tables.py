@@ -75,7 +75,7 @@ def choose(
             setting="path",
         )
     if not wanted:
-        chosen = chosen or [max(seen, key=lambda table: len(table.rows))]
+        chosen = chosen or [max(seen, key=lambda table: len(table.rows) - len(table.set_aside))]
         number = next(n for n, table in enumerate(seen, 1) if table is chosen[0])
         context.form.detected["table"] = str(number)
     if not chosen or any(numbers.start > len(seen) for numbers in ranges or ()):

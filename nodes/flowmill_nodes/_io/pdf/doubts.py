@@ -1,22 +1,26 @@
-"""Says where a PDF table could be read in another way, or may have been misread."""
+"""Says why a PDF table is not plain, and so may have been misread.
+
+A table is plain if most cells are filled, no cell holds several figures, each line clearly belongs
+to one row, lines or gaps part all columns, and each column has a name that stands out as one.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, compress, islice, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
 from flowmill_nodes._io.documents.tables import DocumentTable
 from flowmill_nodes._io.pdf.columns import (
+    MOST_WORDS_IN_CELL,
     Column,
     are_figures,
     columns_at,
     is_name,
-    is_year,
-    lines_up,
 )
-from flowmill_nodes._io.pdf.page import PageContent, PagePart
+from flowmill_nodes._io.pdf.header import cut_names
+from flowmill_nodes._io.pdf.page import Doubt, PageContent, PagePart
 from flowmill_nodes._io.pdf.rows import Cells
 from flowmill_nodes._io.pdf.text import (
     AMOUNT,
@@ -28,65 +32,130 @@ from flowmill_nodes._io.pdf.text import (
     overlap,
     phrase_of,
 )
-from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.cells import filled
 
 OCR = "Ask for the original file, or run a text recognition (OCR) program on it first."
 COMPARE = "Compare the result with the page."
 _TWO_AMOUNTS = re.compile(r"\d[.,]\d+\)?-? +[-(]?\d[\d,.]*[.,]\d|\d [-−$€£]\d")
-_VALUE = re.compile(r"\d[.,]\d\d\b|\d[-/.]\d+[-/.]\d")
-_MOST_NAMED, _MOST_WORDS_IN_HEADING = 3, 7
+_MOST_WORDS_IN_HEADING = 7
+# What a doubt may be about, the gravest first, and what else the reader can do.
+_REMEDIES = {
+    "table": 'If you meant another one, choose it under "Table".',
+    "pages": 'If it does, read each table by its "Pages".',
+    "cells": "",
+    "columns": 'If the columns are wrong, set "Columns by".',
+    "rows": "",
+    "names": "",
+    "first row": 'Then set "Header row", which is 0 if the table has no names.',
+}
 
 
-def misfits(
-    lines: Sequence[Line], start: int, end: int, cells: Sequence[Cells], columns: Sequence[Column]
-) -> list[str]:
-    """Name a cell that keeps to no column, and a line that looks like a row but was not taken."""
-    doubts = []
-    reaching = (
-        cell
-        for row in cells
-        for n, cell in enumerate(row)
-        if cell and (n or is_figure(cell.words[-1].text)) and sum(map(bool, row)) > 1
-        if any(
-            m != n and overlap(cell, columns[m].span) > cell.height
-            for m in columns_at(cell, columns)
-        )
-    )
-    if cell := next(reaching, None):
-        doubts.append(f'"{cell.text[:60]}" reaches over several columns, and was put in one,')
-    if cell := next(filter(_has_gap, filter(None, chain(*cells))), None):
-        doubts.append(f'"{cell.text[:60]}" has a wide gap, but was read as one cell,')
-    for at, edge in ((start - 1, start), (end, end - 1)):
-        step = abs(level(lines[at]) - level(lines[edge])) if 0 <= at < len(lines) else 0
-        if step and step < 3 * lines[at][0].height:
-            aligned = [p for p in lines[at] if lines_up(p, columns)]
-            if len(aligned) > 1 and any(is_figure(p.text) and not is_year(p.text) for p in aligned):
-                text = " ".join(phrase.text for phrase in lines[at])
-                doubts.append(f'"{text[:60]}" does not fit the columns, and was left out,')
-    return doubts
+def first_doubt(doubts: Iterable[tuple[Doubt, int]]) -> list[str]:
+    """Give the one warning for a table that is not plain. Each doubt comes with its page."""
+    ranked = sorted(doubts, key=lambda item: list(_REMEDIES).index(item[0].subject))
+    return [
+        f"The table on page {page} may be misread: {text}. {COMPARE} {_REMEDIES[subject]}".strip()
+        for (subject, text), page in ranked[:1]
+    ]
 
 
-def _has_gap(cell: Box) -> bool:
-    """Tell whether a cell has a wide gap, other than after a currency sign or a bullet."""
-    return any(b.left - a.right > 1.5 * a.height and a.text[3:] for a, b in pairwise(cell.words))
+def stacked_figures(texts: Sequence[str]) -> Iterator[Doubt]:
+    """Doubt a cell of several lines, each of which is a value."""
+    if len(texts) > 1 and all(re.search(r"\d", text) and not is_name(text) for text in texts):
+        yield Doubt("cells", f'one cell holds several figures, "{" ".join(texts)[:60]}"')
 
 
-def unclear_header(rows: list[list[str]]) -> list[str]:
-    """Name a header that shows two signs of being misread. Sound tables often show one."""
-    names = list(filter(None, rows[0]))
-    figures = [cells for cells in zip(*rows[1:], strict=True) if are_figures(cells)]
-    signs = {
-        "repeats a name": len({*names}) < len(names),
-        "spreads one over several columns": any(a == b != "" for a, b in pairwise(rows[0])),
-        "holds figures": any(map(_VALUE.search, names)),
-        "leaves a column without a name": not all(rows[0][1:]),
-        "stands over many empty cells": 2 * sum(map(filled, rows[1:]))
-        < len(rows[0]) * len(rows[1:]),
-        "seems to go on in the first row": sum(is_name(cells[0]) for cells in figures) > 1,
-    }
-    shown = list(compress(signs, signs.values()))
-    return [f'The header "{" ".join(names)[:60]}" {" and ".join(shown[:2])},'] * (len(shown) > 1)
+def unclear_rows(rows: Sequence[Sequence[Cells]]) -> Iterator[Doubt]:
+    """Doubt rows, each given as its lines, that may be several rows or only a piece of one."""
+    for lines in (lines for lines in rows if len(lines) > 1):
+        for cells in zip(*lines, strict=True):
+            yield from stacked_figures([cell.text for cell in cells if cell])
+    right = max((line[0].right for line in chain(*rows) if line[0]), default=0)
+    for above, own, below in zip(rows, rows[1:], [*rows[2:], None], strict=False):
+        first, last = own[0][0], own[-1][0]
+        if not (first and last) or any(any(line[1:]) for line in own) or last.text.endswith(":"):
+            continue
+        # A heading keeps to the rows below it, and differs from them in indent, type or spacing.
+        upper, lower = (next(filter(None, line)) for line in (above[-1], (below or own)[0]))
+        before, after = first.middle - upper.middle, lower.middle - last.middle
+        is_wrapped = last.right + lower.words[0].width > right
+        is_indented = lower.left > last.left + 1 and not is_wrapped
+        differs = is_indented or lower.font != last.font or before > 1.2 * after
+        if not (below and differs and before > 0.8 * after):
+            yield Doubt("rows", f'"{first.text[:60]}" was read as a row, but may be part of one')
+
+
+def unclear_columns(lines: Sequence[Cells], columns: Sequence[Column]) -> Iterator[Doubt]:
+    """Doubt cells that close the gap between two columns, or have such a gap within them."""
+    for line in lines:
+        for n, cell in ((n, cell) for n, cell in enumerate(line) if cell):
+            is_label = not (n or is_figure(cell.words[-1].text)) or sum(map(bool, line)) == 1
+            others = (columns[m].span for m in columns_at(cell, columns) if m != n)
+            if not is_label and any(overlap(cell, span) > cell.height for span in others):
+                yield Doubt("columns", f'"{cell.text[:60]}" reaches over several columns')
+            # A currency sign or a bullet may stand apart.
+            if any(
+                b.left - a.right > 1.5 * a.height and a.text[3:] for a, b in pairwise(cell.words)
+            ):
+                yield Doubt("columns", f'"{cell.text[:60]}" has a wide gap, but is one cell')
+
+
+def unclear_header(
+    header: Sequence[Line], names: Sequence[str], columns: Sequence[Column]
+) -> Iterator[Doubt]:
+    """Doubt an unruled header whose lines or words could be shared out in another way."""
+    for upper, lower in pairwise(header):
+        if level(lower) - level(upper) > 3.5 * lower[0].height:
+            text = " ".join(phrase.text for phrase in upper)[:60]
+            yield Doubt("names", f'"{text}" stands well above the names, but was joined to them')
+    for phrase in chain(*header[-1:]):
+        pieces = cut_names([phrase], columns, is_lowest=True)
+        spaces = [b.left - a.right for piece in pieces for a, b in pairwise(piece.words)]
+        if any(b.left - a.right < 1.2 * max(spaces, default=0) for a, b in pairwise(pieces)):
+            yield Doubt("names", f'no gap shows where to part the names "{phrase.text[:60]}"')
+    for name in names[1:] if header[1:] else ():
+        if sum(other.endswith(f" {name}") for other in names) > 1:
+            yield Doubt("names", f'the column "{name[:60]}" may lack the name of its group')
+
+
+def unclear_names(part: PagePart, page: PageContent) -> Iterator[Doubt]:
+    """Doubt a table's first part, unless each column has a name of its own that stands out."""
+    top = next((n for n, row in enumerate(part.rows) if filled(row) > 1), 0)
+    names, *rows = part.rows[top:]
+    columns = list(zip(*rows, strict=True))
+    figures = [n for n, cells in enumerate(columns) if are_figures(cells)]
+    # The source itself warns of a first row that holds values.
+    if not rows or (not part.has_header and any(is_figure(names[n]) for n in figures)):
+        return
+    for n, (name, cells) in enumerate(zip(names, columns, strict=True)):
+        # The labels of the rows need no name.
+        if not name and any(cells) and (n or 2 * filled(cells) < len(cells)):
+            text = next(filter(None, cells))[:60]
+            yield Doubt("names", f'the column that holds "{text}" has no name')
+        elif name and name in names[:n]:
+            yield Doubt("names", f'several columns have the name "{name[:60]}"')
+        elif part.has_header and AMOUNT.search(name):
+            yield Doubt("names", f'the name "{name[:60]}" holds an amount')
+    text = " ".join(filter(None, names))[:60]
+    if part.has_header and sum(is_name(rows[0][n]) for n in figures) > 1:
+        yield Doubt("names", f'the names "{text}" seem to go on in the first row')
+    digits = ([any(map(str.isdigit, text)) for text in c] for c in zip(names, *rows, strict=True))
+    is_other_kind = any(not name and 3 * sum(cells) >= len(cells) for name, *cells in digits)
+    if not (figures or is_other_kind or top or _stands_out(part, page)):
+        yield Doubt("first row", f'"{text}" was taken as the names, but looks like any other row')
+
+
+def _stands_out(part: PagePart, page: PageContent) -> bool:
+    """Tell whether the first row has a type of its own, or short names above a drawn line."""
+    left, right, top, bottom, *_ = part.area
+    inside = (b for b in page.letters if top <= b.middle < bottom and left <= b.centre < right)
+    first, *others = lines_of(inside) or [[]]
+    own, usual = {*map(_style, first)}, Counter(map(_style, chain(*others))).most_common(1)
+    if not usual or usual[0][0] not in own:
+        return True
+    end = level(others[:3][-1])
+    is_ruled_off = any(level(first) < r.top < end and overlap(r, part.area) > 0 for r in page.rules)
+    return is_ruled_off and all(len(name.split()) < MOST_WORDS_IN_CELL for name in part.rows[0])
 
 
 def is_chart(rows: list[list[str]]) -> bool:
@@ -124,53 +193,26 @@ def _style(text: Box) -> tuple[str, int]:
     return text.font, round(text.height)
 
 
-def figures_beside(part: PagePart, outside: Sequence[Box]) -> list[str]:
-    """Name the figures that stand beside most of a part's rows, among letters of no table."""
+def figures_beside(part: PagePart, outside: Sequence[Box]) -> Iterator[Doubt]:
+    """Doubt a part beside most of whose rows figures stand, among letters of no table."""
     lines = lines_of(b for b in outside if part.area.top < b.middle < part.area.bottom)
     figures = [words[0].text for words in lines if all(is_figure(word.text) for word in words)]
-    if len(figures) < max(2, 0.6 * len(part.rows)):
-        return []
-    return [f'Figures such as "{figures[0]}" stand beside the table, and were left out,']
+    if len(figures) >= max(2, 0.6 * len(part.rows)):
+        yield Doubt("cells", f'figures such as "{figures[0]}" stand beside it, and were left out')
 
 
-def doubts_about_parts(parts: Sequence[tuple[PagePart, int]]) -> Iterator[str]:
-    """Give the warnings for a table's parts, each of which comes with its page."""
-    doubts = [f"{doubt} on page {page}. {COMPARE}" for part, page in parts for doubt in part.doubts]
-    yield from doubts[:_MOST_NAMED]
-    unclear = [(part.unclear_lines[0], page) for part, page in parts if part.unclear_lines]
-    if unclear:
-        text, page = unclear[0]
-        yield (
-            f'Lines such as "{text[:60]}" on page {page} stand midway between two rows. Check '
-            'which row they were joined to, and set "Extra lines belong to".'
-        )
-
-
-def doubts_about_rows(table: DocumentTable) -> Iterator[str]:
-    """Give the warnings for a table's cells, and for the lines that were left out."""
+def unclear_cells(table: DocumentTable, is_ruled: bool) -> Iterator[tuple[Doubt, int]]:
+    """Give the doubts that show only in the whole table, each with its page."""
     rows, pages = table.rows, table.pages
     kept = [n for n in range(1, len(rows)) if n not in table.set_aside]
+    if table.is_layout or is_chart(rows):
+        yield Doubt("table", "its text lines up, but may be no table"), pages[0]
+    if (3 if is_ruled else 2) * sum(filled(rows[at]) for at in kept) < table.width * len(kept):
+        yield Doubt("table", "most cells are empty, as in a form or a chart"), pages[0]
     figures = [n for n in range(table.width) if are_figures([rows[at][n] for at in kept])]
-    merged = ((at, rows[at][n]) for n in figures for at in kept if _TWO_AMOUNTS.search(rows[at][n]))
-    for at, text in islice(merged, 1):
-        yield (
-            f'One cell on page {pages[at]} holds several figures, "{text[:60]}", since no line or '
-            f"gap parts them. {COMPARE}"
-        )
     name = rows[0][0]
-    again = (at for at in kept if rows[at][0] == name and rows[at] != rows[0])
-    if 0 in figures and is_name(name) and (at := next(again, 0)):
-        yield f'"{name}" on page {pages[at]} starts a second header, which was kept as a row.'
-    between = (n for n, why in table.set_aside.items() if why == rules.BETWEEN_PAGES)
-    if at := next((n for n in between if AMOUNT.search(rows[n][0])), 0):
-        yield (
-            f'"{rows[at][0][:60]}" on page {pages[at]} does not fit the columns, and was left out. '
-            'See the output "Problems".'
-        )
-    if any("(cid:" in cell for at in (0, *kept) for cell in rows[at]):
-        yield (
-            "A font does not say which letters it shows, so they read as codes such as (cid:12). "
-            + OCR
-        )
-    if table.is_layout:
-        yield f"The text on {table.title} lines up, but may be no table. {COMPARE}"
+    for at in kept:
+        for text in filter(_TWO_AMOUNTS.search, (rows[at][n] for n in figures)):
+            yield Doubt("cells", f'one cell holds several figures, "{text[:60]}"'), pages[at]
+        if rows[at][0] == name and rows[at] != rows[0] and 0 in figures and is_name(name):
+            yield Doubt("rows", f'"{name}" starts a second header, which is now a row'), pages[at]

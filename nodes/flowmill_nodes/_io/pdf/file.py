@@ -34,8 +34,11 @@ logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 class PdfFile:
     """The chosen pages of a document. `method` and `wrapped` are PDF Source's settings."""
 
-    def __init__(self, context: Context, path: Path, pages: str, method: str, wrapped: str) -> None:
+    def __init__(
+        self, context: Context, path: Path, pages: str, method: str, wrapped: str, header_set: bool
+    ) -> None:
         self._context, self._path, self._pages = context, path, pages
+        self._is_header_set = header_set
         self._joiner = Joiner(method, _ALIGNMENTS[wrapped])
         self._scans, self._recognised, self._damaged = list[int](), list[int](), list[int]()
         # Whether a table has been seen, or a page is left, after the last one that was given.
@@ -62,7 +65,7 @@ class PdfFile:
                 yield self._finished(table)
 
     def _finished(self, source: PdfTable) -> DocumentTable:
-        table = source.finished()
+        table = source.finished(self._is_header_set)
         if source in self._joiner.open:
             table.title = f"page {table.pages[0]} and after"
         # A scan before a table may hold its start.

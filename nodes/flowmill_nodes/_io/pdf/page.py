@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pdfminer.pdftypes import dict_value, list_value, resolve1, stream_value
@@ -56,6 +56,13 @@ class PageContent:
         return sorted(rules, key=lambda rule: rule.top)
 
 
+class Doubt(NamedTuple):
+    """A reason why a table may have been misread. `doubts` lists the subjects."""
+
+    subject: str
+    text: str
+
+
 @dataclass
 class PagePart:
     """As much of a table as stands on one page."""
@@ -76,8 +83,7 @@ class PagePart:
     alignment: str = ""
     # Lines of wrapped cells that may as well belong to the row below as to the row above.
     unclear_lines: list[str] = field(default_factory=list)
-    # What else could be read in another way, as sentences that end where the page is to be named.
-    doubts: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def read_page(page: Page) -> PageContent:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from math import inf
 
-from flowmill_nodes._io.pdf.columns import are_figures
+from flowmill_nodes._io.pdf.columns import MOST_WORDS_IN_CELL, are_figures
 from flowmill_nodes._io.pdf.doubts import figures_beside, is_chart
 from flowmill_nodes._io.pdf.header import CAPTION
 from flowmill_nodes._io.pdf.page import PageContent, PagePart
@@ -43,8 +43,6 @@ def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]
         is_small = not part.is_ruled and len(part.columns) == 2 and len(part.rows) < 8
         part.is_aside = is_small and any(has_figures) and not own
         part.doubts += figures_beside(part, others)
-        if page.has_typed_text:
-            part.doubts.append("Text that was typed into fields or notes is not read,")
     return parts
 
 
@@ -100,4 +98,6 @@ def is_doubtful(part: PagePart) -> bool:
     if with_figures >= max(1, (len(full) - 1) / 2):
         is_clear = part.has_header and all(rows[0]) and filled(rows[-1]) > 2
         return len(full) < (2 if is_clear else 3)
-    return len(full) < (4 if width > 2 or part.has_header else 8)
+    is_terse = all(len(cell.split()) <= MOST_WORDS_IN_CELL for row in rows for cell in row)
+    is_named = part.has_header and width > 3 and all(rows[0]) and is_terse
+    return len(full) < (3 if is_named else 4 if width > 2 or part.has_header else 8)

@@ -29,6 +29,8 @@ class Rows:
     unclear_lines: list[str]
     # Whether most rows have several short lines in several cells, as records of two lines do.
     is_stacked: bool = False
+    # The lines of each row.
+    lines: Sequence[Sequence[Cells]] = ()
 
 
 def rows_of(lines: Sequence[Cells], rules: Sequence[float], alignment: str = "") -> Rows:
@@ -59,7 +61,8 @@ def rows_of(lines: Sequence[Cells], rules: Sequence[float], alignment: str = "")
     starts = sorted({0, len(lines), *chosen})
     rows = [joined_rows(grid.texts[start:end]) for start, end in pairwise(starts)]
     is_stacked = odd[alignment or fitting[0]] > 1.5 * len(rows)
-    return Rows(rows, fitting[0] if len(fitting) == 1 else "", unclear, is_stacked)
+    groups = [lines[start:end] for start, end in pairwise(starts)]
+    return Rows(rows, fitting[0] if len(fitting) == 1 else "", unclear, is_stacked, groups)
 
 
 def joined_rows(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -11,6 +11,7 @@ from pdfplumber.table import cells_to_tables, edges_to_intersections, intersecti
 
 from flowmill_nodes._io.documents.tables import joined_header
 from flowmill_nodes._io.pdf.columns import columns_of, is_bullet, is_year, phrases_of
+from flowmill_nodes._io.pdf.doubts import stacked_figures, unclear_rows
 from flowmill_nodes._io.pdf.page import NEAR, PagePart, Shape
 from flowmill_nodes._io.pdf.rows import Rows, rows_of
 from flowmill_nodes._io.pdf.text import Box, is_figure, lines_of, phrase_of, text_of
@@ -196,7 +197,11 @@ def _part(
         if unruled := _rows_within(own, alignment, len(rows) - end):
             grid += unruled.rows
             part.unclear_lines += unruled.unclear_lines
+            part.doubts += unclear_rows(unruled.lines)
         else:
+            # Names may take several lines, whatever they hold.
+            for cell in (c for c in own if grid and c and c[-1].top > c[0].middle):
+                part.doubts += stacked_figures([phrase_of(line).text for line in lines_of(cell)])
             # A label holds for every row that its cell spans. A figure counts once.
             covered = zip(columns, places, strict=True)
             cells_of_row = ((p[0], texts.get(p, "") if p[1] == n else "") for n, p in covered)

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress, count, pairwise
 
 from flowmill_nodes._io.documents.tables import DocumentTable
 from flowmill_nodes._io.pdf.columns import are_figures, is_name, is_year
-from flowmill_nodes._io.pdf.doubts import doubts_about_parts, doubts_about_rows, new_heading
+from flowmill_nodes._io.pdf.doubts import (
+    OCR,
+    first_doubt,
+    new_heading,
+    unclear_cells,
+    unclear_names,
+)
 from flowmill_nodes._io.pdf.header import CAPTION, NOTE
-from flowmill_nodes._io.pdf.page import PageContent, PagePart
+from flowmill_nodes._io.pdf.margins import adjoining
+from flowmill_nodes._io.pdf.page import Doubt, PageContent, PagePart
 from flowmill_nodes._io.pdf.parts import caption_of, is_doubtful, texts_between
 from flowmill_nodes._io.pdf.rows import joined_rows
-from flowmill_nodes._io.pdf.text import Box, is_figure, overlap
+from flowmill_nodes._io.pdf.text import AMOUNT, Box, is_figure, overlap
 from flowmill_nodes._io.reading import rules
 
 _ROWS_TO_COMPARE, _MOST_WORDS_IN_LABEL = 60, 12
@@ -32,6 +39,10 @@ class PdfTable:
         self._rows, self._pages = list(part.rows), [page.number] * len(part.rows)
         self._set_aside: dict[int, str] = {}
         self._caption = caption_of(part, page)
+        self._first_page = page
+        # The lines that were left out though they look like more of the table, with their pages.
+        self._missed: list[tuple[str, int]] = []
+        self._typed_on = [page.number] * page.has_typed_text
         self.warnings: list[str] = []
 
     @property
@@ -79,7 +90,12 @@ class PdfTable:
         between = [(self.page.number, text) for text in below]
         between += [(page.number, text) for text in texts_between(page, bottom=part.area.top)]
         if heading := new_heading(self.page, self.part, page, part):
-            part.doubts.append(f'"{heading[:60]}" may head another table, joined to this one,')
+            problem = f'"{heading[:60]}" may head another table, which was joined to it'
+            part.doubts.append(Doubt("pages", problem))
+        for own, on, way in ((self.part, self.page, 1), (part, page, -1)):
+            self._missed += [(text, on.number) for text, fits in adjoining(own, on, way) if fits]
+        self._missed += [(text, number) for number, text in between if AMOUNT.search(text)]
+        self._typed_on += [page.number] * page.has_typed_text
         last = len(self._rows) - 1
         for number, text in between:
             self._append([text, *[""] * (width - 1)], number, rules.BETWEEN_PAGES)
@@ -98,7 +114,7 @@ class PdfTable:
         self._parts.append((replace(part, lines=()), page.number))
         return True
 
-    def finished(self) -> DocumentTable:
+    def finished(self, is_header_set: bool = False) -> DocumentTable:
         first, last = self._pages[0], self._pages[-1]
         title = f"page {first}" if first == last else f"pages {first} to {last}"
         table = DocumentTable(list(self._rows), title, list(self._pages), caption=self._caption)
@@ -106,11 +122,44 @@ class PdfTable:
         table.set_aside = self._set_aside | _column_numbers(self._rows)
         if self.part.is_ruled:
             table.set_aside |= _closing_notes(self._rows)
-        table.warnings += [*self.warnings, *doubts_about_parts(self._parts)]
-        table.warnings += doubts_about_rows(table)
+        start, missed = self._parts[0][0], list(self._missed)
+        for part, page, way in ((self.part, self.page, 1), (start, self._first_page, -1)):
+            for text, fits in adjoining(part, page, way):
+                table.set_aside[len(table.rows)] = rules.ADJOINING
+                table.rows.append([text, *[""] * (len(self._rows[0]) - 1)])
+                table.pages.append(page.number)
+                missed += [(text, page.number)] * fits
+        doubts = [*unclear_cells(table, start.is_ruled)]
+        doubts += [(doubt, page) for part, page in self._parts for doubt in part.doubts]
+        doubts += [(doubt, first) for doubt in unclear_names(start, self._first_page)]
+        doubts = [item for item in doubts if not is_header_set or item[0].subject != "first row"]
+        table.warnings += [*self.warnings, *first_doubt(doubts), *self._warnings(missed)]
         if first != last:
             table.remarks.append(f'Joined {title} into one table. To read fewer, set "Pages".')
         return table
+
+    def _warnings(self, missed: list[tuple[str, int]]) -> Iterator[str]:
+        """Give the warnings that have a remedy of their own."""
+        for text, page in missed[:1]:
+            yield (
+                f'"{text[:60]}" on page {page} may be more of the table, but was left out. '
+                'See the output "Problems".'
+            )
+        for text, page in [(t, page) for part, page in self._parts for t in part.unclear_lines][:1]:
+            yield (
+                f'Lines such as "{text[:60]}" on page {page} stand midway between two rows. Check '
+                'which row they were joined to, and set "Extra lines belong to".'
+            )
+        for page in self._typed_on[:1]:
+            yield (
+                f"Text that was typed into fields or notes on page {page} is not read. "
+                "Print the document to a new PDF file, and read that."
+            )
+        if any("(cid:" in "".join(r) for n, r in enumerate(self._rows) if n not in self._set_aside):
+            yield (
+                "A font does not say which letters it shows, so they read as codes such as "
+                f"(cid:12). {OCR}"
+            )
 
     def _append(self, row: list[str], page: int, why_left_out: str = "") -> None:
         if why_left_out:

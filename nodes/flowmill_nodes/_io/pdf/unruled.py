@@ -22,10 +22,10 @@ from flowmill_nodes._io.pdf.columns import (
     lines_up,
     phrases_of,
 )
-from flowmill_nodes._io.pdf.doubts import misfits, unclear_header
+from flowmill_nodes._io.pdf.doubts import unclear_columns, unclear_header, unclear_rows
 from flowmill_nodes._io.pdf.gutters import is_gutter, is_prose_beside, open_stretch
 from flowmill_nodes._io.pdf.header import header_start, names_of, rule_between, with_empty_columns
-from flowmill_nodes._io.pdf.page import PagePart
+from flowmill_nodes._io.pdf.page import Doubt, PagePart
 from flowmill_nodes._io.pdf.rows import rows_of
 from flowmill_nodes._io.pdf.text import (
     Box,
@@ -130,13 +130,13 @@ class UnruledFinder:
         area = Box(spans[0].left, spans[-1].right, top, bottom)
         part = PagePart(area, spans, grid, False, full[-_ROWS_TO_LINE_UP_WITH:], bool(header))
         part.alignment, part.unclear_lines = rows.alignment, rows.unclear_lines
-        part.doubts = misfits(lines, start, body.end, cells, columns)
-        part.doubts += unclear_header(grid) if header else []
+        part.doubts = [*unclear_columns(cells, columns), *unclear_rows(rows.lines)]
+        part.doubts += () if body.earlier else unclear_header(header, grid[0], columns)
         turned = (b for b in self.letters if b.turn and lines[end][0].top < b.middle < bottom)
         if text := text_of([b for b in turned if area.left < b.centre < area.right]):
-            part.doubts.append(f'"{text[:60]}" is written sideways, and was left out,')
+            part.doubts.append(Doubt("cells", f'"{text[:60]}" runs sideways, and was left out'))
         if rows.is_stacked:
-            part.doubts.append("Each row takes several lines, whose values were joined,")
+            part.doubts.append(Doubt("rows", "each row has several lines, which were joined"))
         return part, start
 
     def _is_in_body(self, header: Sequence[Line], below: Line, columns: Sequence[Column]) -> bool:
