@@ -34,8 +34,8 @@ def adjoining(part: PagePart, page: PageContent, way: int) -> list[tuple[str, bo
         cells = narrow if part.is_ruled and way > 0 and not texts else aligned
         is_row = len(cells) > 1 and any(is_figure(p.text) and not is_year(p.text) for p in cells)
         spacing = 3 * height if is_row else min(1.3 * area.height / len(part.rows), 3 * height)
-        # Above a title there is no more of the table.
-        is_past_title = way < 0 and bool(texts) and not is_row
+        # Of the lines above, only the nearest may be a title. More of a table has columns.
+        is_past_title = way < 0 and bool(texts) and not is_row and len(line) < 3
         if way * (y - edge) + height / 2 > spacing or is_past_title or CAPTION.match(text):
             break
         is_ruled_off = any(start - height / 2 < top < y for top in rules)
