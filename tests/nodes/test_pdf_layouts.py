@@ -582,3 +582,16 @@ def test_a_sparse_line_above_the_header_stays_out_of_the_names(texts):
     assert (
         texts(table([["Savings", "", "", "Leeds", ""], *rows], "stroke: none, inset: 7pt")) == rows
     )
+
+
+def test_a_lettered_footnote_within_the_frame_of_each_page_goes_to_problems(read):
+    def page(rows):
+        body = cells([["Part", "Count"], *rows])
+        return f"#table(columns: (4cm, 3cm), {body} table.cell(colspan: 2)[a See the annex.])\n"
+
+    outcome = read(
+        page([["Bolt", 1], ["Nut", 2]]) + "#pagebreak()" + page([["Pin", 3], ["Rod", 4]])
+    )
+
+    assert outcome["table"].rows() == [("Bolt", 1), ("Nut", 2), ("Pin", 3), ("Rod", 4)]
+    assert outcome["problems"]["text"].to_list().count("a See the annex.") == 2

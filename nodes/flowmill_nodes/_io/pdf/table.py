@@ -25,6 +25,7 @@ from flowmill_nodes._io.pdf.text import AMOUNT, Box, is_figure, overlap
 from flowmill_nodes._io.reading import rules
 
 _ROWS_TO_COMPARE, _MOST_WORDS_IN_LABEL = 60, 12
+_FOOTNOTE = re.compile(r"[a-z]\)? [A-Z].*\.")
 _CARRIED = re.compile(
     r"(?i)\b(?:(?:carried|brought) (?:forward|over)|[bc]/f(?:wd)?|übertrag|à reporter|riporto)\b"
 )
@@ -121,7 +122,7 @@ class PdfTable:
         table.is_layout = (self.is_doubtful or self.part.is_aside) and not self._caption
         table.set_aside = self._set_aside | _column_numbers(self._rows)
         if self.part.is_ruled:
-            table.set_aside |= _closing_notes(self._rows)
+            table.set_aside |= _footnotes(self._rows) | _closing_notes(self._rows)
         start, missed = self._parts[0][0], list(self._missed)
         for part, page, way in ((self.part, self.page, 1), (start, self._first_page, -1)):
             for text, fits in adjoining(part, page, way):
@@ -238,6 +239,12 @@ def _column_numbers(rows: list[list[str]]) -> dict[int, str]:
         if is_count and (row[0].startswith("(") or not all(map(is_figure, below))):
             return {at: rules.COLUMN_NUMBERS}
     return {}
+
+
+def _footnotes(rows: list[list[str]]) -> dict[int, str]:
+    """Find sentences such as "a See page 4." that have a row to themselves, on any page."""
+    alone = (at for at, row in enumerate(rows) if at > 1 and row[1:] and not any(row[1:]))
+    return {at: rules.TABLE_NOTE for at in alone if _FOOTNOTE.fullmatch(rows[at][0])}
 
 
 def _closing_notes(rows: list[list[str]]) -> dict[int, str]:
