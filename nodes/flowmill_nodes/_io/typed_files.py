@@ -182,6 +182,12 @@ class _Layout:
         )
 
 
+def read_errors() -> tuple[type[BaseException], ...]:
+    """List what pyarrow and Polars raise for a file that they cannot read."""
+    polars = pl.exceptions
+    return OSError, UnicodeError, pa.ArrowException, polars.PolarsError, polars.PanicException
+
+
 @contextmanager
 def _reading(path: Path, kind: str) -> Iterator[None]:
     try:
@@ -190,13 +196,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise cannot_open(path, error) from error
     try:
         yield
-    except (
-        OSError,
-        UnicodeError,
-        pa.ArrowException,
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-    ) as error:
+    except read_errors() as error:
         raise NodeError(
             f'"{path.name}" is damaged, or is no {kind} file ({str(error).splitlines()[0]}).',
             "Check that it is the right file, and that it was copied completely.",

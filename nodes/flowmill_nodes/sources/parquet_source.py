@@ -15,7 +15,12 @@ from flowmill_nodes._io.coded_columns import (
     interval_decoder,
     range_index,
 )
-from flowmill_nodes._io.typed_files import TypedFile, TypedFileSettings, TypedFileSource
+from flowmill_nodes._io.typed_files import (
+    TypedFile,
+    TypedFileSettings,
+    TypedFileSource,
+    read_errors,
+)
 
 _ENDINGS = (".parquet", ".pq")
 _ROWS_AT_ONCE = 400_000
@@ -156,13 +161,7 @@ def _has_plain_columns(path: Path) -> bool:
         if b"period[" in (metadata.metadata or {}).get(b"pandas", b"") or range_index(described):
             return False
         schema = _scan(path).collect_schema()
-    except (
-        OSError,
-        UnicodeError,
-        pa.ArrowException,
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-    ):
+    except read_errors():
         return False
     # Not nanoseconds, in which Spark's dates overflow.
     moments = [pl.Datetime(unit, zone) for unit in ("ms", "us") for zone in (None, "UTC")]
