@@ -1,3 +1,4 @@
+import faulthandler
 import functools
 import os
 
@@ -8,6 +9,22 @@ from support import flowcharts
 from support.harness import execute_node_in
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+STDERR = pytest.StashKey[int]()
+
+
+def pytest_configure(config):
+    config.stash[STDERR] = os.dup(2)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item):
+    """Ends a teardown that hangs, and shows every thread. pytest-timeout stops at a failure."""
+    seconds = float(item.config.getini("timeout"))
+    faulthandler.dump_traceback_later(seconds, exit=True, file=item.config.stash[STDERR])
+    try:
+        return (yield)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.fixture(autouse=True)

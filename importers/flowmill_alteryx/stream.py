@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+
+from propcache import cached_property
 
 from flowmill import pl
 from flowmill_alteryx.errors import Unsupported

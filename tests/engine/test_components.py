@@ -1,3 +1,6 @@
+import itertools
+import sys
+
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -375,3 +378,26 @@ def test_a_value_that_is_no_file_name_is_named(session, path):
     session.add("csv_source", {"path": path}, id="read")
 
     assert "is not the name of a file" in said(session, "read")
+
+
+@pytest.fixture
+def eager_threads():
+    """Lets threads take turns far more often, so that a race shows at once."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)
+
+
+def test_many_streamed_components_run_side_by_side(session, eager_threads):
+    source, streamed = add_given(session, pl.DataFrame({"n": [1, 2]})), []
+    for _ in range(12):
+        chain = [session.add("filter_columns", {}) for _ in range(4)]
+        for before, after in itertools.pairwise([source, *chain]):
+            session.link(before, after)
+        streamed.append(fold(session, *chain[:-1], **STREAMING))
+
+    for _ in range(3):
+        assert session.re_execute(source, *streamed).wait(60).ok
+
+    assert [session.result(end).to_polars()["n"].to_list() for end in streamed] == [[1, 2]] * 12

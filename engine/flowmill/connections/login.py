@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import base64
-import functools
 import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from propcache import cached_property
 
 from flowmill._util.messages import NodeError
 from flowmill._util.secret_values import HIDDEN, spellings
@@ -38,7 +39,7 @@ class Login:
             text = text.replace(spelling, HIDDEN)
         return text
 
-    @functools.cached_property
+    @cached_property
     def _spellings(self) -> list[str]:
         """List the ways in which a server or a library may repeat the secret."""
         if not (secret := self.secret):

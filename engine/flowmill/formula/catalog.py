@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
+
+from propcache import cached_property
 
 BuildT = TypeVar("BuildT", bound=Callable[..., Any])
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
+
+from propcache import cached_property
 
 from flowmill._util.messages import Location, Message
 from flowmill.execution.freshness import out_of_date

@@ -13,9 +13,11 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from propcache import cached_property
 
 from flowmill._util.file_state import Watched
 from flowmill._util.lazy_imports import pl

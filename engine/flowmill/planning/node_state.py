@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
+
+from propcache import cached_property
 
 from flowmill._util.messages import Message
 from flowmill.planning.branch_state import LinkState

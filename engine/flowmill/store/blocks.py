@@ -13,11 +13,11 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import xxhash
+from propcache import cached_property
 
 from flowmill._util.lazy_imports import pa, pl
 from flowmill.values.arithmetic import bits_needed

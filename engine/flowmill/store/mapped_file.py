@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from types import SimpleNamespace
 from typing import Any
 
 import xxhash
+from propcache import cached_property
 
 from flowmill._util.lazy_imports import np, pa, pl
 from flowmill.values.dictionary import gathered
@@ -21,7 +21,7 @@ class MappedPart:
         self._data = data
         self._fields: dict[int, MappedColumn] = {}
 
-    @functools.cached_property
+    @cached_property
     def checksum(self) -> int:
         return xxhash.xxh3_128_intdigest(self._data)
 
@@ -31,7 +31,7 @@ class MappedPart:
             return checksum == self._sum and self._data[-6:].to_pybytes() == b"ARROW1"
         return checksum == self.checksum
 
-    @functools.cached_property
+    @cached_property
     def _sum(self) -> int:
         return int(np.frombuffer(self._data, "<u8", len(self._data) // 8).sum())
 
@@ -40,7 +40,7 @@ class MappedPart:
             self._fields[field] = MappedColumn(self._batch.column(field))
         return self._fields[field]
 
-    @functools.cached_property
+    @cached_property
     def _batch(self) -> Any:
         batch = pa.ipc.open_file(self._data).get_batch(0)
         batch.validate()

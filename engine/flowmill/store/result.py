@@ -7,9 +7,10 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
+
+from propcache import cached_property
 
 from flowmill._util.file_state import Watched
 from flowmill._util.lazy_imports import pl

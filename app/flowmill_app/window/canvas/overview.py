@@ -1,8 +1,8 @@
 """The flowchart as plain shapes, drawn in a few calls: for the minimap, and for a crowded view."""
 
 from collections import defaultdict
-from functools import cached_property
 
+from propcache import cached_property
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import logging
 import os
 import subprocess
@@ -15,6 +14,8 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from propcache import cached_property
 
 from flowmill._util import memory_budget
 from flowmill._util.messages import NodeError
@@ -37,7 +38,7 @@ class Cluster:
     def __init__(self, address: str, context: Context, on_dashboard: Callable[[str], None]) -> None:
         self._address, self._context, self._on_dashboard = address, context, on_dashboard
 
-    @functools.cached_property
+    @cached_property
     def _client(self) -> Any:
         try:
             distributed = import_module("distributed")

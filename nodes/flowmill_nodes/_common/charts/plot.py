@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any
+
+from propcache import cached_property
 
 from flowmill import Artifact, Fix, NodeError, Table, col, counted, field, pl
 from flowmill.sdk.charts import Axis, Chart, Kind, Period, Series, positions, warn_of_boxes

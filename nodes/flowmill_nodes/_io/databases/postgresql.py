@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import datetime as dt
-import functools
 import math
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
+
+from propcache import cached_property
 
 from flowmill import NodeError, pl
 from flowmill_nodes._io.databases.base import Database, Reference, references_of
@@ -88,7 +89,7 @@ class PostgreSQL(Database):
             for name, declared in listed.fetchall()
         } or None
 
-    @functools.cached_property
+    @cached_property
     def _money(self) -> tuple[int, str]:
         """The places and the decimal mark of money, which depend on the server's locale."""
         places, sample = self.execute(
@@ -155,7 +156,7 @@ class PostgreSQL(Database):
             return f'({value}::text COLLATE "C")'
         return value
 
-    @functools.cached_property
+    @cached_property
     def _has_loose_collations(self) -> bool:
         loose = "SELECT 1 FROM pg_collation WHERE NOT collisdeterministic LIMIT 1"
         return bool(self.execute(loose).fetchall())

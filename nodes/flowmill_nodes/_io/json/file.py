@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import json
 import re
@@ -10,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from propcache import cached_property
 
 from flowmill import Context, NodeError, closest, pl
 from flowmill_nodes._io.json.lines import JsonLines, NotLineByLine
@@ -46,7 +47,7 @@ class JsonFile:
         self._names: list[str] = []
         self.parser = Parser(context.check_stop, as_written)
 
-    @functools.cached_property
+    @cached_property
     def _text(self) -> str:
         with open_text(self._path, self._encoding) as file:
             content = bytearray()

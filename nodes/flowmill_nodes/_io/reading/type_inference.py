@@ -6,7 +6,8 @@ import datetime
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+
+from propcache import cached_property
 
 from flowmill import pl
 from flowmill.sdk.parsing import (

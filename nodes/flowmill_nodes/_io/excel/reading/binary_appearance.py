@@ -9,8 +9,9 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
+
+from propcache import cached_property
 
 from flowmill_nodes._io.excel.archive import links_of, main_part
 from flowmill_nodes._io.excel.reading.appearance import Appearance, code_styles

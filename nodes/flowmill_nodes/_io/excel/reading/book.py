@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import python_calamine as calamine
+from propcache import cached_property
 
 from flowmill import Context, NodeError
 from flowmill_nodes._io.excel.archive import main_part
@@ -185,7 +186,7 @@ class Workbook:
         is_xlsx = not self._is_open_document and not main_part(archive).endswith(".bin")
         return Xlsx(archive) if is_xlsx else None
 
-    @functools.cached_property
+    @cached_property
     def _appearances(self) -> XlsAppearances | XlsbAppearances | OdsAppearances:
         if self._archive is None:
             return XlsAppearances(self._path, self._whole.sheet_names)

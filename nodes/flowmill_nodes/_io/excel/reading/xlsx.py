@@ -11,9 +11,10 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from xml.etree import ElementTree
+
+from propcache import cached_property
 
 from flowmill import Context
 from flowmill_nodes._io.excel.archive import LINKS, links_of, main_part

@@ -1,10 +1,10 @@
 """What a sheet that is replaced hands on: its properties, columns of formulas and totals."""
 
-import functools
 import zipfile
 from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 
+from propcache import cached_property
 from python_calamine import CalamineWorkbook
 
 from flowmill import NodeError
@@ -47,7 +47,7 @@ class OldSheet:
         names = list(self._new.schema)
         return names + self._outline[0][len(names) :] if self._filled else names
 
-    @functools.cached_property
+    @cached_property
     def resize(self) -> Resize:
         old = self._table
         if old is None:
@@ -96,7 +96,7 @@ class OldSheet:
                     break
         return ""
 
-    @functools.cached_property
+    @cached_property
     def _outline(self) -> tuple[list[str], int]:
         """The names in the first row, and the last row that has a value."""
         with CalamineWorkbook.from_path(str(self._archive.filename)) as workbook:
