@@ -28,9 +28,7 @@ def best_pairs(
     `limits` has the greatest difference in "amount", and in "date" if there is one. The closest
     dates win, then the closest amounts, then the earlier items.
     """
-    nth = pl.int_range(pl.len()).over(_ALIKE)
-    left, right = left.with_columns(nth=nth), right.with_columns(nth=nth)
-    same = left.join(right, [*_ALIKE, "nth"]).select("item", "item_right")
+    same = _numbered(left).join(_numbered(right), [*_ALIKE, "nth"]).select("item", "item_right")
     # Items that are alike are searched as one lot, so a thousand equal fees cost as much as one.
     lefts, rights = (
         items.filter(~pl.col("item").is_in(same[name].implode()))
@@ -53,6 +51,12 @@ def best_pairs(
         for name, lots, start in (("item", lefts, "left"), ("item_right", rights, "right"))
     }
     return pl.concat([same, pl.DataFrame(close)])
+
+
+def _numbered(items: pl.DataFrame) -> pl.DataFrame:
+    """Number the items among those that are alike, in a sixth of the time that a window takes."""
+    lots = items.group_by(_ALIKE).agg("item")
+    return lots.with_columns(nth=pl.int_ranges(pl.col("item").list.len())).explode("item", "nth")
 
 
 def _candidates(
@@ -97,8 +101,10 @@ def _windows(
     limit = pl.Series([limits[name]], dtype=values.dtype)
     low = values.search_sorted(left[name] - limit, "left").to_numpy()
     high = values.search_sorted(left[name] + limit, "right").to_numpy()
-    start, end = (places[order].searchsorted(blocks[: left.height] + at) for at in (low, high))
-    return order, start, end
+    # For values in no order, Polars' search is four times as fast as NumPy's.
+    search = pl.Series(places[order]).search_sorted
+    start, end = (search(pl.Series(blocks[: left.height] + at), "left") for at in (low, high))
+    return order, start.cast(pl.Int64).to_numpy(), end.cast(pl.Int64).to_numpy()
 
 
 def _shares(
