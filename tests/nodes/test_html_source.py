@@ -112,8 +112,11 @@ def test_cells_that_a_spreadsheet_marks_as_text_stay_as_written(read, mark):
     assert outcome["table"].rows() == [("12E3", Decimal("1.5")), ("1.10", Decimal("2.5"))]
 
 
-def test_digits_in_separate_pieces_are_joined_with_a_warning(read):
-    outcome = read(f"{HEAD}<tr><td>x<td><span>12</span><span class=badge>3</span><tr><td>y<td>4")
+@pytest.mark.parametrize(
+    "cell", ["<span>12</span><span class=badge>3</span>", "1<small>23</small>", "12<sub>3</sub>"]
+)
+def test_digits_in_separate_pieces_are_joined_with_a_warning(read, cell):
+    outcome = read(f"{HEAD}<tr><td>x<td>{cell}<tr><td>y<td>4")
 
     assert outcome["table"].rows() == [("x", 123), ("y", 4)]
     assert outcome.state == "warning"

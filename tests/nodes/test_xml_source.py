@@ -42,6 +42,28 @@ def test_records_are_found_and_a_repeated_element_expands_to_typed_rows(read):
     assert "/export/sender" in outcome.text
 
 
+def test_fields_that_are_named_by_an_attribute_become_columns(read):
+    records = """<data>
+      <record><field name="Area" key="ABW">Aruba</field><field name="Value"/></record>
+      <record><field name="Value">1.50</field><field name="Area" key="AFG">Afghanistan</field>
+        <field>unnamed</field></record></data>"""
+
+    assert read(records)["table"].to_dict(as_series=False) == {
+        "Area": ["Aruba", "Afghanistan"],
+        "Area.key": ["ABW", "AFG"],
+        "Value": [None, Decimal("1.50")],
+        "field": [None, "unnamed"],
+    }
+
+
+def test_elements_that_only_describe_columns_stay_a_list(read):
+    table = '<table><column name="id" type="int"/><column name="city" type="text"/></table>'
+
+    rows = read(f"<schema>{table * 2}</schema>", expand=["column"])["table"]
+
+    assert rows["column.name"].to_list() == ["id", "city"] * 2
+
+
 def test_chosen_records_come_from_every_parent(read):
     assert read(ORDERS, records="order/line")["table"]["sku"].to_list() == ["a", "b", "c"]
 

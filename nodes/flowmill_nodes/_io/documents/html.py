@@ -30,7 +30,7 @@ def html_tables(path: Path, encoding: str, check_stop: Callable[[], None]) -> li
     if page is None:
         return []
     is_marked = text_mark_test(page)
-    keep_visible_text(page.root, may_join_digits=bool(_DIGITS_IN_PIECES.search(page.source)))
+    keep_visible_text(page.root, has_digit_spans=bool(_DIGITS_IN_PIECES.search(page.source)))
     restore_stored_values(page)
     _join_scrolling_tables(page.root)
     tables, cells = [], 0

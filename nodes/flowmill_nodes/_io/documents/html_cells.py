@@ -21,7 +21,7 @@ _SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
 
-def keep_visible_text(page: Element, may_join_digits: bool) -> None:
+def keep_visible_text(page: Element, has_digit_spans: bool) -> None:
     """Make each cell's text its value.
 
     Hidden tables, rows and cells get `hidden`. Cells whose digits come in pieces, which a style
@@ -41,7 +41,8 @@ def keep_visible_text(page: Element, may_join_digits: bool) -> None:
         # A link to a footnote is no part of the number before it.
         if _continues_digits(element):
             element.tag = "sup"
-    for element in filter(_continues_digits, page.iter("span")) if may_join_digits else ():
+    pieces = ("small", "sub", "span") if has_digit_spans else ("small", "sub")
+    for element in filter(_continues_digits, page.iter(*pieces)):
         for cell in element.iterancestors("td"):
             cell.set("joined", "")
     for element in page.iter("sup"):

@@ -21,19 +21,20 @@ _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}"
 _NO_VALUES = {_SCHEMA + name for name in ("nil", "schemaLocation", "noNamespaceSchemaLocation")}
 # SOAP services mark each value with a type such as xsd:string, which is no value itself.
 _TYPE, _BUILT_IN = f"{_SCHEMA}type", ("xsd:", "xs:")
+_GENERIC = ("field", "column")
 _INDENTATION = r"^\s*\n\s*|\s*\n\s*$"
 
 
 class _Shape:
     """What is known of the elements at one place in the records."""
 
-    __slots__ = ("attributes", "children", "depth", "is_prose", "key", "keys", "repeats")
-
     def __init__(self, key: str = "", depth: int = 0) -> None:
         check_depth(depth)
         self.key, self.depth, self.repeats = key, depth, False
         # True once one of them has had text around its children.
         self.is_prose = False
+        # True for elements such as <field name="City">, each of which is named by its attribute.
+        self.is_generic = False
         self.children: dict[str, _Shape] = {}
         self.attributes: dict[str, str] = {}
         self.keys: set[str] = set()
@@ -45,8 +46,16 @@ class _Shape:
             twins = parent.iterchildren(f"{{*}}{key}")
             if key in self.keys or any(twin.prefix is None for twin in twins):
                 key = f"{child.prefix}:{key}"
-        self.children[child.tag] = _Shape(self._new_key(key), self.depth + 1)
-        return self.children[child.tag]
+        shape = self.children[child.tag] = _Shape(self._new_key(key), self.depth + 1)
+        # Without any value, they only describe columns.
+        if key.lower() in _GENERIC and parent is not None:
+            shape.is_generic = any((twin.text or "").strip() for twin in parent.findall(child.tag))
+        return shape
+
+    def named_child(self, name: str) -> _Shape:
+        if (place := f"name={name}") not in self.children:
+            self.children[place] = _Shape(self._new_key(name), self.depth + 1)
+        return self.children[place]
 
     def add_attribute(self, element: Element, name: str) -> str:
         key = local_name(name)
@@ -100,6 +109,8 @@ class XmlRecords:
         has_text = own_text and not own_text.isspace()
         for child in element:
             inner = known.get(child.tag) or shape.add_child(child)
+            if inner.is_generic and child.get("name"):
+                inner = shape.named_child(str(child.attrib.pop("name")))
             value = self._record(child, inner) or None if len(child) or child.keys() else child.text
             if inner.repeats:
                 record.setdefault(inner.key, []).append(value)
