@@ -81,4 +81,5 @@ def test_a_pivots_columns_are_certain_only_if_all_its_rows_were_seen(session, ro
 
     expected = ({"shop", "Jan", "Feb"}, set()) if is_certain else (set(), {"shop", "Jan"})
     assert (set(certain), set(likely)) == expected
-    assert list(inspector.problems(view)) == (["sorted"] if is_certain else [])
+    levels = {id: message.level for id, [message] in inspector.problems(view).items()}
+    assert levels == {"sorted": "error" if is_certain else "warning"}

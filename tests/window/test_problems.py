@@ -197,3 +197,50 @@ def test_a_changed_file_is_one_warning_and_marks_the_previews_of_its_old_rows(us
     user.wait_until(lambda: user.window.problem_count.text() == "1 warning")
     assert listed(user.window.problems, 1) == [("source",)]
     user.wait_until(lambda: "Out of date" in user.window.results.content.banner.toolTip())
+
+
+@pytest.mark.parametrize(
+    ("formula", "count", "start", "later"),
+    [
+        ("ROUND([Jan]", "1 error", "This ( is", "Blocked"),
+        ("[Jann] * 2", "1 warning", "There is no column", "Ready"),
+    ],
+)
+def test_behind_a_large_pivot_the_node_its_form_and_the_list_agree(
+    user, tmp_path, formula, count, start, later
+):
+    (tmp_path / "a.csv").write_text("shop,month\n" + "York,Jan\n" * 60_000 + "York,Feb\n")
+    session, window = user.session, user.window
+    session.add("csv_source", {"path": "a.csv"}, id="source")
+    session.add("pivot", {"group_by": ["shop"], "columns": ["month"]}, id="pivot")
+    session.add("formula", {"formulas": [{"column": "x", "formula": formula}]}, id="it")
+    session.add("distinct", id="later")
+    for link in (("source", "pivot"), ("pivot", "it"), ("it", "later")):
+        session.link(*link)
+    user.wait_until(lambda: window.problem_count.text() == count)
+    assert (captions(user)["it"], captions(user)["later"]) == ("Check settings", later)
+
+    user.click(count)
+    [(node, _, text)] = listed(window.problems, 3)
+    assert (node, text[: len(start)]) == ("it", start)
+    assert ("Only a sample" in text) == (later == "Ready")
+    user.click_row(window.problems, window.problems.topLevelItem(0))
+    form = window.properties.form
+    user.wait_until(lambda: [m.level for m in form.state.messages] == [count[2:]])
+
+    # A column that only later rows bring is no fault once the Pivot has been executed.
+    user.type(form.editor("formulas", 0, "formula").input, "[Feb] * 2")
+    user.choose(user.node_menu("pivot"), "Execute to here")
+    user.wait_for_run()
+    user.wait_until(lambda: window.problem_count.text() == "No errors")
+    assert captions(user)["it"] == "Ready"
+
+
+def test_a_broken_formula_is_an_error_even_where_no_column_can_be_known(user):
+    user.session.add("python_script", {"script": "output = make()"}, id="script")
+    user.session.add("filter_rows", {"condition": "[any] >"}, id="broken")
+    user.session.add("filter_rows", {"condition": "[any] > 1"}, id="sound")
+    user.session.link("script", "broken")
+    user.session.link("script", "sound")
+    user.wait_until(lambda: red_nodes(user) == ["broken"])
+    assert captions(user)["sound"] == "Ready"

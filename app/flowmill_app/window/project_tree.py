@@ -6,7 +6,7 @@ from PySide6.QtCore import QItemSelectionModel, QPoint, QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from flowmill.execution.freshness import changed_text
-from flowmill.inspection.diagnosis import would_fail
+from flowmill.inspection.diagnosis import may_fail, would_fail
 from flowmill.project.model import split_id
 from flowmill.project.node_types import title_of, type_of_node
 from flowmill_app.window import theme
@@ -45,8 +45,9 @@ class _NodeItem(QTreeWidgetItem):
             icon, words = theme.icon("link-variant", "muted"), "needs an input"
         if changed:
             icon, words = theme.icon("refresh", "accent"), "out of date"
-        elif would_fail(status):
-            icon, words = theme.level_icon("error"), "check settings"
+        elif would_fail(status) or may_fail(status):
+            icon = theme.level_icon("error" if would_fail(status) else "warning")
+            words = "check settings"
         if role == _Role.DecorationRole:
             return icon
         heading = f"{title_of(project, self.node_id)}: {words}"

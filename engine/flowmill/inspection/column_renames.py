@@ -11,17 +11,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from flowmill._util.lazy_imports import pl
-from flowmill._util.messages import Location
 from flowmill._util.task import Stopped
-from flowmill.formula import quote_column, reads_other_rows, tokens
+from flowmill.formula import quote_column, tokens
 from flowmill.formula.lexer import unquoted
+from flowmill.inspection.formula_faults import names_made_before, result_names
 from flowmill.inspection.preview import Columns, Inspection, Inspector
 from flowmill.planning.plan import Plan, Ref, Step
 from flowmill.planning.view import View
 from flowmill.project.model import Link, Project, join_id, split_id
 from flowmill.sdk.settings_schema import (
     EditedText,
-    Schema,
     edited_texts,
     replaced,
     rewrite_texts,
@@ -100,35 +99,6 @@ def follow_renames(
         for ref in (Ref(step.id, port.name) for port in step.node_type.outputs):
             carried[ref] = _passed_on(step, arriving, old.at(ref) or {}, new.at(ref) or {})
     return Renaming(names, changed, new.view.project, stacking) if changed else None
-
-
-def names_made_before(schema: Schema, settings: Mapping[str, Any], formula: Location) -> list[str]:
-    """List the names of a node's own results that this formula of its can use.
-
-    Those are the names in earlier rows of the formula's list, and the name of its own result if it
-    stands alone and reads other rows.
-    """
-    if len(formula) == 1:
-        text = settings.get(str(formula[0]))
-        is_recurring = isinstance(text, str) and reads_other_rows(text)
-        return _names_in(schema, settings) if is_recurring else []
-    name, place = str(formula[0]), formula[1]
-    rows = settings.get(name)
-    if not isinstance(rows, list) or not isinstance(place, int):
-        return []
-    item = schema["properties"][name]["items"]
-    return [result for row in rows[:place] for result in _names_in(item, row)]
-
-
-def _names_in(schema: Schema, value: Any) -> list[str]:
-    """List what a node calls its results: the texts that are required and have no editor."""
-    if isinstance(value, list) and "x-column-grid" not in schema:
-        return [name for item in value for name in _names_in(schema.get("items", {}), item)]
-    if isinstance(value, Mapping):
-        fields = schema.get("properties", {}).items()
-        return [n for key, p in fields for n in _names_in(p, value.get(key, p.get("default")))]
-    is_name = schema.get("minLength") and "x-editor" not in schema
-    return [value] if is_name and value and isinstance(value, str) else []
 
 
 class _Columns:
@@ -280,7 +250,7 @@ def _with_output_choices(
 def _passed_on(step: Step, arriving: Mapping[str, Names], old: Columns, new: Columns) -> Names:
     """Work out how a later node's columns are renamed: those it passes on, and those it derives."""
     schema, settings = schema_of(step.node_type.settings_model), step.spec.settings
-    own = set(_names_in(schema, settings))
+    own = set(result_names(schema, settings))
     (first_port, first), *others = arriving.items()
     # Where both inputs have a name, the output's column of that name is the first input's.
     gone = {was: now for _, names in others for was, now in names.items() if was not in new}

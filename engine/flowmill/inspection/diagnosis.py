@@ -15,6 +15,7 @@ from flowmill.project.node_types import UnknownNode
 from flowmill.sdk.settings_schema import initial_settings
 
 _GRAVEST_FIRST = ("error", "warning", "info")
+_DOUBT = "Only a sample of the rows was seen, so execute the node before this one to be sure."
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +29,14 @@ class Diagnosis:
     def status(self, node_id: str) -> Status:
         """Return a node's status, with the errors that executing it would meet."""
         status = self.waiting_status(node_id)
-        if status.state == "ready" and (errors := self.foreseen.get(node_id)):
-            return replace(status, messages=(*status.messages, *errors))
+        if status.state == "ready" and (faults := self.foreseen.get(node_id)):
+            return replace(status, messages=(*status.messages, *faults))
         return status
 
     def waiting_status(self, node_id: str) -> Status:
         """Return a node's status. Waiting for settings, a link or another node is no error."""
         status = self.view.status(node_id)
-        if status.state == "ready" and (errors := self.foreseen.get(node_id)):
+        if status.state == "ready" and (errors := self._errors(node_id)):
             if all(m.level == "info" for m in self.calmed(node_id, errors)):
                 status = replace(status, state="unconfigured", messages=errors)
         elif status.state == "ready":
@@ -81,6 +82,9 @@ class Diagnosis:
             problems += [(id, message) for message in {m.text: m for m in messages}.values()]
         return sorted(problems, key=lambda problem: _GRAVEST_FIRST.index(problem[1].level))
 
+    def _errors(self, node_id: str) -> tuple[Message, ...]:
+        return tuple(m for m in self.foreseen.get(node_id, ()) if m.level == "error")
+
     def _problems_of(self, node_id: str) -> list[Message]:
         status = self.status(node_id)
         is_unlinked = status.state == "blocked" and self.lacks_input(node_id)
@@ -96,7 +100,7 @@ class Diagnosis:
         is_untouched = settings in ({}, initial_settings(step.node_type.settings_model))
         if node.state == "unconfigured":
             return [m for m in node.messages if is_untouched or _is_empty(settings, m.setting)]
-        foreseen = self.foreseen.get(step.id, ()) if node.state == "ready" else ()
+        foreseen = self._errors(step.id) if node.state == "ready" else ()
         # A source's error about its file may also point to an empty setting, such as "Encoding".
         is_own_fault = is_untouched or bool(step.refs)
         return [
@@ -112,7 +116,7 @@ class Diagnosis:
             if node.state != "ready":
                 continue
             for earlier in node.step.before:
-                if earlier in self.foreseen and steps[earlier].state == "ready":
+                if self._errors(earlier) and steps[earlier].state == "ready":
                     fault = "needs setting up" if self._unfilled(steps[earlier]) else "has an error"
                     cause = f'"{steps[earlier].step.title}" {fault}'
                     causes.setdefault(id, causes.get(earlier) or cause)
@@ -135,6 +139,22 @@ def would_fail(status: Status) -> bool:
     """Tell whether a status from `Diagnosis.status` is that of a node with a foreseen error."""
     has_error = any(message.level == "error" for message in status.messages)
     return has_error and status.state in ("ready", "unconfigured")
+
+
+def may_fail(status: Status) -> bool:
+    """Tell whether a status from `Diagnosis.status` is that of a node which fails on a sample."""
+    return status.state == "ready" and any(map(is_doubt, status.messages))
+
+
+def as_doubt(error: Message, settings: Mapping[str, Any]) -> Message:
+    """Turn an error that other rows might mend into a warning, unless a setting is just empty."""
+    if error.setting and _is_empty(settings, error.setting):
+        return error
+    return replace(error, level="warning", text=f"{error.text} {_DOUBT}")
+
+
+def is_doubt(message: Message) -> bool:
+    return message.text.endswith(_DOUBT)
 
 
 def _as_info(message: Message) -> Message:

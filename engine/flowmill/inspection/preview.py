@@ -24,6 +24,8 @@ from flowmill._util.lazy_imports import pl
 from flowmill._util.messages import Fix, Message
 from flowmill._util.task import StartOver
 from flowmill.execution.node_call import as_node_error, call_node, missing_columns
+from flowmill.inspection.diagnosis import as_doubt, is_doubt
+from flowmill.inspection.formula_faults import formula_faults
 from flowmill.planning.configuration import error_message
 from flowmill.planning.node_state import StepState
 from flowmill.planning.plan import Ref
@@ -74,6 +76,17 @@ class Inspection:
     is_sample: bool = True
     # By output, the display formats of its columns.
     formats: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # For outputs whose columns depend on values, the columns that a sample gives.
+    likely: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+
+    @property
+    def errors(self) -> list[Message]:
+        return [message for message in self.messages if message.level == "error"]
+
+    @property
+    def faults(self) -> list[Message]:
+        """Its errors, and the warnings of those that only a sample suggests."""
+        return [m for m in self.messages if m.level == "error" or is_doubt(m)]
 
     @property
     def is_whole(self) -> bool:
@@ -96,6 +109,18 @@ class Inspector:
         """Work out a node's input and output columns, and what is wrong with its settings."""
         return _Pass(self, view, columns_only=True).inspect(node_id)
 
+    def check(self, view: View, node_id: str) -> Inspection:
+        """Do as `columns` does, and also judge settings that wait for unknown columns."""
+        return _Pass(self, view, columns_only=True).check(node_id)
+
+    def checked_preview(self, view: View, node_id: str, stop: threading.Event) -> Inspection:
+        """Make a preview. If it has no output, it names the same faults as `check`."""
+        preview = self.preview(view, node_id, stop)
+        if all(output is None for output in preview.outputs.values()):
+            faults = _Pass(self, view, columns_only=True, stop=stop).check(node_id).faults
+            return replace(preview, messages=faults or preview.messages)
+        return preview
+
     def preview(self, view: View, node_id: str, stop: threading.Event | None = None) -> Inspection:
         """Work out a node's outputs for its inputs, or for the first rows of large ones."""
         return _Pass(self, view, columns_only=False, stop=stop).inspect(node_id)
@@ -112,15 +137,14 @@ class Inspector:
         return likely
 
     def problems(self, view: View) -> dict[str, list[Message]]:
-        """Find the errors that nodes yet to run would meet, as far as columns tell."""
+        """Find the faults that nodes yet to run would meet, as far as columns tell."""
         columns = _Pass(self, view, columns_only=True)
         problems: dict[str, list[Message]] = {}
         for id, state in view.everything.items():
-            messages = columns.inspect(id).messages if state.state == "ready" else ()
-            errors = [message for message in messages if message.level == "error"]
+            faults = columns.check(id).faults if state.state == "ready" else []
             # They are also those of the components around it.
-            while errors and id:
-                problems.setdefault(id, []).extend(errors)
+            while faults and id:
+                problems.setdefault(id, []).extend(faults)
                 id = split_id(id)[0] if state.step.needed else ""
         self._watched = columns.watched
         return problems
@@ -159,8 +183,10 @@ class _Pass:
         view: View,
         columns_only: bool,
         stop: threading.Event | None = None,
+        trusts_samples: bool = False,
     ) -> None:
         self._inspector, self._view, self._columns_only = inspector, view, columns_only
+        self._trusts_samples = trusts_samples
         self._stop = stop or threading.Event()
         self._done: dict[str, Inspection] = {}
         self._keys: dict[str, str] = {}
@@ -174,6 +200,23 @@ class _Pass:
     def _previews(self) -> _Pass:
         """The pass that looks at rows, for what columns alone cannot tell."""
         return _Pass(self._inspector, self._view, columns_only=False, stop=self._stop)
+
+    @cached_property
+    def _guesses(self) -> _Pass:
+        """The pass that takes the likely columns for the real ones."""
+        return _Pass(self._inspector, self._view, True, self._stop, trusts_samples=True)
+
+    def check(self, node_id: str) -> Inspection:
+        """Inspect a step, and add what is wrong with it though it cannot be built yet."""
+        inspection, state = self.inspect(node_id), self._step(node_id)
+        is_built = any(output is not None for output in inspection.outputs.values())
+        if state is None or is_built or inspection.errors:
+            return inspection
+        faults = [error_message(state.step, e) for e in formula_faults(state, inspection.inputs)]
+        if not faults and None in inspection.inputs.values():
+            settings = state.step.spec.settings
+            faults = [as_doubt(m, settings) for m in self._guesses.inspect(node_id).errors]
+        return replace(inspection, messages=[*faults, *inspection.messages])
 
     def inspect(self, node_id: str) -> Inspection:
         # An explicit stack, since a chain may be longer than Python's recursion allows.
@@ -272,6 +315,9 @@ class _Pass:
             if not self._stop.is_set():
                 self._inspector.remember(self._columns_only, key, inspection)
         self._keys[node_id] += str([watched.stamp for watched in inspection.watched])
+        if self._trusts_samples and inspection.likely:
+            inspection = replace(inspection, outputs={**inspection.outputs, **inspection.likely})
+            self._keys[node_id] += "likely"
         used = (ref for linked in refs.values() for ref in linked if ref not in left_out)
         earlier = [c for r in used if self._stored(r) is None for c in self._done[r.node].caveats]
         caveats = tuple(dict.fromkeys([*earlier, *self._caveats(node_id, state)]))
@@ -372,6 +418,7 @@ class _Pass:
                 stop=self._stop,
             )
             outputs, errors, formats = unknown.outputs, [], dict[str, Mapping[str, str]]()
+            likely = {}
             try:
                 with context.cleanup:
                     outputs, formats = self._outputs(state, refs, context, most_rows)
@@ -383,6 +430,8 @@ class _Pass:
                     tried = self._previews.inspect(step.id)
                     if tried.is_whole:
                         outputs, formats = {**outputs, **_without_rows(tried)}, dict(tried.formats)
+                    else:
+                        likely = _without_rows(tried)
             except Exception as error:
                 # A node that it waits for may yet write the file that it reads.
                 awaited = (self._view.everything[id] for id in step.after)
@@ -391,7 +440,7 @@ class _Pass:
             if errors and step.refs and self._columns_only and memo.get(MAY_BE_EMPTY):
                 # Only rows can tell whether the text that was refused is an empty column.
                 tried = self._previews.inspect(step.id)
-                if not any(message.level == "error" for message in tried.messages):
+                if not tried.errors:
                     outputs, errors = {**outputs, **_without_rows(tried)}, []
             messages = [*(error_message(step, error) for error in errors), *context.messages]
             detected, offers = context.form.detected, context.form.offers
@@ -403,6 +452,7 @@ class _Pass:
                 offers,
                 context.watched,
                 formats=formats,
+                likely=likely,
                 is_sample=self._columns_only or context.is_partial,
             )
 

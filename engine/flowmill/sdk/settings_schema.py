@@ -22,6 +22,7 @@ class EditedText:
     kind: str
     port: str
     text: str
+    only: tuple[str, ...] = ()
 
 
 class _WithAllDefaults(GenerateJsonSchema):
@@ -112,7 +113,7 @@ def dependents(schema: Schema, mode: str) -> list[str]:
 
 def edited_texts(schema: Schema, value: Any, location: Location = ()) -> Iterator[EditedText]:
     if isinstance(value, str) and value and (editor := schema.get("x-editor")):
-        yield EditedText(location, editor["kind"], editor["port"], value)
+        yield EditedText(location, editor["kind"], editor["port"], value, tuple(editor["only"]))
     elif isinstance(value, list) and "items" in schema:
         for index, item in enumerate(value):
             yield from edited_texts(schema["items"], item, (*location, index))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowmill._util.messages import Level, Message, counted
-from flowmill.inspection.diagnosis import would_fail
+from flowmill.inspection.diagnosis import may_fail, would_fail
 from flowmill.planning.view import Status
 from flowmill.project.model import INPUTS, OUTPUTS, Project, split_id
 from flowmill.project.node_types import UnknownNode, title_of, type_of_node
@@ -78,6 +78,7 @@ class StatusInfo:
     is_unknown: bool = False
     reused: str = ""
     would_fail: bool = False
+    may_fail: bool = False
     lacks_input: bool = False
 
     @property
@@ -92,7 +93,7 @@ class StatusInfo:
             return "Not needed"
         if self.is_unknown and self.state == "unconfigured":
             return "Unknown type"
-        if self.would_fail:
+        if self.would_fail or self.may_fail:
             return "Check settings"
         if self.lacks_input:
             return "Needs an input"
@@ -168,5 +169,6 @@ def status_info(
         info.is_unknown,
         status.reused,
         would_fail(status),
+        may_fail(status),
         lacks_input,
     )

@@ -169,8 +169,8 @@ class NodeItem(Item):
             icon, colour = ("sleep", "muted") if status.caption == "Not needed" else state_badge
             if status.lacks_input:
                 icon = "link-variant"
-            if status.would_fail:
-                icon, colour = "exclamation-thick", "error"
+            if status.would_fail or status.may_fail:
+                icon, colour = "exclamation-thick", "error" if status.would_fail else "warning"
             badges.append(
                 Badge(icon, colour, tile.bottomLeft() + QPointF(3, -1), self._state_tip())
             )

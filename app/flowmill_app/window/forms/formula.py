@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTextEdit
 from flowmill import Message, formula, pl
 from flowmill.formula import FUNCTIONS, FormulaError, quote_column, quote_variable, tokens
 from flowmill.formula.lexer import unquoted
-from flowmill.inspection.column_renames import names_made_before
+from flowmill.inspection.formula_faults import names_made_before
 from flowmill_app.window import theme
 from flowmill_app.window.action_table import COMPLETE_KEYS
 from flowmill_app.window.background import Background

@@ -88,7 +88,7 @@ class NodePage(QWidget):
             own_view = self._view_before_column_choices() or view
             self._inspector.start(
                 lambda _: (
-                    inspector.columns(view, node_id),
+                    inspector.check(view, node_id),
                     inspector.columns(own_view, node_id),
                     inspector.likely_columns(view, node_id),
                 ),

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from flowmill import Artifact, FlowmillError, Message, pl
 from flowmill._util.messages import counted
 from flowmill.execution.freshness import out_of_date
-from flowmill.inspection.diagnosis import Diagnosis
+from flowmill.inspection.diagnosis import Diagnosis, is_doubt
 from flowmill.inspection.new_columns import changed_in_preview
 from flowmill.inspection.preview import Inspection
 from flowmill.inspection.visible_rows import Rows
@@ -140,13 +140,14 @@ class PortContent(QWidget):
     ) -> None:
         would_fail = status.state == "ready" and any(m.level == "error" for m in messages)
         is_waiting = status.state in ("blocked", "unconfigured")
-        heading = "Check the settings" if would_fail else ports.why_no_result(view, status, ref)
+        is_faulty = would_fail or any(map(is_doubt, messages))
+        heading = "Check the settings" if is_faulty else ports.why_no_result(view, status, ref)
         if status.state == "blocked" and Diagnosis(view, {}).lacks_input(ref.node):
             heading = "This node needs an input"
         if tab.is_input:
             heading = f'From "{title_of(view.project, ref.node)}": {heading}'
         texts = dict.fromkeys(m.text for m in messages if m.level != "info" or is_waiting)
-        state = "" if status.has_result else "unconfigured" if would_fail else status.state
+        state = "" if status.has_result else "unconfigured" if is_faulty else status.state
         self.explain(heading, "\n".join(texts), state, self._can_execute(status) and not would_fail)
 
     def _can_execute(self, status: Status) -> bool:
@@ -223,7 +224,7 @@ class PortContent(QWidget):
                 heading = _heading(preview, source.port)
                 about = [*_about(preview, status), *self._outdated_inputs(view, ref)]
                 self.banner.tell(about, heading, self._can_execute(status))
-            elif is_update and any(m.level == "error" for m in preview.messages):
+            elif is_update and preview.faults:
                 # Half-typed settings leave the last rows in place.
                 errors = [m for m in messages if m.level == "error"]
                 self.banner.tell(errors or messages, "Out of date")
@@ -233,7 +234,7 @@ class PortContent(QWidget):
         self._when_slow = show_delay
         self._patience.start()
         self._work.start(
-            lambda stop: inspector.preview(view, source.node, stop), show, self._on_failure
+            lambda stop: inspector.checked_preview(view, source.node, stop), show, self._on_failure
         )
 
     def _outdated_inputs(self, view: View, ref: Ref) -> list[Message]:
