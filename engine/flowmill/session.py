@@ -321,6 +321,7 @@ class Session:
             target.append(self._snapshot(snapshot.label, snapshot.moved))
             self._occasions.follow_nodes(snapshot.moved)
             self._set_project(snapshot.project)
+            self._executor.bring_back(snapshot.results)
             self._announce(Event("project"))
 
     def _set_project(self, project: Project, keep_results: Mapping[str, str] | None = None) -> None:
@@ -332,13 +333,13 @@ class Session:
                 self._occasions.follow_nodes(keep_results or {})
 
     def _snapshot(self, label: str, moving: Mapping[str, str], merge_key: str = "") -> Snapshot:
-        results = frozenset(current_results(self.view.states).values())
+        results = current_results(self.view.states)
         back = {new: was for was, new in moving.items()}
         return Snapshot(label, self.project, results, merge_key, back)
 
     def _results_for_undo(self) -> set[str]:
         snapshots = (*self._history.undo, *self._history.redo)
-        kept = {result for snapshot in snapshots for result in snapshot.results}
+        kept = {result for snapshot in snapshots for result in snapshot.results.values()}
         if self.project is not self._saved:
             kept.update(current_results(self._executor.view_of(self._saved).states).values())
         return kept

@@ -63,3 +63,33 @@ def test_a_small_table_after_an_undecided_branch_is_not_called_a_sample(user):
     assert heading == "Preview"
     assert "both of its branches" in text
     assert "lacking" not in text
+
+
+@pytest.mark.parametrize("file_changes", [False, True])
+def test_undo_after_a_run_shows_the_kept_result_if_its_input_is_the_same(
+    user, tmp_path, file_changes
+):
+    (tmp_path / "n.csv").write_text("n\n1\n2\n3\n")
+    session = user.session
+    session.add("csv_source", {"path": "n.csv"}, id="source")
+    session.add("filter_rows", {"condition": "[n] > 1"}, id="few")
+    session.add("distinct", id="later")
+    session.add("csv_export", {"path": "out.csv"}, id="export")
+    for link in (("source", "few"), ("few", "later"), ("later", "export")):
+        session.link(*link)
+    user.run()
+    session.configure("few", {"condition": "[n] > 2"})
+    if file_changes:
+        (tmp_path / "n.csv").write_text("n\n7\n8\n9\n")
+    user.run()
+    user.click_node("few")
+
+    user.choose("Edit", "Undo Change settings")
+
+    state, content = "ready" if file_changes else "done", user.window.results.content
+    assert user.states() == {"source": "done", "few": state, "later": state, "export": "ready"}
+    user.wait_until(lambda: content.is_settled)
+    rows = content.viewer.grid.rows.count
+    assert (content.is_preview, rows) == ((True, 3) if file_changes else (False, 2))
+    user.choose("Edit", "Redo Change settings")
+    assert user.states()["later"] == "done"

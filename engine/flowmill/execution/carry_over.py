@@ -1,4 +1,4 @@
-"""Keeps results through an edit that changes keys but no meaning, such as folding or Save As."""
+"""Keeps results where keys change but no meaning does, as in folding, Save As or a late undo."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from flowmill._util.messages import FlowmillError
+from flowmill.execution.recipe import recipe_of
+from flowmill.execution.reuse import contents_of
 from flowmill.planning.node_state import StepState
 from flowmill.planning.view import View
 from flowmill.project.file_names import rebased
@@ -32,6 +34,35 @@ def carry_over(before: View, after: View, store: Store, moved: Mapping[str, str]
             if (result := old.get(id)) and (key := states[id].key) and has_inputs:
                 store.alias(key, id, _rebased(result, before.resolver.folder, resolver.folder))
                 states[id] = resolver.resolve(step, states)
+
+
+def bring_back(view: View, store: Store, earlier: Mapping[str, str]) -> bool:
+    """Make the steps' earlier results current again where a run would only reuse them.
+
+    A run since then has given the inputs new ids, and so the steps new keys, even if every row is
+    the same. `earlier` holds the results' ids by step. Returns whether any result came back.
+    """
+    resolver, states, has_changed = view.resolver, dict(view.states), False
+    with contextlib.suppress(FlowmillError):
+        for id, step in view.plan.steps.items():
+            node = states[id] = resolver.resolve(step, states) if has_changed else states[id]
+            is_lacking = node.state == "ready" and node.result is None and id in earlier
+            if not (is_lacking and step.refs and all(states[s].is_settled for s in step.before)):
+                continue
+            result = store.result(earlier[id])
+            inputs = [contents_of(states[ref.node].outputs.get(ref.port)) for ref in step.refs]
+            if (
+                result
+                and result.provenance.is_reusable
+                and result.provenance.inputs == inputs
+                and result.provenance.recipe == recipe_of(node, resolver.folder)
+                and not result.watched
+                and store.is_intact(result)
+            ):
+                with store.writing():
+                    store.alias(node.key, id, result)
+                states[id], has_changed = resolver.resolve(step, states), True
+    return has_changed
 
 
 def _rebased(result: Result, old: Path, new: Path) -> Result:

@@ -15,7 +15,7 @@ from flowmill._util.drafts import clear_abandoned_drafts
 from flowmill._util.memory_budget import apply_budget
 from flowmill._util.messages import FlowmillError
 from flowmill.execution import freshness
-from flowmill.execution.carry_over import carry_over
+from flowmill.execution.carry_over import bring_back, carry_over
 from flowmill.execution.ledger import OpenLedger
 from flowmill.execution.run import Run, Runner, Task
 from flowmill.execution.scheduler import Scheduler
@@ -162,6 +162,12 @@ class Executor:
                 changed = self._snapshot.fingerprints.items() - view.fingerprints.items()
                 self._scheduler.stop(id for id, _ in changed)
             self._view = replace(view, queued=self._queued(view))
+
+    def bring_back(self, results: Mapping[str, str]) -> None:
+        """After an undo, give the steps those of their earlier results that still hold."""
+        with self.lock:
+            if bring_back(self.view, self.store, results):
+                self._view = None
 
     def set_layout(self, project: Project) -> None:
         """Take a project that differs only in places and notes, which no step looks at."""

@@ -46,7 +46,9 @@ class ReusingStep:
     def run(self, *, afresh: bool) -> Result:
         started, clock = time.time(), time.perf_counter()
         recipe = recipe_of(self._node, self._env.folder)
-        contents = [_contents(self._inputs[ref]) for ref in self._node.step.refs] if recipe else []
+        contents = (
+            [contents_of(self._inputs[ref]) for ref in self._node.step.refs] if recipe else []
+        )
         earlier = self._store.last_made_by(self._node.step.id, recipe) if recipe else None
         result = (earlier and not afresh and self._build_on(earlier, contents)) or self._execute()
         provenance = Provenance()
@@ -136,7 +138,7 @@ class ReusingStep:
         return digest_of(json.dumps(notes, sort_keys=True, default=str))
 
 
-def _contents(output: Output) -> Contents:
+def contents_of(output: Output) -> Contents:
     if isinstance(output, StoredArtifact):
         info = json.dumps(output.info, sort_keys=True, default=str)
         return Contents(digest_of(output.block.digest, info))

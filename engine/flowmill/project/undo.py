@@ -14,8 +14,8 @@ class Snapshot:
 
     label: str
     project: Project
-    # The results that were current then, which are kept on disk for it.
-    results: frozenset[str]
+    # By step, the result that was current then, which is kept on disk for it.
+    results: Mapping[str, str]
     merge_key: str
     # The ids that nodes have in its project, where they differ.
     moved: Mapping[str, str]
