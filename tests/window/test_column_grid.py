@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QApplication
 
 CELLS = "shop\tprice\tnote\nLeeds\t1234.565\tx\n"
 LEFT = Qt.MouseButton.LeftButton
+# Qt warns when an editor is committed twice.
+pytestmark = [pytest.mark.qt_log_level_fail("WARNING"), pytest.mark.qt_log_ignore("This plugin")]
 
 
 @pytest.fixture
@@ -54,6 +56,15 @@ def test_a_typed_format_is_not_completed_to_a_listed_one(window, editor, qtbot):
     type_in(qtbot, editor, 1, 3, "0.0")
 
     assert window.workspace.project.node("it").settings["columns"][1]["format"] == "0.0"
+
+
+def test_enter_takes_the_marked_format(window, editor, qtbot):
+    click(qtbot, editor, 1, 3)
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Return):
+        qtbot.keyClick(QApplication.activePopupWidget(), key)
+    QApplication.processEvents()
+
+    assert window.workspace.project.node("it").settings["columns"][1]["format"] == "#,##0"
 
 
 def test_one_tick_removes_all_the_columns_that_a_search_lists(window, editor, qtbot):

@@ -3,8 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QEvent,
+    QItemSelection,
+    QItemSelectionModel,
+    QObject,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -22,7 +30,7 @@ from flowmill_app.window.forms.editor import tool
 from flowmill_app.window.forms.pickers import PickerLine
 from flowmill_app.window.forms.suggestions import Suggestion, matching
 from flowmill_app.window.forms.texts import EnlargeableEditor
-from flowmill_app.window.widgets import ROOT, Index, button, pack, strip, tooltip
+from flowmill_app.window.widgets import ENTER_KEYS, ROOT, Index, button, pack, strip, tooltip
 
 Entry = Mapping[str, Any]
 Role = Qt.ItemDataRole
@@ -139,6 +147,13 @@ class _Choices(QStyledItemDelegate):
         line.suggestions.taken.connect(lambda taken: self._take(line, taken.text))
         line.suggestions.declined.connect(lambda: self._finish(line))
         return line
+
+    def eventFilter(self, editor: QObject, event: QEvent) -> bool:
+        # An open list ends the edit at Enter, and Qt would then commit an editor that is gone.
+        is_enter = isinstance(event, QKeyEvent) and event.key() in ENTER_KEYS
+        if is_enter and isinstance(editor, PickerLine) and editor.suggestions.is_open:
+            return False
+        return super().eventFilter(editor, event)
 
     def updateEditorGeometry(self, editor: QWidget, option: Any, index: Index) -> None:
         """Widen a format's field to the left, since its cell is too narrow to type in."""
