@@ -30,7 +30,15 @@ class SplitToColumnsSettings(TextSplitSettings):
         description="A name for each part; the last takes the rest of the text. "
         "If empty, as many columns are made as the longest text needs.",
     )
-    keep_original: bool = Field(True, description="Keep the column that is split.")
+    keep_original: bool = Field(
+        True, description="Keep the column that is split.", json_schema_extra={"x-initial": False}
+    )
+    in_place: bool = Field(
+        False,
+        title="Put the parts in its place",
+        description="Put the new columns where the split column is, and not at the end.",
+        json_schema_extra={"x-initial": True},
+    )
     detect_types: bool = Field(
         False,
         description="Make a new column numbers, dates or times if all of its parts are.",
@@ -82,6 +90,10 @@ class SplitToColumns(Node[SplitToColumnsSettings]):
             )
             separator = settings.plain_separator() or ""
             result = with_detected_types(self.context, result, names, spelling, separator)
+        if settings.in_place:
+            old = [name for name in table.columns if name == settings.column or name not in names]
+            after = old.index(settings.column) + 1
+            result = result.select(dict.fromkeys([*old[:after], *names, *old[after:]]))
         keeps = settings.keep_original or settings.column in names
         return result.drop([] if keeps else [settings.column])
 

@@ -47,7 +47,8 @@ def fill(menu: QMenu, selection: Selection) -> None:
 
 def _add_splitting(menu: QMenu, selection: Selection) -> None:
     place, column = selection.place, selection.column
-    split = partial(place.add, "split_to_columns", column=column, detect_types=True)
+    replacing = {"keep_original": False, "in_place": True, "detect_types": True}
+    split = partial(place.add, "split_to_columns", column=column, **replacing)
 
     def to_columns(separator: str) -> None:
         split(separator=filled(separator))
