@@ -61,6 +61,11 @@ class Analyst:
         self.bot.mouseClick(self.grid.header.viewport(), LEFT, modifier, self.header_point(name))
         self.settle()
 
+    def sort_by(self, name, modifier=NONE):
+        arrow = self.grid.header.button_rect(self.grid.rows.columns.index(name), "sort")
+        self.bot.mouseClick(self.grid.header.viewport(), LEFT, modifier, arrow.center())
+        self.settle()
+
     def click_cell(self, place, name, modifier=NONE):
         self.bot.mouseClick(self.grid.viewport(), LEFT, modifier, self.cell_point(place, name))
 
@@ -85,8 +90,8 @@ class Analyst:
         self.settle()
 
     def select_columns(self, *names):
-        for name in names:
-            self.click_header(name, Qt.KeyboardModifier.ControlModifier)
+        for place, name in enumerate(names):
+            self.click_header(name, Qt.KeyboardModifier.ControlModifier if place else NONE)
 
     def type_name(self, text, key=Qt.Key.Key_Return):
         """Type into the field that is open in a header."""

@@ -56,7 +56,7 @@ def test_one_column_is_calculated_over_all_rows_or_within_a_chosen_group(analyst
     assert added(analyst) == (f"% of {AMOUNT}", [75, 25, 50, None, 50])
     analyst.choose(analyst.menu(AMOUNT), "Add column", "Rank, largest first", "Over all rows")
     assert added(analyst) == (f"Rank of {AMOUNT}", [1, 2, 3, None, 3])
-    analyst.click_header("day")
+    analyst.sort_by("day")
     title = "Difference from the previous row in order of day"
     analyst.choose(analyst.menu("day"), "Add column", title, "Over all rows")
     analyst.bot.waitUntil(lambda: analyst.viewer.view_state.sort == (("day", False),))
@@ -139,6 +139,6 @@ def test_a_text_column_widens_into_spare_room_for_longer_values(analyst):
     towns = pl.DataFrame({"town": ["York"] * 500 + [longest]})
     analyst.look_at(add_given(analyst.session, towns, "towns"))
 
-    analyst.click_header("town")
+    analyst.sort_by("town")
 
     assert analyst.grid.columnWidth(0) > analyst.grid.fontMetrics().horizontalAdvance(longest)

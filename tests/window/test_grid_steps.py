@@ -87,9 +87,20 @@ def test_text_is_cleaned_split_and_replaced_from_its_menu(analyst, sales):
     assert node_types(analyst)[:2] == ["clean_text", "missing_values"]
 
 
+def test_the_parts_of_a_split_take_the_columns_place_and_keep_all_of_its_text(analyst):
+    rows = pl.DataFrame({"id": [1, 2], "code": ["007-1-x-y", "12-2"], "end": [3, 4]})
+    analyst.look_at(add_given(analyst.session, rows, "codes"))
+
+    analyst.choose(analyst.menu("code"), "Split", "At hyphens")
+
+    split = analyst.session.result(analyst.workspace.current).to_polars()
+    assert split.columns == ["id", "code 1", "code 2", "code 3", "code 4", "end"]
+    assert split.rows() == [(1, "007", 1, "x", "y", 3), (2, "12", 2, None, None, 4)]
+
+
 def test_several_columns_are_grouped_and_pivoted(analyst, sales):
     analyst.choose(analyst.menu("day"), "Extract date part", "Year")
-    analyst.click_header("item", CONTROL)
+    analyst.click_header("item")
     analyst.click_header("Year", CONTROL)
     analyst.choose(analyst.menu("item"), "Group by", "Sum of price")
     assert analyst.grid.rows.columns == ["item", "Year", "Sum of price"]
@@ -177,7 +188,7 @@ def test_renaming_a_column_offers_to_update_the_later_nodes(analyst, sales, user
 
 
 def test_a_double_click_renames_and_leaves_the_order_on_show(analyst, sales):
-    analyst.click_header("price")
+    analyst.sort_by("price")
     analyst.rename("item", "thing", Qt.Key.Key_Escape)
     assert (node_types(analyst), analyst.viewer.view_state.sort) == ([], (("price", False),))
 

@@ -90,12 +90,28 @@ def test_any_row_and_column_can_be_reached_while_only_a_window_is_held(analyst):
     assert grid.model().headerData(0, Qt.Orientation.Vertical) == "101"
 
 
-def test_clicking_headers_sorts_without_changing_the_flowchart(analyst, people):
+def test_a_click_on_a_header_selects_and_ctrl_or_shift_selects_more(analyst, people):
+    first, second, third = PEOPLE.columns[:3]
+
+    def selected():
+        return [PEOPLE.columns[column] for column in analyst.grid.header.picked]
+
+    analyst.click_header(third)
+    analyst.click_header(first, CONTROL)
+    assert selected() == [third, first]
+    analyst.click_header(first)
+    assert selected() == [first]
+    analyst.click_header(third, SHIFT)
+    assert selected() == [first, second, third]
+    assert not analyst.viewer.view_state.sort
+
+
+def test_the_headers_arrows_sort_without_changing_the_flowchart(analyst, people):
     before = analyst.session.project
-    analyst.click_header("age")
+    analyst.sort_by("age")
     assert analyst.column("name") == ["=Cy", "Bo", None, "al", ""]
-    analyst.click_header("since", SHIFT)
-    analyst.click_header("since", SHIFT)
+    analyst.sort_by("since", SHIFT)
+    analyst.sort_by("since", SHIFT)
     assert analyst.column("name") == ["=Cy", None, "Bo", "al", ""]
     analyst.bot.mouseClick(analyst.viewer.chips.clear, LEFT)
     assert analyst.column("name") == PEOPLE["name"].to_list()
@@ -112,7 +128,7 @@ def test_one_click_turns_the_view_into_nodes_that_give_the_same_rows(analyst, pe
     analyst.bot.keyClick(analyst.viewer.search, Qt.Key.Key_Backspace)
     analyst.bot.keyClicks(analyst.viewer.search, "01-0")
     analyst.settle()
-    analyst.click_header("age")
+    analyst.sort_by("age")
     seen = analyst.column("name")
     assert seen == ["=Cy", None, ""]
 
@@ -171,7 +187,7 @@ def test_selected_cells_are_copied_with_or_without_headers(analyst, people):
     ],
 )
 def test_the_rows_on_show_are_saved_to_a_file(analyst, people, tmp_path, name, ages):
-    analyst.click_header("age")
+    analyst.sort_by("age")
     analyst.choose(analyst.menu("age", 0), "Save to a file…")
     assert isinstance(analyst.dialog(), QFileDialog)
     analyst.answer(str(tmp_path / name))
@@ -318,8 +334,8 @@ def test_a_total_is_traced_back_to_the_lines_of_its_file(analyst, tmp_path):
     source = analyst.session.add("csv_source", {"path": "sales.csv"}, id="sales")
     totals = {"group_by": ["region"], "aggregations": [{"function": "sum", "column": "amount"}]}
     analyst.look_at(analyst.then(source, "aggregate", totals, "totals"))
-    analyst.click_header("region")
-    analyst.click_header("region")
+    analyst.sort_by("region")
+    analyst.sort_by("region")
     trace = analyst.panel.trace
 
     analyst.choose(analyst.menu("region", 0), "Trace this row")
@@ -338,7 +354,7 @@ def test_a_total_is_traced_back_to_the_lines_of_its_file(analyst, tmp_path):
 
 def test_a_table_without_rows_still_shows_its_columns(analyst, people):
     analyst.look_at(analyst.then(people, "filter_rows", {"condition": "[age] > 99"}, "none"))
-    analyst.click_header("age")
+    analyst.sort_by("age")
     analyst.press(Qt.Key.Key_End, CONTROL)
 
     assert analyst.grid.isVisible()
@@ -361,7 +377,7 @@ def test_a_streamed_component_marks_only_the_columns_that_it_added(analyst, peop
 
 def test_a_sort_outlives_a_new_result_unless_its_column_is_gone(analyst, people):
     analyst.look_at(analyst.then(people, "filter_columns", {"remove": ["since"]}, "few"))
-    analyst.click_header("age")
+    analyst.sort_by("age")
     analyst.session.configure("few", {"remove": ["name"]})
     analyst.look_at("few")
     assert analyst.column("age") == ["25", "30", "30", "41", None]

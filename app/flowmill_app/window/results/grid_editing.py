@@ -96,7 +96,7 @@ class GridEditing(QObject):
             return
         names, picked = list(place.types), self._grid.header.picked
         if not picked:
-            self._viewer.notice.emit("info", "To remove columns, Ctrl+click their headers first.")
+            self._viewer.notice.emit("info", "To remove a column, click its header first.")
         elif len(picked) == len(names):
             self._viewer.notice.emit("error", "No column would be left. Keep at least one.")
         else:

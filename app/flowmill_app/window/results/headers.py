@@ -25,7 +25,12 @@ from flowmill_app.window.results.profile_painter import facts, paint_line, paint
 from flowmill_app.window.results.view_state import Filter, SortKey
 from flowmill_app.window.widgets import tooltip
 
+_CONTROL = Qt.KeyboardModifier.ControlModifier
 _ICON = 16
+# The width of the menu's and the sorting's buttons, which stand at the right of the two lines.
+_BUTTON = _ICON + PADDING + 2
+_SORT_TIP = "Sort by this column. Click again to reverse. Shift+click adds it to break ties."
+_SELECT_TIP = "Click to select. Ctrl+click or Shift+click selects more. Double-click to rename."
 
 
 class RowHeader(QHeaderView):
@@ -56,6 +61,7 @@ class ColumnHeader(QHeaderView):
     """The header that shows each column's name, type and profile."""
 
     menu_requested = Signal(int, QPoint)
+    sort_requested = Signal(int, Qt.KeyboardModifier)
     clicked_with = Signal(int, Qt.KeyboardModifier)
     # Follows the `clicked_with` of its first click.
     double_clicked = Signal(int)
@@ -80,7 +86,7 @@ class ColumnHeader(QHeaderView):
         self._line = QFontMetrics(self._small).height()
         self._title = QFontMetrics(self._bold).height() + 4
         self._release: QMouseEvent | None = None
-        # The column of the last click, unless that opened its menu or filtered.
+        # The column of the last click, unless that was on a button or filtered.
         self._clicked: int | None = None
         # The selected columns, in the order in which they were clicked.
         self.picked: Sequence[int] = ()
@@ -89,8 +95,10 @@ class ColumnHeader(QHeaderView):
         self._grip: tuple[int, int] | None = None
         # The column before which the dragged one would land.
         self._gap: int | None = None
+        # The column and the button that the pointer is on.
+        self._pointed: tuple[int, str] | None = None
         self.setSectionsClickable(True)
-        self.setMinimumSectionSize(40)
+        self.setMinimumSectionSize(48)
         self.setDefaultSectionSize(100)
         self.sectionClicked.connect(self._on_click)
         self.show_profiles(None)
@@ -141,11 +149,11 @@ class ColumnHeader(QHeaderView):
         at = event.position().toPoint()
         if self._grip is None or not event.buttons():
             super().mouseMoveEvent(event)
-            if self.cursor().shape() != Qt.CursorShape.SplitHCursor:
-                shapes = Qt.CursorShape
-                self.setCursor(
-                    shapes.PointingHandCursor if self._filter_at(at) else shapes.ArrowCursor
-                )
+            shapes, button = Qt.CursorShape, self._button_at(at)
+            self._point_at((self.logicalIndexAt(at), button) if button else None)
+            if self.cursor().shape() != shapes.SplitHCursor:
+                acts = button or self._filter_at(at)
+                self.setCursor(shapes.PointingHandCursor if acts else shapes.ArrowCursor)
         elif (
             self._gap is not None or abs(at.x() - self._grip[0]) > QApplication.startDragDistance()
         ):
@@ -164,6 +172,26 @@ class ColumnHeader(QHeaderView):
         self.viewport().update()
         if grip and gap is not None and (place := gap - (gap > grip[1])) != grip[1]:
             self.column_moved.emit(grip[1], place)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point_at(None)
+
+    def _point_at(self, pointed: tuple[int, str] | None) -> None:
+        if pointed != self._pointed:
+            self._pointed = pointed
+            self.viewport().update()
+
+    def button_rect(self, section: int, button: str) -> QRect:
+        """Return where a column's "menu" or "sort" button stands."""
+        left = self.sectionViewportPosition(section) + self.sectionSize(section) - _BUTTON
+        if button == "menu":
+            return QRect(left, 0, _BUTTON - 1, self._title)
+        return QRect(left, self._title, _BUTTON - 1, self._line + 3)
+
+    def _button_at(self, point: QPoint) -> str:
+        section = self.logicalIndexAt(point)
+        buttons = ("menu", "sort") if section >= 0 else ()
+        return next((b for b in buttons if self.button_rect(section, b).contains(point)), "")
 
     def _profile_line(self, section: int) -> QRect:
         """Return the first line of a column's profile."""
@@ -198,10 +226,13 @@ class ColumnHeader(QHeaderView):
     def _on_click(self, section: int) -> None:
         self._clicked = None
         if event := self._release:
-            right = self.sectionViewportPosition(section) + self.sectionSize(section)
             at = event.position().toPoint()
-            if at.x() > right - _ICON - PADDING and at.y() < self._title + self._line:
+            # Ctrl only ever selects, so that a click near the edge does not undo a selection.
+            button = "" if event.modifiers() & _CONTROL else self._button_at(at)
+            if button == "menu":
                 self.menu_requested.emit(section, self.point_below(section))
+            elif button == "sort":
+                self.sort_requested.emit(section, event.modifiers())
             elif not event.modifiers() and (pointed_at := self._filter_at(at)):
                 self.filter_requested.emit(pointed_at)
             else:
@@ -224,10 +255,12 @@ class ColumnHeader(QHeaderView):
             if profile := (self.profiles or {}).get(name):
                 lines += [f"{fact}: {value}" for fact, value in facts(profile).items()]
                 lines += [f"{short(value)}: {counted(n, 'row')}" for value, n in profile.top]
-            if pointed_at := self._filter_at(event.pos()):
+            if button := self._button_at(event.pos()):
+                lines = [_SORT_TIP if button == "sort" else "Filter, or add a step (Alt+Down)"]
+            elif pointed_at := self._filter_at(event.pos()):
                 lines = [f"Click to show the rows where {short(pointed_at.label)}", "", *lines]
             else:
-                lines += ["", "Click to sort. Ctrl+click to select this column and others."]
+                lines += ["", _SELECT_TIP]
             QToolTip.showText(event.globalPos(), tooltip("\n".join(lines)), self)
         return True
 
@@ -254,22 +287,15 @@ class ColumnHeader(QHeaderView):
         is_dragged = self._gap is not None and self._grip and self._grip[1] == section
         if section in self.picked or is_dragged:
             painter.fillRect(rect.adjusted(0, rect.height() - 3, 0, 0), colours.accent)
+        if self._pointed and self._pointed[0] == section:
+            painter.fillRect(self.button_rect(*self._pointed), colours.border)
         title = QRect(
             rect.left() + PADDING, rect.top() + 2, rect.width() - PADDING, self._title - 2
         )
         title.setRight(rect.right() - 3)
         below = QRect(title.left(), title.bottom() + 1, title.width(), self._line)
         _paint_icon(painter, title, "chevron-down", "muted")
-        for place, key in enumerate(self.sort):
-            if key.column == name:
-                _paint_icon(
-                    painter, below, "arrow-down" if key.descending else "arrow-up", "accent"
-                )
-                if len(self.sort) > 1:
-                    painter.setFont(self._small)
-                    painter.setPen(colours.accent)
-                    painter.drawText(below, RIGHT, str(place + 1))
-                    below.setRight(below.right() - _ICON // 2)
+        self._paint_order(painter, below, name)
         if name in self.filtered:
             _paint_icon(painter, below, "filter", "accent")
         painter.setFont(self._bold)
@@ -281,6 +307,19 @@ class ColumnHeader(QHeaderView):
         if self.profiles is not None and self._model.rows:
             kind = self._model.rows.types[name]
             paint_profile(painter, self._profile_line(section), self.profiles.get(name), kind)
+
+    def _paint_order(self, painter: QPainter, room: QRect, name: str) -> None:
+        place = next((n for n, key in enumerate(self.sort) if key.column == name), None)
+        if place is None:
+            _paint_icon(painter, room, "swap-vertical", "muted")
+            return
+        arrow = "arrow-down" if self.sort[place].descending else "arrow-up"
+        _paint_icon(painter, room, arrow, "accent")
+        if len(self.sort) > 1:
+            painter.setFont(self._small)
+            painter.setPen(theme.colours().accent)
+            painter.drawText(room, RIGHT, str(place + 1))
+            room.setRight(room.right() - _ICON // 2)
 
 
 def _paint_icon(painter: QPainter, room: QRect, name: str, colour: str) -> None:

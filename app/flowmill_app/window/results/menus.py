@@ -34,7 +34,6 @@ def column_menu(viewer: TableViewer, column: int) -> QMenu:
     add_entry(menu, "Filter by values…", tick_values, "format-list-checks")
     add_entry(menu, "Filter…", filter_by, "filter-outline")
     more = menu.addMenu(theme.icon("dots-horizontal"), "More")
-    add_entry(more, "Select column", lambda: viewer.grid.select_column(column), "table-column")
     add_entry(more, "Copy name", lambda: QApplication.clipboard().setText(name), "content-copy")
     more.addAction(viewer.commands["profiles"])
     return menu

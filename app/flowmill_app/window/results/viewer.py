@@ -48,7 +48,7 @@ class TableViewer(QWidget):
         super().__init__()
         self.grid, self.chips, self.saver = Grid(), ChipBar(), RowSaver(self)
         self.selection_line = SelectionLine(self.grid)
-        self.view_state = self._before_click = ViewState()
+        self.view_state = ViewState()
         # What Save suggests.
         self.name, self.folder = "Table", Path.cwd()
         self._whole: Rows | None = None
@@ -120,7 +120,8 @@ class TableViewer(QWidget):
         self.saver.notice.connect(self.notice)
         self.saver.changed.connect(self._update_status)
         grid.header.clicked_with.connect(self._on_header_click)
-        grid.header.double_clicked.connect(self._on_header_double_click)
+        grid.header.sort_requested.connect(self._sort_by)
+        grid.header.double_clicked.connect(self.rename_requested)
         grid.header.filter_requested.connect(self.add_filter)
         bar = grid.horizontalScrollBar()
         grid.header.dragged_beyond.connect(lambda pixels: bar.setValue(bar.value() + pixels))
@@ -262,22 +263,19 @@ class TableViewer(QWidget):
             self.arrange(replace(self.view_state, search=self.search.text()))
 
     def _on_header_click(self, column: int, modifiers: Qt.KeyboardModifier) -> None:
-        assert self.grid.rows
-        with_shift = bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
         self.grid.setFocus()
-        self._before_click = self.view_state
-        with_control = bool(modifiers & Qt.KeyboardModifier.ControlModifier)
-        if with_shift and (with_control or self.grid.header.picked):
+        if modifiers & Qt.KeyboardModifier.ShiftModifier:
             self.grid.select_columns_to(column)
-        elif with_control:
+        elif modifiers & Qt.KeyboardModifier.ControlModifier:
             self.grid.toggle_column(column)
         else:
-            self.arrange(self.view_state.sorted_further(self.grid.rows.columns[column], with_shift))
+            self.grid.select_column(column)
 
-    def _on_header_double_click(self, column: int) -> None:
-        # The first of the two clicks has sorted.
-        self.arrange(replace(self.view_state, sort=self._before_click.sort))
-        self.rename_requested.emit(column)
+    def _sort_by(self, column: int, modifiers: Qt.KeyboardModifier) -> None:
+        assert self.grid.rows
+        self.grid.setFocus()
+        with_shift = bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
+        self.arrange(self.view_state.sorted_further(self.grid.rows.columns[column], with_shift))
 
     def _update_status(self) -> None:
         rows, header, is_busy = self.grid.rows, self.grid.header, self._arranger.is_busy
