@@ -199,3 +199,16 @@ def test_a_started_workflow_says_so_runs_on_new_files_and_asks_before_closing(us
     user.click("Cancel")
     user.click("Stop Workflow", user.window.banners)
     assert not user.session.triggers.armed
+
+
+def test_the_toolbar_offers_start_workflow_only_where_there_is_a_trigger(user):
+    window = user.window
+    button = window.toolbar.widgetForAction(window.workspace.actions["triggers.button"])
+    user.add_from_palette("table input")
+    user.choose("Workflow", "Start Workflow")
+    assert not button.isVisible()
+    assert user.notices[-1].endswith("To execute the nodes now, press Run.")
+
+    user.add_from_palette("scheduler")
+    user.wait_until(button.isVisible)
+    assert button.text() == "Start Workflow"

@@ -127,8 +127,9 @@ ACTIONS = {
     "run.to_here": ActionSpec(TITLES["to_here"], "ray-end", "F8"),
     "run.from_here": ActionSpec(TITLES["from_here"], "ray-start-arrow", "F9"),
     "run.re_execute": ActionSpec(TITLES["re_execute"], "refresh", "Shift+F7"),
-    "triggers.start": ActionSpec("Start Workflow", "timer-play-outline"),
-    "triggers.stop": ActionSpec("Stop Workflow", "timer-stop-outline"),
+    "triggers.start": ActionSpec("Start Workflow", "timer-outline"),
+    "triggers.button": ActionSpec("Start Workflow", "timer-outline"),
+    "triggers.stop": ActionSpec("Stop Workflow", "timer-off-outline"),
     "history.compare": ActionSpec("Compare iterations…", "compare-horizontal"),
     "history.archives": ActionSpec("Archived executions…", "archive-outline"),
     "history.reset": ActionSpec("Reset Workflow…", "backup-restore"),
@@ -169,15 +170,15 @@ TIPS = {
     "note.frame": "A labelled frame around the selection",
     "link.offer": "Link the selected node to another, or unlink it",
     "node.disable": "A disabled node is not executed, and passes its input on",
-    "run.run": "Execute every node of the chosen path again (F5)",
+    "run.run": "Execute all nodes now. The same as Execute all (F5).",
     "run.continue": "Execute every node that has no result",
-    "run.stop": "Stop everything that is running or queued",
-    "run.disable_outputs": "Run without writing or sending anything",
-    "run.execute": "Run what this node lacks, the node, and all after it",
-    "run.to_here": "Run what this node lacks, then the node",
-    "run.from_here": "Run this node and all after it",
-    "run.re_execute": "Run this node alone",
-    "triggers.start": "Let the Scheduler and File Listener nodes start runs",
+    "run.stop": "Stop everything that is executing or queued",
+    "run.disable_outputs": "Execute without writing or sending anything",
+    "run.execute": "Execute what this node lacks, the node, and all after it",
+    "run.to_here": "Execute what this node lacks, then the node",
+    "run.from_here": "Execute this node and all after it",
+    "run.re_execute": "Execute this node alone",
+    "triggers.button": "Wait for the scheduled times or for new files, until you stop it",
     "history.compare": "The two selected iterations, or the last two, at the selected node",
     "history.reset": "Reset every node, and clear or archive the iterations",
     "history.disk_space": "See what takes the space, and delete past outputs",
@@ -185,17 +186,23 @@ TIPS = {
     "settings.project": "Execution, variables and storage",
 }
 
-# Each string holds the ids of one group of actions. A separator stands between groups.
 # The words beside those icons of the toolbar that do not speak for themselves.
 TOOLBAR_LABELS = {
     "run.run": "Run",
     "run.stop": "Stop",
-    "triggers.start": "Start Workflow",
+    "triggers.button": "Start Workflow",
     "run.disable_outputs": "Disable outputs",
     "view.order_ports": "Execution order",
     "arrange.automatic": "Layout",
 }
 
+# What the groups of the Workflow menu are for, by their first action.
+WORKFLOW_HEADINGS = {
+    "run.all": "Execute now:",
+    "triggers.start": "Wait for a schedule or for new files:",
+}
+
+# Each string holds the ids of one group of actions. A separator stands between groups.
 MENUS = {
     Place.FILE_MENU: [
         "file.new file.open file.save file.save_as",
@@ -243,8 +250,7 @@ MENUS = {
     Place.TOOLBAR: [
         "file.new file.open file.save",
         "run.run run.stop",
-        "triggers.start",
-        "run.disable_outputs settings.project",
+        "triggers.button run.disable_outputs settings.project",
         "edit.undo edit.redo",
         "view.order_ports",
         "arrange.automatic",

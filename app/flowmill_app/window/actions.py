@@ -8,8 +8,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
 from flowmill_app.window import theme
-from flowmill_app.window.action_table import ACTIONS, MENUS, TIPS, Place
-from flowmill_app.window.widgets import popup_menu
+from flowmill_app.window.action_table import ACTIONS, MENUS, TIPS, WORKFLOW_HEADINGS, Place
+from flowmill_app.window.widgets import popup_menu, start_section
 
 
 class _Entry(NamedTuple):
@@ -76,7 +76,10 @@ class Actions:
         submenus: dict[str, QMenu] = {}
         for group in MENUS[place]:
             ids = [id for id in group.split() if not in_context or self._entries[id].applies()]
-            if ids and target.actions():
+            if place is Place.WORKFLOW_MENU and ids[0] in WORKFLOW_HEADINGS:
+                assert isinstance(target, QMenu)
+                start_section(target, WORKFLOW_HEADINGS[ids[0]])
+            elif ids and target.actions():
                 target.addSeparator()
             for id in ids:
                 if (submenu := ACTIONS[id].submenu) and isinstance(target, QMenu):

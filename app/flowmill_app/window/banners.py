@@ -41,7 +41,7 @@ class Banners(QWidget):
             when=workspace.is_written_elsewhere,
         )
         triggers = workspace.session.triggers
-        started = "The workflow is started: its triggers begin runs."
+        started = "Waiting for triggers. Each scheduled time or new file executes its path."
         self.armed.say("\n".join([started, *dict(triggers.problems).values()]), triggers.armed)
         self.outputs.say(
             "All outputs are disabled: runs write and send nothing.",

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
     QToolButton,
     QVBoxLayout,
     QWidget,
+    QWidgetAction,
 )
 
 from flowmill import Message
@@ -101,6 +102,17 @@ def add_entry(
     action.triggered.connect(lambda: run())
     menu.addAction(action)
     return action
+
+
+def start_section(menu: QMenu, heading: str) -> None:
+    """Begin a group of entries, under a heading."""
+    menu.addSeparator()
+    # The text of a disabled entry would be too faint to read.
+    title, entry = label(heading, "muted"), QWidgetAction(menu)
+    title.setContentsMargins(16, 2, 16, 2)
+    entry.setDefaultWidget(title)
+    entry.setEnabled(False)
+    menu.addAction(entry)
 
 
 def discard(widget: QWidget) -> None:

@@ -120,7 +120,7 @@ class PropertiesPanel(QWidget):
         self.execute_button = button("Execute to here", self._execute, "primary")
         self.execute_button.setIcon(theme.icon("play", "on_accent"))
         self.execute_button.setToolTip(
-            "Execute this node and what it still needs. The nodes after it do not run."
+            "Execute this node and what it still needs. The nodes after it are not executed."
         )
         foot = pack(strip(spacing=8, margins=(10, 4, 10, 8)), (self.hint, 1))
         foot.addWidget(self.execute_button, 0, Qt.AlignmentFlag.AlignBottom)
@@ -157,7 +157,7 @@ class PropertiesPanel(QWidget):
         self.placeholder.setText(
             f"{count} nodes are selected.\nSelect a single one to see its settings."
             if count > 1
-            else "Select a node to see its settings.\n\nTo add one, drag it from the palette, "
+            else "Select a node to see its settings.\n\nTo add one, drag it from Nodes, "
             "or drop a data file on the canvas."
         )
         self.placeholder.setVisible(not node_id)

@@ -6,12 +6,17 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from flowmill import Message
+from flowmill.automation.attempt import triggers_in
 from flowmill.planning.commands import Command, Kind
 from flowmill.project.node_types import title_of, type_of_node
 from flowmill_app.window import dialogs
 from flowmill_app.window.workspace import Workspace
 
 _NODE_COMMANDS: tuple[Kind, ...] = ("execute", "to_here", "from_here", "re_execute")
+_NO_TRIGGER = (
+    "Start Workflow waits for a Scheduler or a File Listener, and this project has neither. "
+    "To execute the nodes now, press Run."
+)
 
 
 def add_execution_actions(window: QWidget, workspace: Workspace) -> None:
@@ -95,13 +100,23 @@ def add_trigger_actions(
 
     def start() -> None:
         workspace.commit_requested.emit()
-        when_trusted(lambda: workspace.attempt(lambda session: session.triggers.arm()))
+        if workspace.session.triggers.nodes():
+            when_trusted(lambda: workspace.attempt(lambda session: session.triggers.arm()))
+        else:
+            workspace.notice.emit("info", _NO_TRIGGER)
+
+    def offer_button() -> None:
+        # Beside Run, it would look like another way to execute.
+        workspace.actions["triggers.button"].setVisible(bool(triggers_in(workspace.view)))
 
     def can_start() -> bool:
         session = workspace.session
         return not (session.triggers.armed or session.is_running or workspace.read_only)
 
-    workspace.actions.add("triggers.start", start, enabled=can_start)
+    for id in ("triggers.start", "triggers.button"):
+        workspace.actions.add(id, start, enabled=can_start)
+    workspace.project_changed.connect(offer_button)
+    offer_button()
     workspace.actions.add(
         "triggers.stop",
         lambda: workspace.session.triggers.disarm(),

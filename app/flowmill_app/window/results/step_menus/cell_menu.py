@@ -8,9 +8,9 @@ from flowmill_app.window.results import dialogs
 from flowmill_app.window.results.cells import one_line
 from flowmill_app.window.results.grid import Cell
 from flowmill_app.window.results.grid_steps import StepPlace
-from flowmill_app.window.results.step_menus.selection import filled, start_section
+from flowmill_app.window.results.step_menus.selection import filled
 from flowmill_app.window.results.viewer import TableViewer
-from flowmill_app.window.widgets import add_entry
+from flowmill_app.window.widgets import add_entry, start_section
 
 
 def fill_cell_menu(menu: QMenu, viewer: TableViewer, place: StepPlace, cell: Cell) -> None:

@@ -9,10 +9,9 @@ from flowmill_app.window.results import dialogs
 from flowmill_app.window.results.step_menus.selection import (
     Selection,
     filled,
-    start_section,
     whole_number,
 )
-from flowmill_app.window.widgets import add_entry
+from flowmill_app.window.widgets import add_entry, start_section
 
 _CASES = {"UPPER CASE": "upper", "lower case": "lower", "Title Case": "title"}
 _PLACES = {"Round to whole numbers": 0, "Round to 1 place": 1, "Round to 2 places": 2}

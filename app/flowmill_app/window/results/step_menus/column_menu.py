@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QMenu
 
 from flowmill.values.types import NUMERIC, TypeName
 from flowmill_app.window.results.step_menus import cleaning, new_columns, reshaping, rows
-from flowmill_app.window.results.step_menus.selection import Selection, start_section, submenu
-from flowmill_app.window.widgets import add_entry
+from flowmill_app.window.results.step_menus.selection import Selection, submenu
+from flowmill_app.window.widgets import add_entry, start_section
 
 # The types that Change Type can make of each type, besides text.
 _CONVERTIBLE: dict[str, tuple[str, ...]] = {

@@ -9,11 +9,10 @@ from flowmill_app.window.results import dialogs
 from flowmill_app.window.results.step_menus.selection import (
     Selection,
     shown,
-    start_section,
     submenu,
     whole_number,
 )
-from flowmill_app.window.widgets import add_entry
+from flowmill_app.window.widgets import add_entry, start_section
 
 _PERIODS = {"day": "days", "week": "weeks", "month": "months", "year": "years"}
 _MOST_REPEATS = 1_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QMenu, QWidgetAction
+from PySide6.QtWidgets import QMenu
 
 from flowmill import FlowmillError
 from flowmill.table.names import unused_name
@@ -12,7 +12,7 @@ from flowmill_app.window.results import dialogs
 from flowmill_app.window.results.cells import one_line
 from flowmill_app.window.results.grid_steps import StepPlace
 from flowmill_app.window.results.viewer import TableViewer
-from flowmill_app.window.widgets import add_entry, label, literal
+from flowmill_app.window.widgets import add_entry, literal
 
 _MOST_LISTED = 15
 _LONGEST_NAME = 40
@@ -68,16 +68,6 @@ class Selection:
 
 def submenu(menu: QMenu, title: str, icon: str = "") -> QMenu:
     return menu.addMenu(theme.icon(icon), literal(title)) if icon else menu.addMenu(literal(title))
-
-
-def start_section(menu: QMenu, heading: str) -> None:
-    menu.addSeparator()
-    # The text of a disabled entry would be too faint to read.
-    title, entry = label(heading, "muted"), QWidgetAction(menu)
-    title.setContentsMargins(16, 2, 16, 2)
-    entry.setDefaultWidget(title)
-    entry.setEnabled(False)
-    menu.addAction(entry)
 
 
 def shown(*names: str) -> str:
