@@ -10,6 +10,7 @@ from flowmill.session import Session
 from flowmill_app.window.files import storage_tasks
 from flowmill_app.window.main_window import MainWindow
 from flowmill_app.window.preferences import remember
+from flowmill_app.window.process import collect_garbage_on_this_thread
 from support.analyst import Analyst
 from support.window_user import User
 
@@ -17,6 +18,18 @@ from support.window_user import User
 def delete_closed_widgets():
     QApplication.processEvents()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def collects_like_the_application(qapp):
+    collect_garbage_on_this_thread(qapp)
+
+
+@pytest.fixture(autouse=True)
+def empty_clipboard(qapp):
+    """Without a display, Qt frees what was copied only after Python has ended, which crashes."""
+    yield
+    qapp.clipboard().clear()
 
 
 @pytest.fixture(autouse=True)

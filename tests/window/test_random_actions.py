@@ -184,17 +184,10 @@ def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
 
 
-@pytest.fixture
-def collects_like_the_application():
-    gc.disable()
-    yield
-    gc.enable()
-
-
 @pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="reads Linux's memory figures")
 @pytest.mark.qt_no_exception_capture
 def test_random_actions_raise_nothing_and_leave_nothing_behind(
-    window, tmp_path, monkeypatch, caplog, collects_like_the_application
+    window, tmp_path, monkeypatch, caplog
 ):
     raised = []
     monkeypatch.setattr("sys.excepthook", lambda _, error, __: raised.append(error))

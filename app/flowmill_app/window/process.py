@@ -51,7 +51,7 @@ def keep_responsive(window: MainWindow) -> None:
     """Keep workers, garbage collection and first imports from stalling the interface thread."""
     # Each call from Qt into Python waits this long for a worker that is running Python code.
     sys.setswitchinterval(0.0005)
-    _collect_garbage_on_this_thread(window)
+    collect_garbage_on_this_thread(window)
     QTimer.singleShot(_WARM_UP_AFTER_MS, lambda: threading.Thread(target=_warm_up).start())
 
 
@@ -75,7 +75,7 @@ def _warm_up() -> None:
         importlib.import_module(name)
 
 
-def _collect_garbage_on_this_thread(owner: QObject) -> None:
+def collect_garbage_on_this_thread(owner: QObject) -> None:
     """Collect garbage on a timer, since Qt crashes if another thread destroys a widget."""
 
     def collect() -> None:
