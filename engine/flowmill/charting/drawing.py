@@ -5,9 +5,11 @@ import math
 import textwrap
 from typing import Any
 
+# Python lets a thread import a submodule while another is still importing its package, which
+# matplotlib does not survive. Importing from the package first waits for that thread.
+from matplotlib import image
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imread
 from matplotlib.lines import Line2D
 
 from flowmill.charting import formatting, ticks
@@ -62,7 +64,7 @@ def draw(
     FigureCanvasAgg(figure)
     if chart.kind == "picture":
         axes = figure.add_axes((0, 0, 1, 1))
-        axes.imshow(imread(io.BytesIO(chart.png), "png"))
+        axes.imshow(image.imread(io.BytesIO(chart.png), "png"))
         axes.set_axis_off()
         _zoom_in(axes, zoom)
         return figure, [Panel(chart, look, axes, {}, (width, height))]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.path import Path
+from matplotlib import path
 
 from flowmill._util.messages import counted
 from flowmill.charting import formatting
@@ -39,7 +39,8 @@ class Picture:
         marks, (left, top, right, bottom) = list(self.outlines), self.bounds.T
         distances = np.hypot(x - np.clip(x, left, right), y - np.clip(y, top, bottom))
         if self.chart.kind == "pie" or (self.chart.kind == "map" and self.chart.x.labels):
-            return next((m for m in marks if Path(self.outlines[m]).contains_point((x, y))), None)
+            under = (m for m in marks if path.Path(self.outlines[m]).contains_point((x, y)))
+            return next(under, None)
         if self.chart.kind == "area":
             # The layer under the pointer is the one whose upper edge is next above it.
             nearest = abs(left - x) <= abs(left - x).min() + 0.01

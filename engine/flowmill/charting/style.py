@@ -61,9 +61,9 @@ _drawing = threading.RLock()
 
 @contextmanager
 def drawing_in(look: Look) -> Iterator[None]:
-    import matplotlib.style
+    from matplotlib import style
 
-    with _drawing, matplotlib.style.context(["default", _style(look)]):
+    with _drawing, style.context(["default", _style(look)]):
         use_fonts_for("")
         yield
 
