@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import shutil
 import tempfile
@@ -47,6 +48,8 @@ from flowmill.values.settings import relative
 if TYPE_CHECKING:
     import pandas
     import polars as pl
+
+_log = logging.getLogger(__name__)
 
 
 class ResultsNotCopied(FlowmillError):
@@ -197,7 +200,11 @@ class Session:
         elif event.kind != "task":
             self._activity.start()
         for listener in list(self._listeners):
-            listener(event)
+            try:
+                listener(event)
+            except Exception:
+                # It would otherwise end the thread of a run, which is then waited for in vain.
+                _log.exception("A listener failed")
 
     # Editing.
 
@@ -221,9 +228,11 @@ class Session:
         if keep_results is None:
             project = with_numbers_kept(self.project, project)
         project = laid_out(project)
-        snapshot = self._snapshot(label, keep_results or {}, merge_key)
-        self._set_project(project, keep_results)
-        self._history.add(snapshot)
+        # A run that ends meanwhile keeps only the results that are current or in a snapshot.
+        with self._executor.lock:
+            snapshot = self._snapshot(label, keep_results or {}, merge_key)
+            self._set_project(project, keep_results)
+            self._history.add(snapshot)
         self._announce(Event("project"))
 
     def add(
@@ -317,20 +326,20 @@ class Session:
 
     def _restore(self, source: list[Snapshot], target: list[Snapshot]) -> None:
         if source:
-            snapshot = source.pop()
-            target.append(self._snapshot(snapshot.label, snapshot.moved))
-            self._occasions.follow_nodes(snapshot.moved)
-            self._set_project(snapshot.project)
-            self._executor.bring_back(snapshot.results)
+            with self._executor.lock:
+                snapshot = source.pop()
+                target.append(self._snapshot(snapshot.label, snapshot.moved))
+                self._occasions.follow_nodes(snapshot.moved)
+                self._set_project(snapshot.project)
+                self._executor.bring_back(snapshot.results)
             self._announce(Event("project"))
 
     def _set_project(self, project: Project, keep_results: Mapping[str, str] | None = None) -> None:
         if only_moved(self.project, project):
             self._executor.set_layout(project)
         else:
-            with self._executor.lock:
-                self._executor.set_project(project, keep_results)
-                self._occasions.follow_nodes(keep_results or {})
+            self._executor.set_project(project, keep_results)
+            self._occasions.follow_nodes(keep_results or {})
 
     def _snapshot(self, label: str, moving: Mapping[str, str], merge_key: str = "") -> Snapshot:
         results = current_results(self.view.states)

@@ -50,6 +50,15 @@ def project(tmp_path):
     return path
 
 
+def test_a_run_goes_on_when_nobody_reads_its_progress_any_more(project):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*FLOWMILL, "run", project], **pipes) as process:
+        process.stdout.close()
+        said = process.stderr.read().decode().strip()
+    assert (said, process.returncode) == ('out: info: Wrote 2 rows to "out.csv".', 0)
+    assert project.with_name("out.csv").exists()
+
+
 def test_each_command_executes_what_the_contract_says(project):
     def executed(*options):
         return as_json("run", project, *options, "--json")["executed"]

@@ -1,5 +1,6 @@
 """`flowmill run` executes a project without a window."""
 
+import os
 import sys
 from argparse import Namespace
 from contextlib import AbstractContextManager, nullcontext
@@ -77,7 +78,12 @@ def _execute(session: Session, command: Command, show_progress: bool) -> Run:
             rows = f"  {counted(task.rows, 'row')}" if task.rows is not None else ""
             mark = _MARKS.get(task.state, "·")
             reused = f"  ({task.reused})" if task.reused else ""
-            print(f"{mark} {printable(task.node)}{rows}  {task.seconds:.2f} s{reused}", flush=True)
+            line = f"{mark} {printable(task.node)}{rows}  {task.seconds:.2f} s{reused}"
+            try:
+                print(line, flush=True)
+            except BrokenPipeError:
+                # Its reader, such as `head`, has seen enough. The run goes on in silence.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
     if show_progress:
         session.listen(report)

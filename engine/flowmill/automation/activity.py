@@ -61,8 +61,10 @@ class ActivityReport:
                 self._thread.start()
 
     def close(self) -> None:
-        self._closed.set()
-        if thread := self._thread:
+        with self._lock:
+            self._closed.set()
+            thread = self._thread
+        if thread:
             thread.join()
 
     def _is_busy(self) -> bool:

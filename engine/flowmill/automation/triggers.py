@@ -111,12 +111,16 @@ class Triggers:
 
     def follow_edit(self) -> None:
         """Start and stop watchers to match the triggers as they now are."""
-        armed = self.nodes() if self.armed else {}
+        # A watcher that began just after the workflow had stopped itself would never end.
+        with self._executor.lock:
+            self._match_watchers(self.nodes() if self.armed else {})
+
+    def _match_watchers(self, armed: Mapping[str, StepState]) -> None:
         # An idle trigger's files would count as handled, though nothing was done with them.
         active = {id: n for id, n in armed.items() if not self._executor.view.idle_trigger(id)}
         for id, watcher in list(self._watchers.items()):
             if id not in active or active[id].configured.signature != watcher.signature:
-                self._watchers.pop(id, watcher).stop.set()
+                self._watchers.pop(id).stop.set()
                 self.problems.pop(id, None)
         for id, node in active.items():
             if id not in self._watchers and node.configured.settings:

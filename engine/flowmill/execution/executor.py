@@ -205,8 +205,10 @@ class Executor:
             self._queue.append(run)
             self._view = None
             if self._thread is None:
-                self._thread = threading.Thread(target=self._work, name="runs", daemon=True)
-                self._thread.start()
+                thread = threading.Thread(target=self._work, name="runs", daemon=True)
+                thread.start()
+                # Only now, since `wait` cannot join a thread that has not started.
+                self._thread = thread
         self._announce(Event("states"))
         return run
 

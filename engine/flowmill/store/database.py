@@ -62,11 +62,12 @@ class Database:
         # Why the file cannot be read, if so.
         self.problem: FlowmillError | None = None
         self._connection: sqlite3.Connection | None = None
-        self._lock = threading.RLock()
+        # Also held by those who act on what they have read.
+        self.lock = threading.RLock()
 
     def read(self, query: str, *values: Any) -> list[Any]:
         """Give a query's rows. If the file cannot be read, give none and set `problem`."""
-        with self._lock:
+        with self.lock:
             if self.problem or not (self._connection or os.path.exists(self.path)):
                 return []
             try:
@@ -84,7 +85,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
+        with self.lock:
             try:
                 connection = self._connect(create=True)
                 assert connection
@@ -97,13 +98,13 @@ class Database:
                 raise problem from error
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             if self._connection:
                 self._connection.close()
             self._connection, self.problem = None, None
 
     def copy_to(self, copy: Database) -> None:
-        with self._lock, copy.writing() as target:
+        with self.lock, copy.writing() as target:
             if self.read("SELECT 1") and self._connection:
                 self._connection.backup(target)
 

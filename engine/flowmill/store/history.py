@@ -43,16 +43,17 @@ class History:
 
     def iterations(self, archive: str = "", limit: int = -1) -> list[Iteration]:
         """List the iterations of an archive, or of the present history, newest first."""
-        rows = self._database.read(
-            "SELECT serial, archive, number, cause, label, state, started, finished,"
-            " json(variables) FROM iterations WHERE archive = ? ORDER BY number DESC LIMIT ?",
-            archive,
-            limit,
+        query = (
+            "SELECT serial, archive, number, cause, label,"
+            " CASE WHEN state = 'running' AND serial <= ? THEN 'interrupted' ELSE state END,"
+            " started, finished, json(variables)"
+            " FROM iterations WHERE archive = ? ORDER BY number DESC LIMIT ?"
         )
-        if any(row[5] == "running" for row in rows) and not (
-            self._store.is_writing or self._store.is_written_by_another()
-        ):
-            rows = [(*r[:5], r[5].replace("running", "interrupted"), *r[6:]) for r in rows]
+        rows = self._database.read(query, 0, archive, limit)
+        running = [row[0] for row in rows if row[5] == "running"]
+        if running and not (self._store.is_written_by_another() or self._store.is_writing):
+            # They are read again, since their writer may have finished in the meantime.
+            rows = self._database.read(query, max(running), archive, limit)
         return [Iteration(*(*row[:-1], json.loads(row[-1]))) for row in rows]
 
     def archives(self) -> list[str]:

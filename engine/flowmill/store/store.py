@@ -71,37 +71,43 @@ class Store:
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the writer's lock. Calls may nest, and the system releases it after a crash."""
-        first = not self.is_writing
-        try:
-            self.database.check_for_links()
-            self.reader.folder.mkdir(parents=True, exist_ok=True)
-            make_private(self.folder)
-            adjust_reserve(self.folder)
-            # A reader holds it for an instant, to see whether anyone is writing.
-            self._lock.acquire(timeout=0.5, poll_interval=0.02)
-        except filelock.Timeout:
-            raise ProjectBusy(
-                "Another Flowmill process is running this project, and only one at a time may "
-                "write its results. Wait for it to finish, or stop it."
-            ) from None
-        except OSError as error:
-            raise FlowmillError(
-                f'Results cannot be kept in "{self.folder}": {error.strerror}. Save the project '
-                "in a folder that you may write to, or choose a results folder in the preferences."
-            ) from error
-        try:
-            if first:
-                self._recover()
+        with contextlib.ExitStack() as held:
+            try:
+                self.database.check_for_links()
+                self.reader.folder.mkdir(parents=True, exist_ok=True)
+                make_private(self.folder)
+                adjust_reserve(self.folder)
+                # Recovery would take a run that another thread began meanwhile for a crashed one.
+                with self.database.lock:
+                    first = not self.is_writing
+                    # A reader holds it for an instant, to see whether anyone is writing.
+                    held.enter_context(self._lock.acquire(timeout=0.5, poll_interval=0.02))
+                    if first:
+                        held.enter_context(self._replacing_damaged_history())
+                        self._recover()
+            except filelock.Timeout:
+                raise ProjectBusy(
+                    "Another Flowmill process is running this project, and only one at a time may "
+                    "write its results. Wait for it to finish, or stop it."
+                ) from None
+            except OSError as error:
+                raise FlowmillError(
+                    f'Results cannot be kept in "{self.folder}": {error.strerror}. Save the '
+                    "project in a folder that you may write to, or choose a results folder in the "
+                    "preferences."
+                ) from error
             yield
             if first:
                 self._seen_version = self._version()
+
+    @contextlib.contextmanager
+    def _replacing_damaged_history(self) -> Iterator[None]:
+        try:
+            yield
         except DamagedDatabase:
             # The next look at it might not touch the damaged page.
-            if first:
-                self.replace_history()
+            self.replace_history()
             raise
-        finally:
-            self._lock.release()
 
     def is_written_by_another(self) -> bool:
         if self.is_writing or not os.path.isfile(self._lock.lock_file):
@@ -111,7 +117,8 @@ class Store:
             with filelock.FileLock(self._lock.lock_file, timeout=0.05, poll_interval=0.02):
                 return False
         except filelock.Timeout:
-            return True
+            # One of this process's threads may have taken it just now.
+            return not self.is_writing
         except (OSError, FlowmillError):
             return False
 
@@ -211,9 +218,14 @@ class Store:
         self.reader.release()
 
     def latest(self, key: str) -> Result | None:
-        if key not in self._latest:
-            self._latest[key] = self._find("id = (SELECT result FROM latest WHERE key = ?)", key)
-        return self._latest.get(key)
+        try:
+            return self._latest[key]
+        except KeyError:
+            # A write between reading and remembering would leave an outdated result here.
+            with self.database.lock:
+                result = self._find("id = (SELECT result FROM latest WHERE key = ?)", key)
+                self._latest[key] = result
+            return result
 
     def result(self, result_id: str) -> Result | None:
         return self._find("id = ?", result_id)
