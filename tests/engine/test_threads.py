@@ -162,3 +162,34 @@ assert len([other.result() for other in others]) == 4
 def test_the_first_charts_may_be_drawn_by_several_threads_at_once():
     ended = subprocess.run([sys.executable, "-c", CHARTS_AT_ONCE], capture_output=True, text=True)
     assert (ended.returncode, ended.stderr) == (0, "")
+
+
+ENDS_DURING_A_RUN = f"""
+import threading, time
+from flowmill import Node, NodeSettings, TablePort
+from flowmill.sdk import registry
+from flowmill.session import Session
+
+begun = threading.Event()
+
+@registry.register
+class Slow(Node[NodeSettings]):
+    type, title, section, outputs = "slow", "Slow", "Flow", (TablePort("table"),)
+
+    def run(self, settings):
+        begun.set()
+        self.context.stop.wait()
+        time.sleep({MOMENT})
+        print("noticed")
+
+with Session() as session:
+    session.execute(session.add("slow"))
+    assert begun.wait(60)
+"""
+
+
+def test_python_ends_only_once_a_stopped_node_has_noticed():
+    ended = subprocess.run(
+        [sys.executable, "-c", ENDS_DURING_A_RUN], capture_output=True, text=True
+    )
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "noticed\n", "")

@@ -33,11 +33,13 @@ def start(project: Path | None) -> int:
     application = QApplication(["flowmill"])
     qInstallMessageHandler(None)
 
+    from flowmill_app.window.background import cancel_all
     from flowmill_app.window.process import open_window
 
     window = open_window(application, project)
     status = application.exec()
     window.shut_down()
+    cancel_all()
     return status
 
 

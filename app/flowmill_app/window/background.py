@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
 
 from flowmill import FlowmillError, Stopped
+from flowmill._util.exiting import await_at_exit
 
 T = TypeVar("T")
 
@@ -76,7 +77,7 @@ class Background(QObject):
             self._next = job
             if not self._working:
                 self._working = True
-                threading.Thread(target=self._work, name="background", daemon=True).start()
+                _Worker(self).start()
 
     def cancel(self) -> None:
         self._stop.set()
@@ -95,6 +96,20 @@ class Background(QObject):
         if isValid(self) and not stop.is_set():
             self.is_busy = False
             then()
+
+
+class _Worker(threading.Thread):
+    def __init__(self, owner: Background) -> None:
+        super().__init__(target=owner._work, name="background", daemon=True)
+        self.cancel = owner.cancel
+
+
+def cancel_all() -> None:
+    """Cancel all background work as the application ends. Python waits until it has noticed."""
+    for thread in threading.enumerate():
+        if isinstance(thread, _Worker) and thread.is_alive():
+            thread.cancel()
+            await_at_exit(thread)
 
 
 def _raise(error: Exception) -> object:

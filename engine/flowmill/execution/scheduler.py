@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from flowmill._util.exiting import await_at_exit
 from flowmill._util.messages import Message
 from flowmill._util.task import Stopped
 from flowmill.execution.job import JobEnvironment
@@ -34,6 +35,7 @@ class _RunningStep:
     marker: Result
     # An output may have happened already, so its own word is awaited even after Stop.
     must_report: bool
+    thread: threading.Thread | None = None
     outcome: Result | None = None
     abandoned: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -115,8 +117,11 @@ class Scheduler(Runner):
         self._running[id], self.tasks[id] = running, task
         self.waiting.discard(id)
         self.announce(task)
-        name = f"node {id}"
-        threading.Thread(target=self._execute, args=(running,), name=name, daemon=True).start()
+        thread = threading.Thread(
+            target=self._execute, args=(running,), name=f"node {id}", daemon=True
+        )
+        thread.start()
+        running.thread = thread
 
     def _execute(self, running: _RunningStep) -> None:
         node, env, result = running.node, running.env, None
@@ -179,6 +184,8 @@ class Scheduler(Runner):
 
     def _abandon(self, running: _RunningStep) -> None:
         running.env.stop.set()
+        if running.thread:
+            await_at_exit(running.thread)
         with running.lock:
             running.abandoned = True
             if running.outcome:
