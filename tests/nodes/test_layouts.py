@@ -120,6 +120,10 @@ VALUES = [("Tea", 3, D("1.5")), ("Rice", 4, D("2.25")), ("Oats", 5, 3)]
         ("item,n,price|Tea,3,1.5|ITEM,N,Price|Rice,4,2.25|Oats,5,3", [3]),
         (f"item,n,price|{ROWS}|Totales,12,2.25" + "|A note" * 10, list(range(5, 16))),
         (f"item,n,price|{ROWS}|3 rows selected.", [5]),
+        (f"item,n,price|{ROWS}|(3 rows affected)|Completion time: 2025-03-01T10:11:12", [5, 6]),
+        (f"item,n,price|———,———,———|{ROWS}", [2]),
+        (f"item,n,price|********,********,********|{ROWS}", [2]),
+        ("item,n,price|Tea,3,1.5|- 1 -|item,n,price|Rice,4,2.25|Oats,5,3|- 2 -", [3, 4, 7]),
         (f"item,n,price|{ROWS}|Total stock,,6.75|Printed:,2024-05-01", [5, 6]),
     ],
 )
@@ -187,6 +191,8 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
         ("Konto,Giro|Saldo,310.2||Wer,Euro|Tee,3|Reis,4", "Wer,Euro"),
         ("Compte,Courant|Solde,310.2|Tiers,Montant|Thé,3|Riz,4", "Tiers,Montant"),
         ("Site,North|Probe,B7|day,level|2024-04-02,5|2024-04-03,6", "day,level"),
+        ("Karte,Visa|Halter,Berg|Limit,500||Laden,Euro|Tee,3|Reis,4|Öl,5", "Laden,Euro"),
+        ("Numer,4411|Tili,Käyttö||Rodzaj,Opis|Kiln,Inlet|Quay,Alder", "Rodzaj,Opis"),
         ("Team:,North|Lead:,Ada|name,role|Bo,cook|Cy,host", "name,role"),
         ("Account,Balance|Savings account,300|Cash,pending|Loan,20", "Account,Balance"),
         ("when,what|tbd,Party|later,Trip|2024-01-02,Lunch|2024-01-03,Call", "when,what"),
@@ -268,6 +274,22 @@ def test_the_message_about_titles_offers_to_start_at_the_top(read):
     text = f"Stock,,|item,n,price|{ROWS}"
 
     assert read(text, **read(text).fix("Start at the top")).table.columns[0] == "Stock"
+
+
+@every_kind
+def test_a_sparse_row_at_the_end_of_a_page_is_no_footer(read, kind):
+    result = read("code,n|A1,4|A2,5|A3,|code,n|A4,6|A5,", kind)
+
+    assert result.table["code"].to_list() == ["A1", "A2", "A3", "A4", "A5"]
+
+
+@every_kind
+def test_keys_in_unknown_words_right_above_the_header_bring_a_choice(read, kind):
+    text = "Sample,B-17|Operator,jm|Gain,2|Well,Reading|A1,3|A2,4"
+
+    result = read(text, kind, **read(text, kind).fix("Use line 4 as the header"))
+
+    assert result.table.rows() == [("A1", 3), ("A2", 4)]
 
 
 @every_kind
@@ -594,7 +616,7 @@ def test_a_short_remark_as_wide_as_the_table_is_skipped(read, kind):
 
 @every_kind
 def test_two_rows_of_words_above_values_offer_the_lower_as_the_header(read, kind):
-    text = f"Stock,North,Spring|item,n,fee|{ROWS}"
+    text = f"Stock,North,Spring|item,n,paid|{ROWS}"
 
     fix = read(text, kind).fix("Use line 2 as the header")
 

@@ -16,7 +16,9 @@ VALUE = re.compile(
 YEAR = re.compile(r"(19|20)[0-9]{2}([-/](1[3-9]|[2-9][0-9]))?")
 _NAMED_DATE = re.compile(r"[0-9]{1,2}[-. ]+[^\W\d]{3,9}[-. ]+[0-9]{2,4}|\w{3,9} [0-9]+, [0-9]{4}")
 _NOTHING = {"", "-", "--", "\u2013", "\u2014", ".", "..", "...", "?", *MISSING_WORDS}
-_RULED = re.compile(r"[-=_~+|: ─-╿]*[-=_~─-╿][-=_~+|: ─-╿]*")
+# What lines are drawn with, as part of a pattern.
+LINE = "-=_~\u2013\u2014─-╿"
+_RULED = re.compile(f"[{LINE}+|: ]*[{LINE}][{LINE}+|: ]*")
 _MOST_COLUMNS = 50
 
 

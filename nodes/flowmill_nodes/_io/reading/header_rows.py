@@ -1,4 +1,4 @@
-"""Recognises the rows that go with a header: group names above it, units and dashes below."""
+"""Recognises the rows at a table's top: group names, units, underlines, and values for names."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby, zip_longest
 
 from flowmill_nodes._io.reading.cells import (
+    VALUE,
     YEAR,
     Row,
     are_names,
@@ -141,4 +142,29 @@ def underlines(row: Row, names: Row, below: Sequence[Row]) -> bool | None:
         return True
     if not below or any(_MARKS.fullmatch(cell.strip()) for cells in below for cell in cells[:50]):
         return False
-    return is_fitted or None
+    return is_fitted or (len(pairs) > 1 and all(len(c) > 2 for _, c in pairs)) or None
+
+
+def is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Tell whether a row has values where the rows below do, and not just years or 1, 2, 3."""
+    pairs = [
+        (cell.strip(), [text for r in below if not is_nothing(text := cell_at(r, n))])
+        for n, cell in enumerate(row[:50])
+    ]
+    over_values = (cell for cell, cells in pairs if cells and all(map(VALUE.fullmatch, cells)))
+    above = [cell for cell in over_values if not is_nothing(cell)]
+    years = [n for n, (cell, _) in enumerate(pairs) if YEAR.fullmatch(cell)]
+    if years and not has_values(row):
+        under = [cell_at(r, n) for r in below for n in years if cell_at(r, n)]
+        if len(below) > 1 and under and all(map(YEAR.fullmatch, under)):
+            return True
+        if len(years) > 1 or any(map(is_nothing, under)):
+            return False
+    if not above or not all(map(VALUE.fullmatch, above)):
+        return False
+    if len(above) == 1:
+        return True
+    counting = len(above) > 2 and above[0] in "01" and above[1:3] in (["1", "2"], ["2", "3"])
+    counting = all(map(str.isdecimal, above)) and (counting or all(map(YEAR.fullmatch, above)))
+    periods = all(re.fullmatch(r"[0-9]{4}-[0-9-]{2,5}|[0-9]+/[0-9]+/[0-9]+", c) for c in above)
+    return not counting and not (periods and len(above) > 2)

@@ -1,6 +1,6 @@
 """Names the rules by which a source finds its table and its types, so that each can be turned off.
 
-The rules themselves are in `header`, `stray_rows` and `totals` for rows, and in `type_rules`.
+The rules themselves are in `table_rules` and `type_rules`.
 """
 
 from __future__ import annotations

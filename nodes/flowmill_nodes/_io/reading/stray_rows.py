@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 from flowmill import pl
 from flowmill.sdk.values import as_text
 from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.cells import (
+    LINE,
     Row,
     cell_at,
     filled,
@@ -25,10 +28,10 @@ from flowmill_nodes._io.reading.settings import ReadingSettings
 ROW_COUNT = (
     r"\([0-9]+ (?:rows?|row\(s\)|Zeilen?|lignes?|filas?)(?: affected| betroffen| affect\w+)?\)"
     r"|[0-9]+ (?:rows?|record\(s\)) (?:selected\.|in set \([0-9.]+ sec\))"
-    r"|[0-9]+ rows +[0-9]+ columns"
+    r"|[0-9]+ rows +[0-9]+ columns|Completion time: [-+0-9T:.]+"
 )
-_RULED_CELL = rf"^(?:[-=_~+|: ─-╿]*|{ROW_COUNT} *)$"
-_PAGE_NUMBER = r"(?i)^-?(?:page|seite|p[aá]gina)0(?:(?:of|von|de|sur|di|van|/)0)?-?$"
+_RULED_CELL = rf"^(?:[{LINE}+|: ]*|{ROW_COUNT} *)$"
+_PAGE_NUMBER = r"(?i)^-?(?:page|seite|p[aá]gina|strona|sid[ae]|sivu|стр\.)0(?:(?:\w{1,3}|/)0)?-?$"
 # Files that were joined end to end each bring their own byte-order mark.
 _BOM = "\ufeff"
 
@@ -40,7 +43,7 @@ class StrayRows:
     ruled_lines: bool = False
     # The rows of the header, and those of units, as they are written.
     headers: tuple[tuple[str, ...], ...] = ()
-    # The titles above the header, without spaces and with 0 for each number.
+    # The titles and footers of a page, without spaces and with 0 for each number.
     titles: tuple[str, ...] = ()
     # Whether the header is known to come again, so that titles and page numbers may too.
     has_pages: bool = False
@@ -48,32 +51,33 @@ class StrayRows:
     repeat: str = rules.PAGE_HEADER
     ignores_case: bool = False
 
-    @classmethod
-    def for_table(
-        cls, settings: ReadingSettings, top: Sequence[Row], named: range, body: Sequence[Row]
+    def with_pages(
+        self, settings: ReadingSettings, top: Sequence[Row], named: range, body: Sequence[Row]
     ) -> StrayRows:
-        """Learn from the rows above a table, of which those at `named` are its header."""
-        ruled_lines = settings.applies("ruled_lines")
+        """Learn what pages repeat from the rows above a table, where `named` are its header."""
         names = top[named[-1]]
         is_single = filled(names) < 2
         # A name above numbers or dates is no value, but above words it may well be one.
         is_over_values = any(cell_at(names, n)[:1].isalpha() for n in value_columns(body[:20]))
-        if not settings.applies("page_headers") or (is_single and is_value(joined(names))):
-            return cls(ruled_lines)
+        if is_single and is_value(joined(names)):
+            return self
         headers = tuple(
             tuple(row) for row in top[named.start :] if filled(row) and not is_ruled(row)
         )
-        text = joined(names)
         # In a file without a header, the first row's words also stand in other rows.
         others = (row for row in body if row[: len(names)] != names)
         shared = {a for row in others for a, b in zip(row, names, strict=False) if a == b != ""}
         if not is_over_values and (is_single or len(shared) > 1):
-            return cls(ruled_lines, headers, repeat=settings.verdict(rules.MAY_BE_HEADER))
-        has_pages = any(row[:1] == names[:1] and joined(row) == text for row in body)
-        titles = (_without_numbers(joined(row)) for row in top[: named.start] if filled(row))
+            return replace(self, headers=headers, repeat=settings.verdict(rules.MAY_BE_HEADER))
+        has_pages = any(row[:1] == names[:1] and joined(row) == joined(names) for row in body)
+        titles = [_without_numbers(row) for row in top[: named.start] if filled(row)]
+        if has_pages and not is_single:
+            titles += _footers(body, {*titles, _without_numbers(names)})
         # Letters such as A and B may be grades below the names a and b.
         ignores_case = is_over_values or any(len(name.strip()) > 2 for name in names)
-        return cls(ruled_lines, headers, tuple(titles), has_pages, ignores_case=ignores_case)
+        return StrayRows(
+            self.ruled_lines, headers, tuple(titles), has_pages, self.repeat, ignores_case
+        )
 
     def why(self, row: Row) -> str:
         """Say why a row is no data, or give empty text if it is data."""
@@ -87,7 +91,7 @@ class StrayRows:
             return self.repeat
         if not self.has_pages:
             return ""
-        text = _without_numbers(text)
+        text = _without_numbers([text])
         return rules.PAGE_HEADER if text in self.titles or re.match(_PAGE_NUMBER, text) else ""
 
     def find(self, frame: pl.DataFrame, lines: Callable[[], pl.Series]) -> list[Problem]:
@@ -168,5 +172,22 @@ def _texts(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _without_numbers(text: str) -> str:
-    return re.sub("[0-9]+", "0", "".join(text.split()))
+def _footers(body: Sequence[Row], tops: set[str]) -> list[str]:
+    """Find lone cells that end several pages, and count them or have no number.
+
+    `tops` are the texts that start a page.
+    """
+    rows = [row for row in body if filled(row)]
+    pages, others = Counter[str](), set()
+    for row, after in zip_longest(rows, rows[1:]):
+        if filled(row) == 1:
+            text, numbers = _without_numbers(row), re.findall("[0-9]+", joined(row))
+            is_last = after is None or _without_numbers(after) in tops
+            pages[text] += 1
+            if not is_last or (numbers and str(pages[text]) not in numbers):
+                others.add(text)
+    return [text for text, count in pages.items() if count > 1 and text not in others]
+
+
+def _without_numbers(row: Row) -> str:
+    return re.sub("[0-9]+", "0", "".join(joined(row).split()))

@@ -34,6 +34,55 @@ _DOUBTFUL_ODDS, _SURE_ODDS = 20, 200
 _LABEL_COLUMNS = 12
 
 
+class Closing:
+    """The row that may be a total. `equal` holds those of its `count` numbers that are sums."""
+
+    def __init__(self, rows: list[Row], equal: dict[int, float], count: int, has_label: bool):
+        self.rows, self.equal, self.count, self.has_label = rows, equal, count, has_label
+        self.is_long = len(rows) > _TELLING_ROWS
+        self.is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal.values())
+        self.odds = [] if has_label else [_odds(rows, column) for column in equal]
+
+
+def labelled_sum(row: Closing) -> bool:
+    """The row has a word such as "Total", and a sum that is large or has a fraction."""
+    return row.has_label and row.is_telling
+
+
+def labelled_small_sums(row: Closing) -> bool:
+    """The row has just such a word or several sums. Its other numbers may be averages."""
+    is_plain = any(TOTAL_LABEL.fullmatch(cell.strip(" :")) for cell in row.rows[-1])
+    is_long = row.is_long and any(abs(n) >= 10 for n in row.equal.values())
+    is_clear = (is_plain or len(row.equal) > 1) and (is_long or 2 * len(row.equal) > row.count)
+    return row.has_label and is_clear
+
+
+def sums_beyond_chance(row: Closing) -> bool:
+    """All numbers are sums, beyond chance in two columns, or in one if the row has no name."""
+    # One amount may well settle those above it, as a payment does its invoices.
+    needed = 1 if _lacks_name(row.rows) else 2
+    are_sums = row.is_long and len(row.equal) == row.count
+    return are_sums and sum(odds >= _SURE_ODDS for odds in row.odds) >= needed
+
+
+def unlikely_sum(row: Closing) -> bool:
+    """One number is unlikely to be a sum by chance. Beside a name and others it must be more so."""
+    is_bare = len(row.equal) == row.count or _lacks_name(row.rows)
+    return max(row.odds) >= (_DOUBTFUL_ODDS if is_bare else _SURE_ODDS)
+
+
+def only_sums(row: Closing) -> bool:
+    """All numbers are sums, and the row has no name or they are not the simplest of sums."""
+    is_notable = row.is_long or row.is_telling if row.count > 1 else row.is_long and row.is_telling
+    is_notable = is_notable and _has_two_figures(row.rows[:-1], row.equal)
+    return len(row.equal) == row.count and (is_notable or _lacks_name(row.rows))
+
+
+# A closing row is left out if it has one of these signs, and brings a warning for a doubt.
+SURE_SIGNS = (labelled_sum, labelled_small_sums, sums_beyond_chance)
+DOUBTS = (unlikely_sum, only_sums)
+
+
 def may_end_in_total(rows: Sequence[Row], is_long: bool = False) -> bool:
     """Tell from a table's last rows whether it is worth summing up its columns."""
     return any(map(_has_label, rows[-LAST_ROWS:])) or _likely_total(rows, is_long) is not None
@@ -75,9 +124,7 @@ def find_total(
 ) -> tuple[Problem, ...]:
     """Find the closing total and its notes, as problems. `read` gives all cells as text.
 
-    A total is a row whose numbers equal the sums of two or more rows above it. Without a word
-    such as "Total", it is only pointed out, unless all of its numbers do so and chance is ruled
-    out. So is a total with more figures below it.
+    A total with more figures below it is only pointed out.
     """
     lines: list[int] = []
     rows: list[Row] = []
@@ -89,31 +136,12 @@ def find_total(
     at = labelled[-1] if labelled else _likely_total(rows)
     if at is None or at < 2:
         return ()
-    equal, count = _sums_met(read(), lines[at], rows[at])
-    is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal.values())
-    if labelled:
-        # The other numbers may be averages or rates.
-        is_clear = len(equal) > 1 or any(TOTAL_LABEL.fullmatch(c.strip(" :")) for c in rows[at])
-        is_long = at >= _TELLING_ROWS and any(abs(n) >= 10 for n in equal.values())
-        adds_up = is_sure = is_telling or (is_clear and (is_long or 2 * len(equal) > count))
-    elif equal:
-        odds = [_odds(rows[: at + 1], column) for column in equal]
-        is_blank, is_long = _lacks_name(rows[: at + 1]), at >= _TELLING_ROWS
-        signs = is_long + is_telling + (count > 1)
-        if len(equal) < count:
-            # The other numbers may be averages or rates.
-            adds_up, is_sure = max(odds) >= (_DOUBTFUL_ODDS if is_blank else _SURE_ODDS), False
-        else:
-            adds_up = is_blank or (signs > 1 and _has_two_figures(rows[:at], equal))
-            adds_up |= max(odds) >= _DOUBTFUL_ODDS
-            # One amount may well settle those above it, as a payment does its invoices.
-            is_sure = is_long and is_blank + sum(n >= _SURE_ODDS for n in odds) > 1
-    else:
-        return ()
-    if not adds_up:
+    row = Closing(rows[: at + 1], *_sums_met(read(), lines[at], rows[at]), bool(labelled))
+    is_sure = bool(row.equal) and any(sign(row) for sign in SURE_SIGNS)
+    if not is_sure and (labelled or not row.equal or not any(doubt(row) for doubt in DOUBTS)):
         return ()
     is_sure |= settings.doubtful_rows == "leave_out"
-    if not is_sure or any(_figures(rows[at]) & _figures(row) for row in rows[at + 1 :]):
+    if not is_sure or any(_figures(rows[at]) & _figures(note) for note in rows[at + 1 :]):
         return ((lines[at], None, joined(rows[at]), settings.verdict(rules.MAY_BE_TOTAL)),)
     return tuple(
         (lines[n], None, joined(rows[n]), rules.TOTAL if n == at else rules.NOTE)
