@@ -10,6 +10,7 @@ def test_the_form_marks_the_header_and_a_click_chooses_another(user, tmp_path):
     )
     user.session.add("csv_source", {"path": str(path)}, id="bank")
     user.window.workspace.select(["bank"])
+    user.wait_until(lambda: user.window.properties.findChild(TopRows))
     grid = user.window.properties.findChild(TopRows).grid
 
     def lines(is_marked):

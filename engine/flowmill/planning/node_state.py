@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from propcache import cached_property
 
 from flowmill._util.messages import Message
+from flowmill._util.secret_values import redact
 from flowmill.planning.branch_state import LinkState
 from flowmill.planning.configuration import Configuration, variables_of_rounds
 from flowmill.planning.plan import Step
@@ -63,6 +64,12 @@ class StepState:
     @property
     def outputs(self) -> Mapping[str, Output]:
         return self.result.outputs if self.result and self.is_usable else {}
+
+    @cached_property
+    def summary(self) -> str:
+        """Its settings in a few words, without any secret."""
+        settings, secrets = self.configured.settings, self.configured.secrets
+        return redact(self.step.node_type.summary(settings), secrets) if settings else ""
 
     @cached_property
     def inner(self) -> Mapping[str, StepState]:

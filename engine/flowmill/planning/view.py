@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from propcache import cached_property
 
 from flowmill._util.messages import FlowmillError, Level, Message
-from flowmill._util.secret_values import redact
 from flowmill.planning.configuration import configure, error_message
 from flowmill.planning.keys import fingerprints
 from flowmill.planning.node_state import StepState, cannot_run
@@ -193,16 +192,14 @@ class View:
         return [node.step.inner for node in self.everything.values() if node.step.inner]
 
     def _own_status(self, node: StepState) -> Status:
-        step, settings = node.step, node.configured.settings
+        step = node.step
         status = Status(
             node.state,
             node.messages,
             node.result.rows if node.result and node.is_usable else {},
             node.result,
             step.needed,
-            summary=redact(step.node_type.summary(settings), node.configured.secrets)
-            if settings
-            else "",
+            summary=node.summary,
             variables=node.configured.variables,
         )
         if step.id in self.queued and node.state not in ("unconfigured", "disabled"):

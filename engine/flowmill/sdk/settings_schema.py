@@ -119,8 +119,8 @@ def edited_texts(schema: Schema, value: Any, location: Location = ()) -> Iterato
             yield from edited_texts(schema["items"], item, (*location, index))
     elif isinstance(value, dict):
         for name, child in schema.get("properties", {}).items():
-            if applies(schema, name, value):
-                setting = value.get(name, child.get("default"))
+            setting = value.get(name, child.get("default"))
+            if setting and applies(schema, name, value):
                 yield from edited_texts(child, setting, (*location, name))
 
 

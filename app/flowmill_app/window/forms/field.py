@@ -54,6 +54,7 @@ class Field(QWidget):
         self.has_caption = False
         self.setToolTip(tooltip(schema.get("description", "")))
         self._before_variable: Any = UNSET
+        self._judged: tuple[Any, type[Editor]] | None = None
         self.line = pack(strip(), self.caption)
         self.box = pack(stack(self), self.line)
         self.editor = self._make_editor()
@@ -72,7 +73,7 @@ class Field(QWidget):
         self.editor.focus()
 
     def sync(self) -> None:
-        kind = self.state.editor_for(self.schema, self.state.get(self.location), self.location)
+        kind = self._editor_kind()
         is_being_mended = isinstance(self.editor, RawEditor) and self.editor.input.hasFocus()
         if kind is not type(self.editor) and not is_being_mended:
             self.line.removeWidget(self.editor)
@@ -102,9 +103,15 @@ class Field(QWidget):
             return Message(message.level, f"Row {inner[0] + 1}: {message.text}")
         return message
 
+    def _editor_kind(self) -> type[Editor]:
+        value = self.state.get(self.location)
+        # Judging a list means looking at each of its entries.
+        if not self._judged or self._judged[0] is not value:
+            self._judged = value, self.state.editor_for(self.schema, value, self.location)
+        return self._judged[1]
+
     def _make_editor(self) -> Editor:
-        kind = self.state.editor_for(self.schema, self.state.get(self.location), self.location)
-        editor = kind(self.state, self.schema, self.location, self)
+        editor = self._editor_kind()(self.state, self.schema, self.location, self)
         editor.setObjectName(".".join(map(str, self.location)))
         self.line.insertWidget(1, editor, 1)
         self.state.is_rebuilt = True

@@ -68,8 +68,10 @@ class NodePage(QWidget):
             box.addLayout(row(opener, button(setup.text(), setup.trigger)))
             box.addSpacing(4)
         box.addWidget(self.form)
-        self.top_rows = TopRows(self.form.state, self)
-        box.addWidget(self.top_rows)
+        has_header = "header_row" in self.schema.get("properties", {})
+        self._top_rows = TopRows(self.form.state, self) if has_header else None
+        if self._top_rows:
+            box.addWidget(self._top_rows)
         box.addStretch(1)
 
     def refresh(self) -> None:
@@ -169,7 +171,8 @@ class NodePage(QWidget):
         state.folder, state.read_only = workspace.session.folder, workspace.read_only
         state.data_folder = workspace.data_folder
         self.form.refresh()
-        self.top_rows.refresh()
+        if self._top_rows:
+            self._top_rows.refresh()
         self.notices = [m for m in messages if m.fix or not self.form.shows(m.setting)]
         self.offers = source.offers
         self.shown.emit()

@@ -35,6 +35,7 @@ from flowmill_app.window.workspace import Workspace
 _MOST_NOTICES_HEIGHT = 170
 # A selected node's rows get this head start on its form.
 _HEAD_START_MS = 40
+_TURN_MS = 1
 
 
 class _Scroller(QScrollArea):
@@ -51,6 +52,8 @@ class PropertiesPanel(QWidget):
         super().__init__(accessibleName="Properties", minimumWidth=320)
         self._workspace = workspace
         self._page: NodePage | None = None
+        # The selected node's page, while it is built but not yet shown.
+        self._next_page: NodePage | None = None
         self.rename_offer = RenameOffer(workspace)
         self.placeholder = label(role="muted", wrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
         self.placeholder.setMargin(24)
@@ -60,9 +63,9 @@ class PropertiesPanel(QWidget):
         pack(box, self.rename_offer, self._foot)
         self._build_body()
         self._build_foot()
-        self._soon = QTimer(self, singleShot=True, interval=_HEAD_START_MS, timeout=self._follow)
+        self._soon = QTimer(self, singleShot=True, timeout=self._build_then_follow)
         workspace.selection_changed.connect(self._on_selection)
-        workspace.project_changed.connect(self._follow)
+        workspace.project_changed.connect(self._on_project)
         workspace.session_replaced.connect(self._close_page)
         workspace.states_changed.connect(self._refresh)
         # States are announced at intervals, and Execute should be on offer the moment a run ends.
@@ -128,15 +131,32 @@ class PropertiesPanel(QWidget):
         pack(stack(self._foot, 2), self._notice_scroller, self.offers, foot)
 
     def _on_selection(self) -> None:
-        workspace, node_id = self._workspace, self._workspace.current
-        if (
-            node_id
-            and workspace.view.project.has_node(node_id)
-            and workspace.view.status(node_id).has_result
-        ):
-            self._soon.start()
+        self._drop_next_page()
+        if self._workspace.current:
+            self._soon.start(_HEAD_START_MS)
         else:
             self._follow()
+
+    def _on_project(self) -> None:
+        self._drop_next_page()
+        is_gone = self._page and not self._workspace.project.has_node(self._page.node_id)
+        if is_gone or not self._soon.isActive():
+            self._follow()
+
+    def _build_then_follow(self) -> None:
+        """Build the page in one turn of the event loop and show it in the next. Each is slow."""
+        node_id = self._workspace.current
+        if node_id and self._workspace.project.has_node(node_id) and not self._next_page:
+            self._next_page = NodePage(self._workspace, node_id, self._pages)
+            self._soon.start(_TURN_MS)
+        else:
+            self._follow()
+
+    def _drop_next_page(self) -> None:
+        if page := self._next_page:
+            self._next_page = None
+            page.close_page()
+            discard_editors(page)
 
     def _follow(self) -> None:
         self._soon.stop()
@@ -147,6 +167,7 @@ class PropertiesPanel(QWidget):
         kind = type_of_node(workspace.project, node_id) if node_id else None
         schema = schema_of(kind.settings_model) if kind else None
         if page and (page.node_id, page.schema) == (node_id, schema):
+            self._drop_next_page()
             page.draft.follow_project()
             self._refresh()
             return
@@ -165,7 +186,8 @@ class PropertiesPanel(QWidget):
         self._foot.setVisible(bool(node_id))
 
     def _open_page(self, node_id: str) -> None:
-        page = self._page = NodePage(self._workspace, node_id, self._pages)
+        page = self._next_page or NodePage(self._workspace, node_id, self._pages)
+        self._page, self._next_page = page, None
         page.draft.about_to_apply.connect(lambda: self.rename_offer.watch(node_id))
         page.form.reached.connect(self._scroller.ensureWidgetVisible)
         page.shown.connect(self._show_notices)
