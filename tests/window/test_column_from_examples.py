@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QApplication
 from support.harness import add_given
 
 LEFT = Qt.MouseButton.LeftButton
+# Qt warns when an editor is committed after it has closed.
+pytestmark = [pytest.mark.qt_log_level_fail("WARNING"), pytest.mark.qt_log_ignore("This plugin")]
 PEOPLE = pl.DataFrame(
     {"id": [1, 2, 3, 4], "name": ["Ada Lovelace", "Ludwig van Beethoven", "Vincent van Gogh", None]}
 )
@@ -30,6 +32,7 @@ def click(qtbot, dialog, place):
 def type_text(qtbot, dialog, text):
     for key in text:
         qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return if key == "\n" else key)
+        QApplication.processEvents()
     qtbot.waitUntil(lambda: dialog.is_settled)
 
 

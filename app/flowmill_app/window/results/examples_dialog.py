@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, QTimer
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPalette
 from PySide6.QtWidgets import (
     QLineEdit,
@@ -26,7 +26,7 @@ from flowmill_app.window import theme
 from flowmill_app.window.background import Background
 from flowmill_app.window.dialogs import Dialog
 from flowmill_app.window.results.cells import one_line
-from flowmill_app.window.widgets import label, pack, row
+from flowmill_app.window.widgets import ENTER_KEYS, label, pack, row
 
 Index = QModelIndex | QPersistentModelIndex
 _TYPING_PAUSE_MS, _LONGEST_SHOWN = 250, 200
@@ -63,6 +63,11 @@ class _ExampleCells(QStyledItemDelegate):
         editor.setStyleSheet("padding: 0 2px; border-radius: 0")
         editor.textEdited.connect(self._commit)
         return editor
+
+    def eventFilter(self, editor: QObject, event: QEvent) -> bool:
+        # The table closes the editor at Enter, and Qt would then commit an editor that is gone.
+        is_enter = isinstance(event, QKeyEvent) and event.key() in ENTER_KEYS
+        return not is_enter and super().eventFilter(editor, event)
 
     def _commit(self) -> None:
         self.commitData.emit(cast(QWidget, self.sender()))
@@ -106,8 +111,10 @@ class _ExampleTable(QTableWidget):
         return {place: item.text() for place, item in items if item and item.text()}
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER_KEYS:
             # As in a spreadsheet. It must not add a column that the user has yet to see.
+            if editor := self.indexWidget(self.currentIndex()):
+                self.closeEditor(editor, QStyledItemDelegate.EndEditHint.NoHint)
             self.setCurrentCell(min(self.currentRow() + 1, self.rowCount() - 1), 0)
         elif event.matches(QKeySequence.StandardKey.Delete) or event.key() == Qt.Key.Key_Backspace:
             self.model().setData(self.model().index(self.currentRow(), 0), "")
