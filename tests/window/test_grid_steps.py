@@ -245,6 +245,18 @@ def test_later_nodes_can_follow_a_rename_in_the_node_that_made_the_column(analys
     assert analyst.session.project.node("dear").settings == {"condition": "[VAT] > 1"}
 
 
+def test_typing_after_a_tick_begins_the_next_search(analyst, sales):
+    analyst.choose(analyst.menu("shop"), "Filter by values…")
+    values = analyst.dialog().findChild(ValueList)
+    tick(analyst, values, "south")
+
+    QTest.keyClick(values.lines, "e")
+
+    analyst.bot.waitUntil(lambda: values.listed == ["east"])
+    assert (values.search.text(), values.ticked) == ("e", ["south"])
+    analyst.dialog().reject()
+
+
 def test_a_row_becomes_the_column_names(analyst, sales):
     analyst.choose(analyst.menu("item", 2), "Use this row as column names")
 

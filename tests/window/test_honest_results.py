@@ -93,3 +93,17 @@ def test_undo_after_a_run_shows_the_kept_result_if_its_input_is_the_same(
     assert (content.is_preview, rows) == ((True, 3) if file_changes else (False, 2))
     user.choose("Edit", "Redo Change settings")
     assert user.states()["later"] == "done"
+
+
+def test_an_input_does_not_mark_the_columns_that_the_node_before_made(user):
+    user.session.add("table_input", {"cells": "n\n1"}, id="table")
+    user.session.add("formula", {"formulas": [{"column": "m", "formula": "2"}]}, id="formula")
+    user.session.link("table", "formula")
+    banner_of(user, "formula")
+    viewer = user.window.results.viewer
+    user.wait_until(lambda: viewer.to_change.text() == "1 new")
+
+    user.add_from_palette("join")
+
+    user.wait_until(lambda: not viewer.to_change.isVisible())
+    assert viewer.grid.rows.columns == ["n", "m"]

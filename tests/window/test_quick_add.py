@@ -204,3 +204,10 @@ def test_pdf_after_a_step_brings_the_report_too_and_undo_returns_to_the_step(use
     assert list(user.session.project.nodes) == ["sort"]
     assert user.window.workspace.current == "sort"
     assert quick_add(user, "sort", "chart") == "bar_chart"
+
+
+def test_the_second_click_of_a_double_click_that_opened_the_project_does_nothing(user):
+    canvas = user.window.canvas.viewport
+    QTest.mouseDClick(canvas, Qt.MouseButton.LeftButton)
+
+    assert QApplication.activePopupWidget() is None

@@ -37,7 +37,7 @@ class Formula(Node[FormulaSettings]):
     def summary(cls, settings: FormulaSettings) -> str:
         first, *others = settings.formulas
         if others:
-            return ", ".join(entry.column for entry in settings.formulas)
+            return ", ".join(dict.fromkeys(entry.column for entry in settings.formulas))
         return first.summary()
 
     def build(self, settings: FormulaSettings, table: Table) -> Table:

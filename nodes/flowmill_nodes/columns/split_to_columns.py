@@ -35,7 +35,7 @@ class SplitToColumnsSettings(TextSplitSettings):
     )
     in_place: bool = Field(
         False,
-        title="Put the parts in its place",
+        title="Put the parts where the original is",
         description="Put the new columns where the split column is, and not at the end.",
         json_schema_extra={"x-initial": True},
     )

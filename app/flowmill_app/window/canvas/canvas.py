@@ -22,7 +22,7 @@ from flowmill_app.window.workspace import Workspace
 
 _HOW_TO_BEGIN = (
     "Drop a data file here to begin\n\n"
-    "Or drag a node from the palette, or click here and type its name."
+    "Or drag a node from Nodes, or click here and type its name."
 )
 # The window lays its dropdown of iterations in the top left corner.
 _CORNER_WIDTH = 290
@@ -180,7 +180,7 @@ class Canvas(QWidget):
             self._workspace.open_level(level)
             if self._viewer.is_crowded:
                 self._viewer.zoom_to(1)
-            self._viewer.reveal(self._diagram.nodes[name].body)
+            self._viewer.reveal(self._diagram.nodes[name].extent)
 
     def _restyle(self) -> None:
         self._diagram.show_paths()

@@ -154,7 +154,7 @@ class NodeAdder:
             return []
         names = [split_id(node_id)[1] for node_id in added]
         self._diagram.select(names)
-        self._viewer.reveal(self._diagram.nodes[names[0]].body)
+        self._viewer.reveal(self._diagram.nodes[names[0]].extent)
         self._viewer.setFocus()
         return added
 

@@ -90,6 +90,13 @@ class NodeItem(Item):
         return self.tile.adjusted(-30, 0, 30, 58).translated(self.point)
 
     @property
+    def extent(self) -> QRectF:
+        """The body, with room for the names of the outputs."""
+        names = [socket.label for socket in self.info.sockets if socket.is_output]
+        widest = max((shapes.text_width(name, "tiny", _LABEL_WIDTH) for name in names), default=0)
+        return self.body.adjusted(0, 0, max(widest - 40, 0), 0)
+
+    @property
     def sockets(self) -> Iterator[Socket]:
         for socket in self.info.sockets:
             linked = (socket.name, socket.is_output) in self.linked

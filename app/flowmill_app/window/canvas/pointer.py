@@ -178,6 +178,10 @@ class Pointer(QObject):
 
     def _double_click(self, event: QMouseEvent) -> None:
         self.cancel()
+        # The first click may have been on the welcome view, and have opened the project.
+        reach = QApplication.styleHints().mouseDoubleClickDistance()
+        if (event.position() - self._pressed_at).manhattanLength() > 2 * reach:
+            return
         point, workspace = self._viewer.to_scene(event.position()), self._workspace
         if item := self._diagram.node_at(point):
             node_id = self._diagram.id_of(item.key)

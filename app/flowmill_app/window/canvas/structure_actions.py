@@ -142,7 +142,7 @@ class StructureActions:
             "Save component", lambda p: components.save_component(p, node_id, path, folder)
         ):
             mark_trusted(workspace, copy_paste.copy_nodes(workspace.project, [node_id], folder))
-            listed = " It is in the palette now." * (path.parent == components.library_folder())
+            listed = " It is listed under Nodes now." * (path.parent == components.library_folder())
             workspace.notice.emit("info", f'Saved "{path.name}".{listed}')
 
     def _name_path(self) -> None:

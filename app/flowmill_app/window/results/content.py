@@ -12,7 +12,7 @@ from flowmill import Artifact, FlowmillError, Message, pl
 from flowmill._util.messages import counted
 from flowmill.execution.freshness import out_of_date
 from flowmill.inspection.diagnosis import Diagnosis, is_doubt
-from flowmill.inspection.new_columns import changed_in_preview
+from flowmill.inspection.new_columns import Changes, changed_in_preview
 from flowmill.inspection.preview import Inspection
 from flowmill.inspection.visible_rows import Rows
 from flowmill.planning.plan import Ref
@@ -221,6 +221,8 @@ class PortContent(QWidget):
             if value is not None:
                 if not (is_update and self._shown and self._shown.value is value):
                     self._show_preview(tab, preview, source.port, is_update)
+                elif isinstance(value, pl.DataFrame):
+                    self.viewer.highlight(_changes(tab, preview, value))
                 heading = _heading(preview, source.port)
                 about = [*_about(preview, status), *self._outdated_inputs(view, ref)]
                 self.banner.tell(about, heading, self._can_execute(status))
@@ -251,10 +253,14 @@ class PortContent(QWidget):
         if isinstance(value, Artifact):
             page = viewer_for(tab.port.kind, value, self._workspace, None)
         else:
-            changes = {} if tab.is_input else changed_in_preview(value, preview.inputs.values())
+            changes = _changes(tab, preview, value)
             rows = Rows(value, preview_formats=preview.formats.get(port, {}))
             self.viewer.show_rows(rows, changes, is_preview=True, is_update=is_update)
         self._turn_to(page, _Shown(tab.ref, value, True))
+
+
+def _changes(tab: PortTab, preview: Inspection, rows: pl.DataFrame) -> Changes:
+    return {} if tab.is_input else changed_in_preview(rows, preview.inputs.values())
 
 
 def _heading(preview: Inspection, port: str) -> str:

@@ -133,4 +133,5 @@ class GridEditing(QObject):
             place.export([*steps, NodeRecipe(node_type, settings)])
 
         name = session.path.stem if session.path else "result"
-        save_rows.ask_file(self._viewer, "Add an export step", name, session.folder, add)
+        folder = (not session.path and place.workspace.data_folder()) or session.folder
+        save_rows.ask_file(self._viewer, "Add an export step", name, folder, add)

@@ -49,7 +49,7 @@ class MessageBar(QFrame):
         super().__init__()
         self._icon, self.heading, self.text = QLabel(), label(role="heading"), _OneLine()
         self.more = button("", self.more_requested.emit, flat=True)
-        self.execute = button("Execute", self.execute_requested.emit)
+        self.execute = button("Execute to here", self.execute_requested.emit)
         parts = self._icon, self.heading, (self.text, 1), self.more, self.execute
         self.setLayout(row(*parts, margins=(8, 0, 6, 0)))
         self.setFixedHeight(self.execute.sizeHint().height() + 4)

@@ -33,6 +33,7 @@ class _Lines(QListWidget):
     """A list in which a click anywhere on a line, or Space, asks to toggle it."""
 
     toggled = Signal(int)
+    typed = Signal(str)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
@@ -47,6 +48,9 @@ class _Lines(QListWidget):
             self._toggle(self.currentIndex())
         else:
             super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        self.typed.emit(search)
 
     def _toggle(self, index: QModelIndex) -> None:
         if index.isValid():
@@ -80,6 +84,7 @@ class ValueList(QWidget):
         pack(stack(self), self.search, (self.lines, 1), below)
         self.search.textChanged.connect(self._search)
         self.lines.toggled.connect(self._toggle)
+        self.lines.typed.connect(self._search_afresh)
 
     @property
     def is_settled(self) -> bool:
@@ -125,6 +130,12 @@ class ValueList(QWidget):
         self.ticked = ticked
         self._show_ticks()
         self.changed.emit()
+
+    def _search_afresh(self, text: str) -> None:
+        """Begin the next search with what was typed after a tick."""
+        if text.isprintable():
+            self.search.setFocus()
+            self.search.setText(text)
 
     def _search(self) -> None:
         counts, text = self._counts, self.search.text()

@@ -307,10 +307,7 @@ class TableViewer(QWidget):
     def _open_column_menu(self, column: int, at: QPoint) -> None:
         assert self.grid.rows
         picked = self.grid.header.picked
-        if column in picked:
-            self.grid.select_columns(picked, column)
-        else:
-            self.grid.select(Cell(self.grid.current.place, column))
+        self.grid.select_columns(picked if column in picked else [column], column)
         self.grid.setFocus()
         menu = menus.column_menu(self, column)
         self.column_menu_opening.emit(menu, self.grid.rows.columns[column])
