@@ -21,8 +21,7 @@ from flowmill_app.window.widgets import label
 from flowmill_app.window.workspace import Workspace
 
 _HOW_TO_BEGIN = (
-    "Drop a data file here to begin\n\n"
-    "Or drag a node from Nodes, or click here and type its name."
+    "Drop a data file here to begin\n\nOr drag a node from Nodes, or click here and type its name."
 )
 # The window lays its dropdown of iterations in the top left corner.
 _CORNER_WIDTH = 290

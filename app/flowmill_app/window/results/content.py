@@ -33,7 +33,7 @@ from flowmill_app.window.workspace import Workspace
 # What is on show stays this long while a preview is made, since clearing it would flicker.
 _PATIENCE_MS = 250
 _WHOLE = "It is computed from all rows."
-_SAMPLE = "Rows may be lacking, and counts and totals partial. Execute the node to see them all."
+_SAMPLE = "Rows may be lacking and totals partial until you execute it."
 _PREVIEWED = ("ready", "unconfigured", "blocked", "interrupted")
 _EXECUTABLE = ("ready", "failed", "interrupted")
 
