@@ -130,6 +130,19 @@ def test_an_edit_as_the_workflow_stops_itself_leaves_no_trigger_watching(session
     until(lambda: all(thread.name != "trigger" for thread in threading.enumerate()))
 
 
+def test_waiting_for_runs_as_a_trigger_submits_one_raises_nothing(session, monkeypatch):
+    probes(session, "source>a")
+    start = threading.Thread.start
+
+    def wait_first(thread):
+        if thread.name == "runs":
+            session._executor.wait()
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", wait_first)
+    assert session.execute_all().wait(20).ok
+
+
 def test_a_listener_that_raises_neither_fails_nor_hangs_a_run(session, caplog):
     probes(session, "source>a")
     session.listen(lambda event: event.kind != "states" and 1 / 0)
