@@ -244,3 +244,13 @@ def test_a_broken_formula_is_an_error_even_where_no_column_can_be_known(user):
     user.session.link("script", "sound")
     user.wait_until(lambda: red_nodes(user) == ["broken"])
     assert captions(user)["sound"] == "Ready"
+
+
+def test_a_broken_formula_stays_listed_when_an_earlier_node_fails(user):
+    add_chain(user, "quantty")
+    user.session.add("filter_rows", {"condition": "[item] >"}, id="broken")
+    user.session.link("again", "broken")
+    user.run()
+    user.wait_until(lambda: red_nodes(user) == ["sorted", "broken"])
+    assert (captions(user)["again"], captions(user)["broken"]) == ("Blocked", "Check settings")
+    user.wait_until(lambda: user.window.problem_count.text() == "2 errors")

@@ -218,7 +218,7 @@ def test_the_nodes_inside_a_skipped_component_that_repeats_are_skipped(user):
     assert 'Skipped, because "no"' in user.tip(user.at("component/inner"))
 
 
-def test_converting_a_metanode_keeps_the_results_after_it(user):
+def test_converting_a_metanode_keeps_the_results_after_it(user, qtbot):
     branches(user)
     user.run()
     fold(user.session, "yes", "no", kind="metanode")
@@ -227,7 +227,7 @@ def test_converting_a_metanode_keeps_the_results_after_it(user):
     user.menu(user.at("metanode"), "Metanode", "Convert to Component")
 
     assert user.session.status("both").state == "done"
-    assert user.window.properties.title.text() == "Component"
+    qtbot.waitUntil(lambda: user.window.properties.title.text() == "Component")
 
 
 def test_converting_is_refused_where_it_would_put_a_node_on_a_branch(user):

@@ -29,7 +29,7 @@ class Diagnosis:
     def status(self, node_id: str) -> Status:
         """Return a node's status, with the errors that executing it would meet."""
         status = self.waiting_status(node_id)
-        if status.state == "ready" and (faults := self.foreseen.get(node_id)):
+        if status.state in ("ready", "blocked") and (faults := self.foreseen.get(node_id)):
             return replace(status, messages=(*status.messages, *faults))
         return status
 
@@ -138,7 +138,7 @@ class Diagnosis:
 def would_fail(status: Status) -> bool:
     """Tell whether a status from `Diagnosis.status` is that of a node with a foreseen error."""
     has_error = any(message.level == "error" for message in status.messages)
-    return has_error and status.state in ("ready", "unconfigured")
+    return has_error and status.state in ("ready", "unconfigured", "blocked")
 
 
 def may_fail(status: Status) -> bool:
@@ -151,6 +151,10 @@ def as_doubt(error: Message, settings: Mapping[str, Any]) -> Message:
     if error.setting and _is_empty(settings, error.setting):
         return error
     return replace(error, level="warning", text=f"{error.text} {_DOUBT}")
+
+
+def is_about_a_value(message: Message, settings: Mapping[str, Any]) -> bool:
+    return bool(message.setting) and not _is_empty(settings, message.setting)
 
 
 def is_doubt(message: Message) -> bool:

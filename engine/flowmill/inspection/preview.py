@@ -24,7 +24,7 @@ from flowmill._util.lazy_imports import pl
 from flowmill._util.messages import Fix, Message
 from flowmill._util.task import StartOver
 from flowmill.execution.node_call import as_node_error, call_node, missing_columns
-from flowmill.inspection.diagnosis import as_doubt, is_doubt
+from flowmill.inspection.diagnosis import as_doubt, is_about_a_value, is_doubt
 from flowmill.inspection.formula_faults import formula_faults
 from flowmill.planning.configuration import error_message
 from flowmill.planning.node_state import StepState
@@ -141,7 +141,10 @@ class Inspector:
         columns = _Pass(self, view, columns_only=True)
         problems: dict[str, list[Message]] = {}
         for id, state in view.everything.items():
-            faults = columns.check(id).faults if state.state == "ready" else []
+            faults = columns.check(id).faults if state.state in ("ready", "blocked") else []
+            if state.state == "blocked":
+                # What it lacks besides a wrong value may come of the node that it waits for.
+                faults = [m for m in faults if is_about_a_value(m, state.step.spec.settings)]
             # They are also those of the components around it.
             while faults and id:
                 problems.setdefault(id, []).extend(faults)
