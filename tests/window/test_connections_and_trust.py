@@ -47,6 +47,7 @@ def project_file(folder, script="open('ran', 'w')"):
         "outside": {"type": "csv_source", "settings": {"path": "../private.csv"}},
         "save": {"type": "csv_export", "settings": {"path": "copy.csv"}},
         "script": {"type": "python_script", "settings": {"script": script}},
+        "timer": {"type": "scheduler", "settings": {}},
     }
     path = folder / "theirs.flowmill"
     path.write_text(json.dumps({"format": 1, "nodes": nodes, "links": [["outside", "save"]]}))

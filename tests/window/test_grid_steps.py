@@ -143,6 +143,9 @@ def test_dragging_headers_reorders_the_columns_in_one_node(analyst, sales):
     assert analyst.grid.rows.columns == ["price", "item", "day", "shop"]
     assert node_types(analyst) == ["filter_columns"]
     assert not analyst.viewer.view_state
+    analyst.session.undo()
+    analyst.settle()
+    assert analyst.grid.rows.columns == ["price", "shop", "item", "day"]
 
 
 def test_values_are_searched_and_ticked_in_the_header(analyst, sales, user):

@@ -24,6 +24,7 @@ def test_the_blue_button_executes_to_its_node_and_writes_nothing_after_it(user, 
     remember(ask_before_effects=True)
     add_export(user)
     user.click_node("table")
+    user.wait_until(user.window.properties.execute_button.isVisible)
     for _ in range(2):
         user.click("Execute to here", user.window.properties)
         assert user.dialog is None

@@ -70,8 +70,9 @@ class Schedule(NodeSettings):
         return zoneinfo.ZoneInfo(self.time_zone) if self.time_zone else tzlocal.get_localzone()
 
     def describe(self) -> str:
+        interval = self.unit[:-1] if self.every == 1 else f"{self.every:g} {self.unit}"
         return {
-            "interval": f"every {self.every:g} {self.unit}",
+            "interval": f"every {interval}",
             "daily": f"daily at {self.at}",
             "weekly": f"{', '.join(day[:3].capitalize() for day in self.days)} at {self.at}",
             "cron": self.cron,

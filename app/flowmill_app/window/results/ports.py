@@ -54,8 +54,10 @@ def tabs_of(view: View, node_id: str) -> list[PortTab]:
 
 def is_same(left: object, right: object) -> bool:
     """Tell whether both are the same stored table, which may have been loaded twice."""
-    are_kept = isinstance(left, StoredTable) and isinstance(right, StoredTable)
-    return are_kept and vars(left) == vars(right)
+    if not (isinstance(left, StoredTable) and isinstance(right, StoredTable)):
+        return False
+    # Dictionaries are equal in any order.
+    return list(left.stored) == list(right.stored) and vars(left) == vars(right)
 
 
 def source_port(view: View, ref: Ref) -> Ref | None:
