@@ -29,7 +29,7 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(batches, "HEAD_BYTES", 200)
     monkeypatch.setattr(batches, "CHUNK_BYTES", 250)
     monkeypatch.setattr(regularity, "_STRETCH", 70)
-    monkeypatch.setattr("flowmill_nodes._io.reading.table._MANY_ROWS", 5)
+    monkeypatch.setattr("flowmill_nodes._io.reading.columns._MANY_ROWS", 5)
 
 
 def read_directly(path, columns=None):

@@ -5,20 +5,24 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flowmill import Advanced, FilledText, Node, NodeError, ShownWhen, Table, TablePort, pl
+from flowmill import Advanced, FilledText, Node, NodeError, ShownWhen, Table, TablePort, col, pl
 from flowmill.sdk.tables import hidden_field
 from flowmill.sdk.values import once_per_value
 from flowmill_nodes._common.new_columns import numbered_names
 from flowmill_nodes._common.text import TextSplitSettings, text_of
-from flowmill_nodes._io.reading.part_types import with_detected_types
+from flowmill_nodes._io.reading.columns import ColumnTypes, listed
+from flowmill_nodes._io.reading.plain import read_any
+from flowmill_nodes._io.reading.readings import TEXT
 from flowmill_nodes._io.reading.settings import (
     DateOrderChoice,
     DecimalMarkChoice,
     LatestYear,
     ReadingSettings,
 )
+from flowmill_nodes._io.reading.type_messages import report_spelling
 
 MOST_COLUMNS = 1000
+_FIRST_ROWS = 1000
 _TYPED = ShownWhen("detect_types", (True,))
 
 
@@ -83,19 +87,42 @@ class SplitToColumns(Node[SplitToColumnsSettings]):
             {name: pl.col(whole).struct[f"field_{n}"] for n, name in enumerate(names)}
         )
         if settings.detect_types:
-            spelling = ReadingSettings(
-                decimal_mark=settings.decimal_mark,
-                date_order=settings.date_order,
-                latest_year=settings.latest_year,
-            )
-            separator = settings.plain_separator() or ""
-            result = with_detected_types(self.context, result, names, spelling, separator)
-        if settings.in_place:
-            old = [name for name in table.columns if name == settings.column or name not in names]
-            after = old.index(settings.column) + 1
-            result = result.select(dict.fromkeys([*old[:after], *names, *old[after:]]))
+            result = self._typed(settings, result, names)
         keeps = settings.keep_original or settings.column in names
         return result.drop([] if keeps else [settings.column])
+
+    def _typed(self, settings: SplitToColumnsSettings, table: Table, names: list[str]) -> Table:
+        """Give these text columns the types that a source would give them."""
+        choices = settings.model_dump(include={"decimal_mark", "date_order", "latest_year"})
+        spelling = ReadingSettings(**choices, rules_off=["wrapped_codes"])
+        first = table.select(names).query(lambda rows: rows.head(_FIRST_ROWS)).collect()
+        types = ColumnTypes(self.context, spelling, first, settings.plain_separator() or "", {})
+
+        def read(columns: list[str]) -> None:
+            if columns:
+                table.select(columns).for_each_batch(lambda batch: types.take(batch.to_dict()))
+
+        watched = set(filter(types.needs_every_text, names))
+        # The first rows rule out most columns, which spares reading all of theirs.
+        read([name for name in names if not types.is_text_for_good(name)])
+        # A column that came to look like clauses, such as 1.10, only further down is read again.
+        read([name for name in names if types.needs_every_text(name) and name not in watched])
+        readings = {
+            n: r for n, r in types.readings.items() if r != TEXT and not types.may_be_labels(n)
+        }
+        report_spelling(self.context, types.file, readings)
+        if signed := listed(name for name, reading in readings.items() if reading.unit):
+            self.context.info(
+                f"Read as decimals without their sign, so that $5 is 5 and 5% is 0.05: {signed}."
+            )
+        if worded := listed(n for n in readings if "missing word" in types.evidence[n].signs):
+            self.context.info(f"Words such as NA or null were read as missing: {worded}.")
+        return table.with_columns(
+            {
+                name: col(name).map_batches(partial(read_any, how), how.dtype, is_elementwise=True)
+                for name, how in readings.items()
+            }
+        )
 
 
 def _parts(settings: SplitToColumnsSettings, count: int, text: pl.Expr) -> pl.Expr:

@@ -18,9 +18,10 @@ from pydantic import TypeAdapter
 
 from flowmill import Context, Table, pl
 from flowmill.sdk.pieces import Piece, PieceReader, PieceResult
+from flowmill_nodes._io.reading.findings import Findings
 from flowmill_nodes._io.reading.readings import Reading
 from flowmill_nodes._io.reading.settings import ReadingSettings
-from flowmill_nodes._io.reading.table import Batch, Batches, Findings, Reader
+from flowmill_nodes._io.reading.table import Batch, Batches, Reader
 from flowmill_nodes._io.reading.type_inference import Evidence
 
 

@@ -13,12 +13,12 @@ from dataclasses import dataclass, field
 from flowmill import Context, NodeError, counted
 from flowmill_nodes._io.reading import rules
 from flowmill_nodes._io.reading.cells import Row, filled, reach
+from flowmill_nodes._io.reading.labels import unwrapped_name
 from flowmill_nodes._io.reading.limits import check_width
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import StrayRows
 from flowmill_nodes._io.reading.table_rules import BODY_RULES, HEADER_RULES, Top
-from flowmill_nodes._io.reading.type_rules import unwrapped_name
 
 ROWS_TO_LOOK_AT = 200
 # How much of the grid the form shows: rows of data, rows in all, columns, and characters.

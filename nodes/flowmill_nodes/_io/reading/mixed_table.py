@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from flowmill import Context, Fix, Table, pl
@@ -18,18 +17,14 @@ from flowmill_nodes._io.mixed_column import (
     types_present,
     whole_if_possible,
 )
-from flowmill_nodes._io.reading.columns import (
-    listed,
-    tell_about_missing_words,
-    tell_about_rule,
-    unit_rule,
-)
+from flowmill_nodes._io.reading.columns import ColumnTypes, listed
+from flowmill_nodes._io.reading.labels import are_dotted_labels, has_wrapped_codes
 from flowmill_nodes._io.reading.readings import MISSING_WORDS, PLAIN_PLACES, read_program_numbers
-from flowmill_nodes._io.reading.rules import Rule
 from flowmill_nodes._io.reading.settings import ColumnType, ReadingSettings, fixed_type
 from flowmill_nodes._io.reading.table import Batch, Reader
 from flowmill_nodes._io.reading.type_inference import guess
-from flowmill_nodes._io.reading.type_rules import are_dotted_labels, has_wrapped_codes, unwrapped
+from flowmill_nodes._io.reading.type_messages import report_types, tell_about_missing_words
+from flowmill_nodes._io.reading.type_rules import dotted_labels
 
 _NUMBER_KINDS = {"integer", "number", "digits"}
 _BEGINS_AS_NUMBER = re.compile(r"\s*[-+−(]?\d")
@@ -49,17 +44,16 @@ def settle_types(
     """
     chosen = {column.column: column.type for column in fixed}
     settled: dict[str, pl.Series] = {}
+    ruled = _by_type_rules(context, sheet, columns) if sheet else {}
     numbers_as_text: dict[str, TypeName] = {}
     missing_words: dict[str, int] = {}
     mixed, with_nan = [], []
-    by_rule: dict[Rule, list[str]] = defaultdict(list)
     # Unlike a sheet, JSON has its own word for nothing.
     drops_words = sheet is not None and sheet.applies("missing_words")
     for name, typed in columns.items():
         context.check_stop()
-        if sheet and (ruled := _by_text_rules(sheet, name, typed, name in chosen)):
-            settled[name] = ruled[1]
-            by_rule[ruled[0]].append(name)
+        if name in ruled:
+            settled[name] = ruled[name]
             continue
         values = in_one_type(typed) if chosen.get(name) == "text" else _in_exact_type(typed)
         is_mixed = values is None and name not in chosen
@@ -80,8 +74,6 @@ def settle_types(
         elif (numbers := _numbers_in(values)) is not None:
             numbers_as_text[name] = "number" if numbers.dtype.is_float() else "decimal"
     tell_about_missing_words(context, missing_words)
-    for rule, names in by_rule.items():
-        tell_about_rule(context, sheet or ReadingSettings(), rule, names)
     if with_nan:
         context.info(f"There is NaN (not a number) in {listed(with_nan)}. It shows as missing.")
     if mixed:
@@ -125,31 +117,37 @@ def apply_rules(context: Context, settings: ReadingSettings, rows: Batch) -> tup
     ).tables()
 
 
-def _by_text_rules(
-    settings: ReadingSettings, name: str, typed: pl.DataFrame, is_fixed: bool
-) -> tuple[Rule, pl.Series] | None:
-    """Read a sheet's column as a text file's, if its texts are codes, labels or amounts."""
-    present = types_present(typed)
-    if "text" not in present:
-        return None
-    if settings.applies("wrapped_codes") and has_wrapped_codes(typed["text"]):
-        return "wrapped_codes", unwrapped(all_as_text(typed))
+def _by_type_rules(
+    context: Context, settings: ReadingSettings, columns: Mapping[str, pl.DataFrame]
+) -> dict[str, pl.Series]:
+    """Read those of a sheet's columns as a text file's that hold codes, labels or amounts."""
+    texts = {n: all_as_text(typed) for n, typed in columns.items() if _may_meet_rule(n, typed)}
+    if not texts:
+        return {}
+    types = ColumnTypes(context, settings, pl.DataFrame(texts), ",", {})
+    readings = {}
+    for name, reading in types.readings.items():
+        evidence = types.evidence[name]
+        # $1,200 is beyond doubt, unlike $1.200 or 1,200%.
+        is_sure = evidence.is_sure or (reading.unit != "%" and "comma" in evidence.signs)
+        is_amount = reading.unit and (is_sure or settings.decimal_mark != "automatic")
+        is_text = evidence.is_wrapped or dotted_labels(types.file, name) or len(evidence.units) > 1
+        if is_amount or is_text:
+            readings[name] = reading
+    report_types(context, types, readings)
+    return {
+        n: r.read(texts[n]) if r.unit else types.cells(n, texts[n]) for n, r in readings.items()
+    }
+
+
+def _may_meet_rule(name: str, typed: pl.DataFrame) -> bool:
+    if "text" not in (present := types_present(typed)):
+        return False
     first = typed["text"].drop_nulls().head(5)
-    if is_fixed or not first.str.contains("[0-9]").any():
-        return None
-    if settings.applies("dotted_labels") and are_dotted_labels(texts := all_as_text(typed), name):
-        return "dotted_labels", texts
-    if present != {"text"} or not first.str.contains(f"{CURRENCY}|%").any():
-        return None
-    evidence = guess(typed["text"])
-    reading = evidence.choose("," if settings.decimal_mark == "comma" else ".")
-    is_open = len(evidence.marks) > 1 and settings.decimal_mark == "automatic"
-    # $1,200 is beyond doubt, unlike $1.200 or 1,200%.
-    is_open &= reading.unit == "%" or "comma" not in evidence.signs
-    has_words = "missing word" in evidence.signs and not settings.applies("missing_words")
-    if not reading.unit or is_open or has_words or not settings.applies(unit_rule(reading.unit)):
-        return None
-    return unit_rule(reading.unit), reading.read(typed["text"])
+    has_sign = present == {"text"} and first.str.contains(f"{CURRENCY}|%").any()
+    has_digit = first.str.contains("[0-9]").any()
+    is_ruled = has_digit and (has_sign or are_dotted_labels(all_as_text(typed), name))
+    return is_ruled or has_wrapped_codes(typed["text"])
 
 
 def _missing_words(typed: pl.DataFrame) -> pl.Series:

@@ -69,6 +69,12 @@ def read_plain(texts: pl.Series, reading: Reading, is_order_known: bool) -> pl.S
     return None if low.str.contains(r"^(?:\+|-?0[0-9])").any() else numbers
 
 
+def read_any(reading: Reading, texts: pl.Series) -> pl.Series:
+    """Convert texts that are known to fit a reading, quickly if they are plain."""
+    values = read_plain(texts.alias(""), reading, True)
+    return reading.read(texts.alias("")) if values is None else values
+
+
 def without_plain_decimals(texts: pl.Series, reading: Reading) -> pl.Series:
     """Keep the few texts that may speak against a decimal reading."""
     if reading.type != "decimal" or reading.unit or reading.places > PLAIN_PLACES:

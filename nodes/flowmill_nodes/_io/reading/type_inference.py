@@ -18,6 +18,7 @@ from flowmill.sdk.parsing import (
     iso_dates,
 )
 from flowmill.sdk.values import MOMENTS, NUMERIC, TypeName
+from flowmill_nodes._io.reading.labels import DottedLabels, names_periods
 from flowmill_nodes._io.reading.readings import (
     DECIMAL_DIGITS,
     LONG_YEAR,
@@ -30,8 +31,8 @@ from flowmill_nodes._io.reading.readings import (
     Reading,
     is_printed_float,
 )
-from flowmill_nodes._io.reading.type_rules import DottedLabels
 
+EITHER_ORDER = {"day_first", "month_first"}
 _FIRST_LOOK = 16
 _FIGURES = r"[0-9.,](?:[0-9.,'’ \u00a0\u202f]*[0-9])?"
 _UNIT = rf"{CURRENCY}|%"
@@ -156,13 +157,25 @@ class Evidence:
     @property
     def may_be_choices(self) -> bool:
         """Whether the texts that pass for decimals with a comma could be lists such as 1,3."""
-        return not self.chosen and self.marks == {","} and "no choices" not in self.signs
+        is_bare = not self.chosen and not self.unit
+        return is_bare and self.marks == {","} and "no choices" not in self.signs
 
     @property
-    def dotted_places(self) -> int:
-        """The places of texts that pass for bare decimals with a point, or else 0."""
+    def is_sure(self) -> bool:
+        """Whether the column's reading is independent of the other columns."""
+        return len(self.marks) < 2 and not self.orders >= EITHER_ORDER
+
+    @property
+    def is_wrapped(self) -> bool:
+        return "wrapped_codes" in self.signs
+
+    def may_be_labels(self, name: str) -> bool:
+        """Tell whether bare decimals have enough places for 1.10 to equal 1.1.
+
+        Below a name such as "Quarter", one place is enough.
+        """
         is_bare = not self.chosen and not self.unit and "." in self.marks
-        return self.places[MARKS.index(".")] if is_bare else 0
+        return is_bare and self.places[MARKS.index(".")] > (0 if names_periods(name) else 1)
 
     @property
     def may_be_year_first(self) -> bool:

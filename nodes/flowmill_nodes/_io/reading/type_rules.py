@@ -1,175 +1,158 @@
-"""Recognises columns of labels and codes that would pass for numbers."""
+"""The rules that decide a column's type, in the order in which they are asked.
+
+A rule gives the column's reading, or None to leave it to the next. Rules see only the `Evidence`
+that the texts have given, so the order of the rows does not matter.
+"""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
-from flowmill import pl
-from flowmill_nodes._io.reading.readings import MISSING_WORDS
+from flowmill.sdk.parsing import DateOrder, DecimalMark
+from flowmill.sdk.values import MOMENTS
+from flowmill_nodes._io.reading.readings import TEXT, Reading
+from flowmill_nodes._io.reading.rules import Rule
+from flowmill_nodes._io.reading.settings import ReadingSettings
+from flowmill_nodes._io.reading.type_inference import EITHER_ORDER, Evidence
 
-# A formula that makes Excel keep the zeros of a code.
-WRAPPED = r'^="((?:[^"]|"")*)"$'
-_DOTTED = r"^[0-9]{1,4}(?:\.[0-9]{1,4})?$"
-_CLAUSE = re.compile(r"[0-9]{1,4}(?:\.(?:0|[1-9][0-9]{0,2}))?")
-_LONG_YEAR, _SHORT_YEAR = r"(?P<year>(?:19|20)[0-9]{2})", r"(?P<year>[12][0-9]|3[0-5])"
-_YEAR_MONTH = re.compile(rf"{_LONG_YEAR}\.(?P<part>0?[1-9]|1[0-2])")
-_MONTH_YEAR = re.compile(rf"(?P<part>0?[1-9]|1[0-2])\.{_LONG_YEAR}")
-# A year with its quarter, month or week.
-_PERIODS = (
-    re.compile(rf"{_LONG_YEAR}\.(?P<part>0?[1-9]|[1-4][0-9]|5[0-3])"),
-    re.compile(rf"(?P<part>0?[1-9]|[1-4][0-9]|5[0-3])\.{_LONG_YEAR}"),
-    re.compile(rf"{_SHORT_YEAR}\.(?P<part>0[1-9]|[1-4][0-9]|5[0-3])"),
-    re.compile(rf"(?P<part>1[0-2])\.{_SHORT_YEAR}"),
+
+def wrapped_codes(file: File, name: str) -> Reading | None:
+    """A column with a code such as ="007" is text, unless the user has given it a type."""
+    return (chosen_type(file, name) or TEXT) if file.evidence[name].is_wrapped else None
+
+
+def chosen_type(file: File, name: str) -> Reading | None:
+    """A type under "Types" holds whatever the values are. They only show their spelling."""
+    if not (chosen := file.chosen.get(name)):
+        return None
+    evidence, reading, places = file.evidence[name], file.fitting[name], chosen.decimal_places
+    if reading.type == "text":
+        reading, settings = Reading(chosen.type, file.mark, file.order), file.settings
+        if (
+            settings.date_order if chosen.type in MOMENTS else settings.decimal_mark
+        ) == "automatic":
+            reading = evidence.most_fitting(reading)
+    places = evidence.places_with(reading.mark) if places is None else places
+    return replace(reading, type=chosen.type, lenient=True, format=chosen.format, places=places)
+
+
+def dotted_labels(file: File, name: str) -> Reading | None:
+    """Months such as 2024.10 and clauses such as 1.10 are text."""
+    evidence = file.evidence[name]
+    return TEXT if evidence.labels.are_labels and evidence.may_be_labels(name) else None
+
+
+def choice_lists(file: File, name: str) -> Reading | None:
+    """Values such as 1,3 are text in a file whose commas make lists."""
+    return TEXT if file.has_lists and file.evidence[name].may_be_choices else None
+
+
+def missing_words(file: File, name: str) -> Reading | None:
+    """Words such as NA fit every type. With that turned off, they keep their column text."""
+    has_words = "missing word" in file.evidence[name].signs
+    return TEXT if has_words and not file.settings.applies("missing_words") else None
+
+
+def currency(file: File, name: str) -> Reading | None:
+    """Values that all carry the same currency are decimals."""
+    return file.fitting[name] if file.fitting[name].unit not in ("", "%") else None
+
+
+def percent(file: File, name: str) -> Reading | None:
+    """Values that all carry a percent sign are decimals."""
+    return file.fitting[name] if file.fitting[name].unit == "%" else None
+
+
+def narrowest_type(file: File, name: str) -> Reading:
+    """Any other column has the narrowest type that holds all of its texts as they are."""
+    return TEXT if file.fitting[name].unit else file.fitting[name]
+
+
+# Each rule stands beside the name that turns it off under "Rules to turn off", if it has one.
+TYPE_RULES: tuple[tuple[Rule | None, Callable[[File, str], Reading | None]], ...] = (
+    ("wrapped_codes", wrapped_codes),
+    (None, chosen_type),
+    ("dotted_labels", dotted_labels),
+    ("choice_lists", choice_lists),
+    (None, missing_words),
+    ("currency", currency),
+    ("percent", percent),
+    (None, narrowest_type),
 )
-_PERIOD_NAME = re.compile(
-    r"(?i)(?:(?:year|jahr|fiscal|calendar|kalender|iso)[\W_]*)?(?:month|monat|mois|mes|week|woche"
-    r"|kw|semaine|semana|quarter|qtr|quartal|trimestre|semester|p[eé]riod[eo]?)(?:[\W_]*year)?"
-)
-# So many periods in a row are worth a warning, and so many are no measurements.
-_SHORT_SERIES, _LONG_SERIES = 4, 6
-_FIRST_LOOK = 20
-# A file may hold this many rows of one month, and few amounts repeat so often.
-_LONG_RUN = 1000
-# So many distinct labels settle the question.
-_MOST_LABELS = 5000
-# In a long run, so high a count without the lower ones is the cents of a price.
-_HIGH_CLAUSE = 50
 
 
-def has_wrapped_codes(texts: pl.Series) -> bool:
-    texts = texts.alias("")
-    return texts.str.starts_with('="').any() and texts.str.contains(WRAPPED).any()
+class File:
+    """The evidence of all columns, and the spelling of numbers and dates that follows from it."""
 
+    def __init__(
+        self,
+        settings: ReadingSettings,
+        evidence: Mapping[str, Evidence],
+        separator: str,
+        local_order: DateOrder,
+    ) -> None:
+        self.settings, self.evidence, self.separator = settings, evidence, separator
+        self.chosen = {column.column: column for column in settings.types}
+        self.rules = [(rule, ask) for rule, ask in TYPE_RULES if not rule or settings.applies(rule)]
+        every = evidence.values()
+        self.has_decimal_comma = any(e.marks == {","} and not e.may_be_choices for e in every)
+        self.has_lists = self._has_lists()
+        # The columns whose points were found to group thousands.
+        self.grouped: list[str] = []
+        self.mark, self.is_mark_known = self._mark()
+        self.order = self._order(local_order)
+        fitting = {kind: kind.choose(self.mark, self.order) for kind in {*every}}
+        self.fitting = {name: fitting[kind] for name, kind in evidence.items()}
 
-def unwrapped(texts: pl.Series) -> pl.Series:
-    cell = pl.first()
-    code = cell.str.extract(WRAPPED).str.replace_all('""', '"', literal=True)
-    return texts.alias("").to_frame().select(code.fill_null(cell).replace("", None)).to_series()
+    def reading(self, name: str) -> Reading:
+        """Ask the rules in turn how to read a column."""
+        reading = next(answer for _, ask in self.rules if (answer := ask(self, name)))
+        if reading.type in MOMENTS:
+            reading = replace(reading, latest_year=self.settings.latest_year)
+        if self.evidence[name].marks or self.evidence[name].orders or name in self.chosen:
+            return reading
+        # A spelling that changes no value must not make the node start over.
+        return replace(reading, mark=".", order="day_first")
 
-
-def unwrapped_name(text: str) -> str:
-    return re.sub(WRAPPED, lambda match: match[1].replace('""', '"'), text)
-
-
-@dataclass(frozen=True)
-class DottedLabels:
-    """What a column's texts have shown of being months such as 2024.10, or clauses past 1.9."""
-
-    # The distinct texts that have a point, and "0" for any that have none.
-    seen: frozenset[str] = frozenset()
-    is_long: bool = False
-    are_labels: bool = False
-    # Further texts change nothing.
-    is_settled: bool = False
-    may_be_periods: bool = False
-
-    @property
-    def is_doubtful(self) -> bool:
-        """Whether the texts were taken for decimals, but may well be labels."""
-        return not self.are_labels and (self.may_be_periods or self._may_be_clauses)
-
-    @property
-    def _may_be_clauses(self) -> bool:
-        """Whether 1.10 stands beside 1.1 or 1.9, among too few others to tell them from prices."""
-        parts = [text.partition(".") for text in self.seen]
-        if any(int(clause or 0) >= _HIGH_CLAUSE for _, _, clause in parts):
+    def _has_lists(self) -> bool:
+        """Tell whether commas make lists, since fractions have a point or a column has 2,4,5."""
+        settings, every = self.settings, self.evidence.values()
+        is_off = settings.decimal_mark == "comma" or not settings.applies("choice_lists")
+        if is_off or self.has_decimal_comma:
             return False
-        nines = {chapter for chapter, _, clause in parts if clause == "9"}
-        return any(
-            f"{chapter}.{clause[0]}" in self.seen or (clause == "10" and chapter in nines)
-            for chapter, _, clause in parts
-            if len(clause) == 2 and clause.endswith("0")
-        )
+        has_long_list = self.separator != ";" and any("many choices" in e.signs for e in every)
+        return has_long_list or any(e.marks == {"."} and not e.labels.are_labels for e in every)
 
-    def including(self, texts: pl.Series, name: str) -> DottedLabels:
-        if self.is_settled:
-            return self
-        numbers = DottedLabels(is_settled=True)
-        first = {text.strip() for text in texts.head(_FIRST_LOOK).to_list() if text}
-        if not _may_be_labels(first - {"", *MISSING_WORDS}):
-            return numbers
-        distinct = texts.alias("").drop_nulls().unique().str.strip_chars()
-        distinct = distinct.filter(~distinct.is_in(["", *MISSING_WORDS]))
-        if not distinct.str.contains(_DOTTED).all():
-            return numbers
-        seen = self.seen.union(distinct.str.replace("^[0-9]+$", "0").unique())
-        if not _may_be_labels(seen):
-            return numbers
-        is_long = self.is_long or texts.count() >= _LONG_RUN
-        weight = _period_weight(seen, name)
-        are_labels = weight > 1 or _are_months(seen, is_long) or _are_clauses(seen)
-        clauses = (int(text.partition(".")[2] or 0) for text in seen)
-        is_open = is_long and not are_labels and not weight
-        are_prices = is_open and any(_HIGH_CLAUSE <= n < 100 for n in clauses)
-        if are_prices or len(seen) > _MOST_LABELS:
-            return DottedLabels(are_labels=are_labels, is_settled=True)
-        return DottedLabels(seen, is_long, are_labels, may_be_periods=weight > 0)
+    def _mark(self) -> tuple[DecimalMark, bool]:
+        """Choose the mark for columns that fit both, and tell whether it is more than a guess."""
+        if self.settings.decimal_mark != "automatic":
+            return ("." if self.settings.decimal_mark == "point" else ","), True
+        sure = (n for n, e in self.evidence.items() if len(e.marks) == 1)
+        numbers = (n for n in sure if not dotted_labels(self, n) and not choice_lists(self, n))
+        if len(shown := {mark for name in numbers for mark in self.evidence[name].marks}) == 1:
+            return shown.pop(), True
+        either = {n: e for n, e in self.evidence.items() if len(e.marks) == 2}
+        commas = any("comma" in e.signs and e.unit not in ("$", "£") for e in either.values())
+        grouped = [name for name in either if self._has_grouping_points(name)]
+        if self.separator == ";":
+            self.grouped = [] if shown else grouped
+            return ("," if commas or grouped else "."), bool(commas or grouped) and not shown
+        # Amounts of money seldom have three places.
+        money = any(e.unit not in ("", "%") and "comma" not in e.signs for e in either.values())
+        return ".", self.separator == "," or not (commas or grouped or money)
 
+    def _has_grouping_points(self, name: str) -> bool:
+        """Tell whether a column has 12.500 and 870. As fractions, the latter would be 870.000."""
+        has_both = self.evidence[name].signs >= {"bare", "padded"}
+        return has_both and self.settings.applies("grouping_points")
 
-def are_dotted_labels(texts: pl.Series, name: str) -> bool:
-    return DottedLabels().including(texts, name).are_labels
-
-
-def names_periods(name: str) -> bool:
-    return bool(_PERIOD_NAME.fullmatch(name))
-
-
-def _may_be_labels(texts: Collection[str]) -> bool:
-    return any(all(map(pattern.fullmatch, texts)) for pattern in (*_PERIODS, _CLAUSE))
-
-
-def _period_weight(labels: Collection[str], name: str) -> int:
-    """Weigh the signs of quarters, months or weeks: one is a doubt, and two settle it."""
-    pattern = next((p for p in _PERIODS if all(map(p.fullmatch, labels))), None)
-    if not pattern or not labels:
-        return 0
-    matches = filter(None, map(pattern.fullmatch, labels))
-    periods = sorted({(int(match["year"]), int(match["part"])) for match in matches})
-    steps = sum(later == (year, part + 1) for (year, part), later in pairwise(periods))
-    new_years = sum(
-        later == (year + 1, 1) and part in (4, 12, 52, 53)
-        for (year, part), later in pairwise(periods)
-    )
-    has_long_year = periods[0][0] > 1000
-    weight = names_periods(name) * (1 + has_long_year)
-    # Exchange rates such as 1.2024 and 1.2025 never count on in their whole part.
-    if len(periods) >= _SHORT_SERIES and steps + new_years >= 0.8 * (len(periods) - 1):
-        is_unbroken = steps + 1 == len(periods) >= _LONG_SERIES
-        weight += 1 + (new_years > 0 or (has_long_year and is_unbroken))
-    # 2024.1 beside 2024.10 would become one value.
-    return weight + any(f"{label}0" in labels for label in labels)
-
-
-def _are_months(labels: Collection[str], is_long: bool) -> bool:
-    for pattern in (_YEAR_MONTH, _MONTH_YEAR):
-        matches = [match for label in labels if (match := pattern.fullmatch(label))]
-        if len(matches) < len(labels):
-            continue
-        # 2024.1 and 2024.2 alone may be measurements, and 1.2024 and 1.2025 exchange rates.
-        if pattern is _YEAR_MONTH and all(len(match["part"]) == 1 for match in matches):
-            return False
-        months = sorted({int(match["year"]) * 12 + int(match["part"]) for match in matches})
-        if len(months) == 1:
-            return pattern is _YEAR_MONTH and is_long
-        steps = [later - month for month, later in pairwise(months)]
-        return min(steps) <= 6 or (len(steps) > 1 and set(steps) == {12})
-    return False
-
-
-def _are_clauses(labels: Collection[str]) -> bool:
-    """Tell whether the digits after the point count on from 9 to 10, and seldom leave a gap."""
-    counts = defaultdict(set)
-    for chapter, _, clause in (label.partition(".") for label in labels):
-        if clause.startswith("0") and clause != "0":
-            return False
-        counts[chapter].add(int(clause or 0))
-    follows = [n - 1 in clauses for clauses in counts.values() for n in clauses if n > 1]
-    # In an extract, 1.1 beside 1.10 and 1.11 shows as much.
-    passes_nine = any(
-        clauses >= {8, 9, 10} or clauses >= {1, 2, 10, 11} for clauses in counts.values()
-    )
-    return passes_nine and follows.count(False) <= max(1, len(follows) // 5)
+    def _order(self, local_order: DateOrder) -> DateOrder:
+        """Choose the order of day and month for columns that fit both."""
+        if self.settings.date_order != "automatic":
+            return self.settings.date_order
+        orders = [e.orders & EITHER_ORDER for e in self.evidence.values()]
+        if len(shown := {order for fits in orders if len(fits) == 1 for order in fits}) == 1:
+            return shown.pop()
+        dotted = any("dots" in e.signs and e.orders for e in self.evidence.values())
+        return "day_first" if dotted else local_order

@@ -16,7 +16,7 @@ from flowmill_nodes._io.excel.reading.settings import ExcelSourceSettings
 from flowmill_nodes._io.excel.reading.xlsx import NOT_CALCULATED
 from flowmill_nodes._io.mixed_column import all_as_text, nothing
 from flowmill_nodes._io.reading.cells import filled
-from flowmill_nodes._io.reading.columns import listed, tell_about_rule
+from flowmill_nodes._io.reading.columns import listed
 from flowmill_nodes._io.reading.header import (
     ROWS_TO_LOOK_AT,
     find_header,
@@ -28,6 +28,7 @@ from flowmill_nodes._io.reading.mixed_table import settle_types
 from flowmill_nodes._io.reading.rules import TITLE, Problem, lines_left_out
 from flowmill_nodes._io.reading.table import Batch
 from flowmill_nodes._io.reading.totals import LAST_ROWS, find_total, may_end_in_total
+from flowmill_nodes._io.reading.type_messages import tell_about_rule
 
 _WHY = {NOT_CALCULATED: "is a formula without a saved result (save the workbook in Excel)"}
 # Above this, summing up a sheet on a slight suspicion would take noticeable time.
