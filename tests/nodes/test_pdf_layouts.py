@@ -595,3 +595,168 @@ def test_a_lettered_footnote_within_the_frame_of_each_page_goes_to_problems(read
 
     assert outcome["table"].rows() == [("Bolt", 1), ("Nut", 2), ("Pin", 3), ("Rod", 4)]
     assert outcome["problems"]["text"].to_list().count("a See the annex.") == 2
+
+
+BOLD = "#show table.cell.where(y: 0): strong\n"
+PLAN = ["Item", "Plan", "Actual"]
+
+
+def marked_up(rows, style="gaps", columns="(4cm, 3cm, 3cm)"):
+    """Give a table whose cells are markup, with bold names and figures at the right."""
+    body = "".join(f"[{cell}]," for row in rows for cell in row)
+    align = "(x, y) => if x > 0 { right } else { left }"
+    return f"{BOLD}#table(columns: {columns}, align: {align}, {STYLES[style]}, {body})\n"
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+@pytest.mark.parametrize("size", ["0.6em", "0.9em"])
+def test_footnote_marks_come_off_figures_and_are_listed_as_problems(read, style, size):
+    rows = [
+        PLAN,
+        ["Rent#super[a]", "600#super[1]", "#super[2]35"],
+        ["Fuel", "80 #super[1)]", "12#super[a,b]"],
+        ["1#super[st] aid", "17#super[p]", "5"],
+    ]
+    notes = "#super[1] Estimate. \\ 2 Revised."
+    raised = f"#set super(typographic: false, size: {size}, baseline: -0.4em)\n"
+
+    outcome = read(raised + marked_up(rows, style) + notes)
+
+    assert outcome["table"].rows() == [("Rentᵃ", 600, 35), ("Fuel", 80, 12), ("1st aid", 17, 5)]
+    assert "600¹ (Rentᵃ, Plan)" in outcome["problems"]["text"]
+    assert "Left out 5 footnote marks beside figures" in outcome.text
+    assert outcome.warnings == []
+
+
+def test_exponents_and_raised_cents_are_no_footnote_marks(texts):
+    rows = [PLAN, ["Germs", "10#super[2]", "1.2 × 10#super[-3]"], ["Tea", "12#super[99]", "5"]]
+    source = "#set super(typographic: false)\n" + marked_up(rows, "grid") + "2 Revised."
+
+    assert texts(source, PLAN)[1:] == [["Germs", "10²", "1.2 × 10⁻³"], ["Tea", "12⁹⁹", "5"]]
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+@pytest.mark.parametrize(("plus", "minus"), [("£", "-£"), ("", "-")])
+def test_signs_at_the_far_side_of_a_column_stay_with_their_figures(read, style, plus, minus):
+    def amount(n):
+        return f'#"{minus if n < 0 else plus}"#h(1fr){abs(n)}.00'
+
+    rows = [("Rent", 120, -35), ("Fuel", -80, 4), ("Post", 7, 12), ("Tax", 17, -112)]
+
+    outcome = read(marked_up([PLAN, *([item, *map(amount, ns)] for item, *ns in rows)], style))
+
+    assert (outcome["table"].rows(), outcome.warnings) == (rows, [])
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+def test_a_stamp_does_not_get_into_the_cells(texts, style):
+    stamp = "#place(top + center, dy: 1.2cm, text(48pt, silver)[PAID 2024])"
+
+    assert texts(PAGE + statement(payments(8), STYLES[style]) + stamp) == [NAMES, *payments(8)]
+
+
+def test_white_padding_wide_letters_and_broken_codes_read_as_they_look(texts):
+    rows = [
+        [f"#text(tracking: 2.4pt)[{name}]" for name in PLAN],
+        ["INV-2024-000117", "#text(white)[9]600", "1#h(0.25em)200"],
+        ["INV-2", "80", "12"],
+        ["INV-3", "17", "1"],
+    ]
+
+    assert texts(marked_up(rows, columns="(2.4cm,) * 3"), PLAN) == [
+        PLAN,
+        ["INV-2024-000117", "600", "1 200"],
+        *rows[2:],
+    ]
+
+
+def test_the_order_of_printing_tells_which_row_a_line_belongs_to(texts):
+    rows = [
+        ["Rent \\ van Dam", "1.50", "7"],
+        ["de Wit", "2.50", "8"],
+        ["Fuel \\ Diesel", "3.50", "9"],
+        ["Post", "4.50", "1"],
+    ]
+    even = "#set table(inset: (y: 0.325em))\n"
+
+    assert [row[0] for row in texts(even + marked_up([PLAN, *rows]), PLAN)[1:]] == [
+        "Rent van Dam",
+        "de Wit",
+        "Fuel Diesel",
+        "Post",
+    ]
+
+
+PRICE_LIST = [
+    ["Code", "Product", "Unit", "Price"],
+    ["Fixings", "", "", ""],
+    ["FI-45", "Paint roller", "each", "on request"],
+    ["FI-56", "Door closer", "box", "3.34"],
+    ["FI-67", "Wall plug", "each", "0.12"],
+    ["Electrical supplies", "", "", ""],
+    ["EL-28", "Cable ties", "each", "67.79"],
+    ["EL-39", "Fuse", "box", "on request"],
+    ["EL-41", "Switch", "each", "2.10"],
+]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "stroke: none",
+        "stroke: (x: 0.5pt)",
+        "stroke: (x, y) => (y: 0.5pt, left: if x > 0 { 0.5pt })",
+    ],
+    ids=["gaps", "lines down", "open sides"],
+)
+def test_a_price_list_keeps_its_headings_and_its_prices_on_request(texts, lines):
+    body = (cells([r]) if r[1] else f"table.cell(colspan: 4)[*{r[0]}*]," for r in PRICE_LIST)
+    source = f"{BOLD}#table(columns: (1.8cm, 5cm, 2cm, 3cm), {lines}, {''.join(body)})"
+
+    assert texts(source, PRICE_LIST[0]) == PRICE_LIST
+
+
+def test_lines_only_between_the_columns_leave_the_outer_ones_in_the_table(texts):
+    rows, lines = payments(12), "stroke: (x, y) => (left: if x > 0 { 0.5pt })"
+    rows[-1][0] = ""
+    pages = statement(rows[:6], lines), statement(rows[6:-1], lines, names=None)
+
+    source = PAGE + "#pagebreak()".join([*pages, statement(rows[-1:], lines, names=None)])
+
+    assert texts(source) == [NAMES, *rows]
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps", "lines across"])
+def test_groups_go_to_the_names_that_repeat_below_them(read, style):
+    groups = "[], table.cell(colspan: 2)[Men], table.cell(colspan: 2)[Women]"
+    rows = [["Town", "Count", "%", "Count", "%"], *[["Leeds", "120", "3.5", "140", "4.5"]] * 3]
+    align = "align: (x, y) => if y == 0 { center } else { right }"
+
+    outcome = read(table(rows, f"{STYLES[style]}, {align}, {groups}", "(3cm,) * 5"))
+
+    assert outcome["table"].columns == ["Town", "Men Count", "Men %", "Women Count", "Women %"]
+
+
+def test_a_figure_and_the_text_just_after_it_are_two_columns(texts):
+    rows = [
+        ["Day of week", "Hours", "Notes"],
+        *([f"Day {n}", "7.50", "Site visit"] for n in "1234"),
+    ]
+    options = "stroke: none, inset: (x: 1.3pt, y: 4pt), align: (left, right, left)"
+
+    assert texts(table(rows, options, "(3cm,) * 3"), rows[0]) == rows
+
+
+@pytest.mark.parametrize(
+    ("box", "style"),
+    [
+        ([["Currency:", "EUR"], ["Period:", "2023"], ["Order:", "A-17"]], "grid"),
+        ([["Bill to:", "Ship to:", "Site:"], *[["Ann Lee", "12 Mill Lane", "Leeds"]] * 4], "gaps"),
+    ],
+    ids=["keys", "addresses"],
+)
+def test_boxes_above_the_items_are_passed_over_with_a_message(read, box, style):
+    outcome = read(BOLD + table(box, STYLES[style]) + "#v(3cm)" + statement(payments(4)))
+
+    assert (outcome["table"].columns, outcome.warnings) == (NAMES, [])
+    assert 'Read table 2, on page 1. Choose another under "Table".' in outcome.text

@@ -102,10 +102,10 @@ class PdfSource(Node[PdfSourceSettings]):
         except NoTable:
             file.check_readable()
             raise
-        if file.may_have_more and not settings.table:
-            self.context.info(
-                f'Read the first table, on {table.title}. Choose any later one under "Table".'
-            )
+        number = self.context.form.detected.get("table", "1")
+        if not settings.table and (file.may_have_more or number != "1"):
+            which = "the first table" if number == "1" else f"table {number}"
+            self.context.info(f'Read {which}, on {table.title}. Choose another under "Table".')
         return table
 
 

@@ -16,6 +16,8 @@ from flowmill_nodes._io.pdf.columns import (
     columns_at,
     columns_of,
     cut_at_columns,
+    has_digit,
+    has_values,
     is_name,
     is_nothing,
     is_year,
@@ -60,14 +62,11 @@ class Body:
         ruled = [at for at, pair in pairs if rule_between(*pair, columns, self._rules)]
         # A line is drawn below the header, which tells nothing if one is drawn below every row.
         is_telling = 0 < len(ruled) < len(lines) / 3 + 1 and ruled[0] < MOST_HEADER_LINES
+        is_telling &= not any(AMOUNT.search(phrase.text) for phrase in lines[0])
         height = ruled[0] if is_telling else 0
         above = pairwise(self.lines[max(self.start - 3, 0) : self.start])
         # Between two drawn lines, years and counts are names too.
-        is_enclosed = (
-            height
-            and any(rule_between(a, b, columns, self._rules) for a, b in above)
-            and not any(AMOUNT.search(phrase.text) for phrase in lines[0])
-        )
+        is_enclosed = height and any(rule_between(a, b, columns, self._rules) for a, b in above)
         if not (is_enclosed or (self.start and self._kind(self.start - 1) == "names")):
             # Among texts, the names look like any row.
             is_text = not any(column.has_figures for column in columns) and not self.earlier
@@ -96,8 +95,8 @@ class Body:
     def _kind(self, at: int) -> Kind:
         line, kind = self.lines[at], kind_of(self.lines[at], self._columns)
         is_other_font = not self._fonts & {phrase.font for phrase in line}
-        has_values = any(is_figure(p.text) or is_nothing(p.text) for p in line)
-        return "names" if kind == "row" and is_other_font and not has_values else kind
+        is_words = not any(is_figure(p.text) or is_nothing(p.text) for p in line)
+        return "names" if kind == "row" and is_other_font and is_words else kind
 
     def _take(self, line: Line) -> None:
         line = cut_at_columns(line, self._columns)
@@ -140,10 +139,12 @@ class Body:
         line, step = self.lines[at], self._step(at, neighbour)
         is_near = step < 1.1 * max(self._usual_step(), 1.3 * line[0].height)
         is_aligned = all(lines_up(p, self._columns) for p in line)
-        if not is_near or self._kind(at) == "other" or not self._fonts & {p.font for p in line}:
+        fonts = {phrase.font for own in self.lines[self.start : self.end] for phrase in own}
+        if not is_near or self._kind(at) == "other" or not fonts & {p.font for p in line}:
             return False
         if len(line) > 1:
-            return is_aligned and at > neighbour
+            is_tight = step < 1.3 * line[0].height and self._kind(at) == "part"
+            return (is_aligned or is_tight) and at > neighbour
         if 0 not in columns_at(line[0], self._columns):
             return is_aligned and not line[0].text.isdigit()
         upper, lower = sorted((line, self.lines[neighbour]), key=level)
@@ -164,8 +165,11 @@ def kind_of(line: Line, columns: Sequence[Column]) -> Kind:
     if len(phrases) == 1:
         return "other" if misfits else "part"
     cells = fits["figure"] + fits["text"] + fits["label"]
-    # A column that is mostly empty may show for the first time.
-    has_figures = fits["figure"] > misfits or (fits["new figure"] and fits["figure"] == misfits)
+    # A code in front shows a row as a figure does, and a mostly empty column may be new.
+    is_coded = columns[0].has_digits and has_digit(line[0].text) and lines_up(line[0], columns[:1])
+    is_even = fits["new figure"] and fits["figure"] == misfits
+    is_outweighed = misfits and (fits["figure"] or is_coded) and cells > 2 * misfits - is_coded
+    has_figures = fits["figure"] > misfits or is_even or is_outweighed
     is_text = not any(column.has_figures for column in columns)
     if (has_figures and cells) or (is_text and fits["text"] > max(1, 2 * misfits)):
         return "row"
@@ -193,12 +197,9 @@ def seeds(lines: Sequence[Line]) -> list[int]:
     for at, line in enumerate(lines):
         if len(line) > 1:
             near = *lines[max(at - 4, 0) : at], *lines[at + 1 : at + 5]
-            counts = [
-                sum(any(are_aligned(p, q) for q in other) for p in line)
-                for other in near
-                if other[1:]
-            ]
-            figures = sum(is_figure(p.text) and not is_year(p.text) for p in line)
-            if support := sum(count for count in counts if count > 1):
-                scores[at] = support * (2 if figures else 1), -at
+            counts = [(sum(any(are_aligned(p, q) for q in o) for p in line), o) for o in near]
+            # The names line up as well as any row, but often have a type of their own.
+            support = sum(n + (o[0].font == line[0].font) for n, o in counts if n > 1 and o[1:])
+            if support:
+                scores[at] = support * (1 + has_values([phrase.text for phrase in line])), -at
     return sorted(scores, key=scores.__getitem__, reverse=True)[:8]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from flowmill_nodes._io.pdf.text import Box, Line, is_figure, overlap, phrase_of
+from flowmill_nodes._io.pdf.text import RAISED, Box, Line, is_figure, overlap, phrase_of
 
 # Distances are in heights of the text.
 _COLUMN_GAP = 0.75
@@ -18,10 +18,10 @@ _ALIGNED = 0.25
 # A cell with more words, and a phrase over three columns with more, is running text.
 MOST_WORDS_IN_CELL, _MOST_WORDS_IN_CELLS = 4, 9
 _THOUSANDS = re.compile(r"\D{0,2}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,2}")
-_CURRENCY_SIGNS = ("$", "£", "€", "¥")
+_SIGN = re.compile(r"[-−(]?[A-Z]{0,2}[$£€¥₹]")
 _BULLET = re.compile(r"\W|\(?(?:\w{1,2}|[ivxl]+)[.)]|[ivxl]+|\(cid:\d+\)")
 _DATE = re.compile(r"\d{1,4}([-./])\d\d\1\d{2,4}")
-_YEAR = re.compile(r"\(?(?:19|20)\d\d(?:[-–/]\d{2,4})?\D?")
+_YEAR = re.compile(rf"\(?(?:19|20)\d\d(?:[-–/]\d{{2,4}})?\D?[{RAISED}]*")
 _NOTHING = re.compile(r"(?i)\W*(?:n\W?[ads]|x|nil)?\W*")
 
 
@@ -30,13 +30,16 @@ class Column:
     span: Box
     cells: list[Box]
     has_figures: bool
-    has_years: bool
+    has_years: bool = False
+    # Whether most cells have a digit, as codes do.
+    has_digits: bool = False
 
     @classmethod
     def of(cls, cells: list[Box]) -> Column:
         span = Box(min(cell.left for cell in cells), max(cell.right for cell in cells), 0, 0)
         texts = [cell.text for cell in cells]
-        return cls(span, cells, are_figures(texts), 2 * sum(map(is_year, texts)) > len(texts))
+        most = (2 * sum(map(test, texts)) > len(texts) for test in (is_year, has_digit))
+        return cls(span, cells, are_figures(texts), *most)
 
     def lines_up_with(self, phrase: Box) -> bool:
         return any(are_aligned(phrase, cell) for cell in self.cells)
@@ -44,6 +47,15 @@ class Column:
 
 def is_year(text: str) -> bool:
     return bool(_YEAR.fullmatch(text))
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
+
+
+def is_sign(text: str) -> bool:
+    """Tell whether a text is a currency sign, with or without a minus."""
+    return bool(_SIGN.fullmatch(text))
 
 
 def is_bullet(text: str) -> bool:
@@ -57,12 +69,19 @@ def is_nothing(text: str) -> bool:
 
 @lru_cache(4096)
 def is_name(text: str) -> bool:
-    is_wordy = sum(map(str.isalpha, text)) > max(1, sum(map(str.isdigit, text)) / 2)
+    is_wordy = sum(c.isalpha() and c not in RAISED for c in text) > max(
+        1, sum(map(str.isdigit, text)) / 2
+    )
     return is_wordy and not is_figure(text) and not is_nothing(text)
 
 
 def are_figures(texts: Sequence[str]) -> bool:
     return sum(map(is_figure, texts)) > sum(map(is_name, texts))
+
+
+def has_values(row: Sequence[str]) -> bool:
+    """Tell whether a row has figures other than years, which may be names."""
+    return any(is_figure(cell) and not is_year(cell) for cell in row)
 
 
 def are_aligned(one: Box, other: Box) -> bool:
@@ -86,17 +105,22 @@ def phrases_of(words: Line, has_spaces: bool = False, borders: Sequence[float] =
     groups = [[words[0]]]
     for last, word in pairwise(words):
         gap = (word.left - last.right) / max(word.height, 1)
-        is_apart = gap > _COLUMN_GAP or (has_spaces and not word.follows_space and gap > 0.3)
+        pair = f"{last.text} {word.text}"
+        # A narrow gap may be the thin space in 1 200 or in 5 %.
+        is_thin = gap < 0.3 and (_THOUSANDS.fullmatch(pair) or not word.text[0].isalnum())
+        is_apart = gap > _COLUMN_GAP or (has_spaces and not (word.follows_space or is_thin))
+        # Other text was printed in between, such as the next line of the cell before.
+        is_apart |= last.font == word.font and word.order - last.order > len(last.text) + 4
         is_apart |= any(last.right < x < word.left for x in borders)
         # In typewriter fonts one wide space may be all that follows a date.
         is_date = len(groups[-1]) == 1 and bool(_DATE.fullmatch(last.text))
         is_apart |= gap > 0.5 and is_date and is_name(word.text)
         if is_figure(last.text) and is_figure(word.text):
-            is_one = _THOUSANDS.fullmatch(f"{last.text} {word.text}")
             is_alone = all(is_figure(w.text) for w in groups[-1])
-            is_apart |= gap > _GAP_BETWEEN_FIGURES and not is_one and is_alone
+            is_apart |= gap > _GAP_BETWEEN_FIGURES and is_alone and not _THOUSANDS.fullmatch(pair)
         # A currency sign may stand at the far side of its column.
-        if len(groups[-1]) == 1 and last.text in _CURRENCY_SIGNS and is_figure(word.text):
+        is_amount = (is_figure(word.text) and not _SIGN.match(word.text)) or word.text in "-–—"
+        if len(groups[-1]) == 1 and is_sign(last.text) and is_amount:
             is_apart = False
         elif word.text == "$":
             is_apart = True
@@ -168,7 +192,8 @@ def cut_at_columns(line: Line, columns: Sequence[Column]) -> Line:
             if inside and inside[0] > starts[-1]:
                 piece = phrase_of(words[inside[0] : inside[-1] + 1])
                 is_alike = column.has_figures != is_name(piece.text)
-                if is_alike and column.lines_up_with(piece):
+                # A heading or a sentence may have a word that lines up by chance.
+                if is_alike and column.lines_up_with(piece) and (line[1:] or column.has_figures):
                     starts.append(inside[0])
         pieces = (phrase_of(words[a:b]) for a, b in pairwise([*starts, len(words)]))
         cut += [piece for piece in pieces if piece.text] if starts[1:] else [phrase]

@@ -17,6 +17,7 @@ from flowmill_nodes._io.pdf.columns import (
     Column,
     are_figures,
     columns_at,
+    has_digit,
     is_name,
 )
 from flowmill_nodes._io.pdf.header import cut_names
@@ -93,6 +94,8 @@ def unclear_columns(lines: Sequence[Cells], columns: Sequence[Column]) -> Iterat
             others = (columns[m].span for m in columns_at(cell, columns) if m != n)
             if not is_label and any(overlap(cell, span) > cell.height for span in others):
                 yield Doubt("columns", f'"{cell.text[:60]}" reaches over several columns')
+            if overlap(cell, columns[n].span) < -cell.height:
+                yield Doubt("columns", f'"{cell.text[:60]}" stands in no column')
             # A currency sign or a bullet may stand apart.
             if any(
                 b.left - a.right > 1.5 * a.height and a.text[3:] for a, b in pairwise(cell.words)
@@ -129,23 +132,27 @@ def unclear_names(part: PagePart, page: PageContent) -> Iterator[Doubt]:
         return
     for n, (name, cells) in enumerate(zip(names, columns, strict=True)):
         # The labels of the rows need no name.
-        if not name and any(cells) and (n or 2 * filled(cells) < len(cells)):
+        is_label = not n and 2 * filled(cells) >= len(cells)
+        is_label |= part.is_ruled and n < 2 < len(names) and (not n or n not in figures)
+        if not name and any(cells) and not is_label:
             text = next(filter(None, cells))[:60]
             yield Doubt("names", f'the column that holds "{text}" has no name')
         elif name and name in names[:n]:
             yield Doubt("names", f'several columns have the name "{name[:60]}"')
-        elif part.has_header and AMOUNT.search(name):
+        elif (part.has_header and AMOUNT.search(name)) or sum(map(is_figure, name.split())) > 4:
             yield Doubt("names", f'the name "{name[:60]}" holds an amount')
     text = " ".join(filter(None, names))[:60]
     if part.has_header and sum(is_name(rows[0][n]) for n in figures) > 1:
         yield Doubt("names", f'the names "{text}" seem to go on in the first row')
-    digits = ([any(map(str.isdigit, text)) for text in c] for c in zip(names, *rows, strict=True))
-    is_other_kind = any(not name and 3 * sum(cells) >= len(cells) for name, *cells in digits)
-    if not (figures or is_other_kind or top or _stands_out(part, page)):
+    # Two columns may as well be keys and values, so all values must differ from the name.
+    share = 1 / 3 if names[2:] else 1
+    others = (cells for name, cells in zip(names, columns, strict=True) if not has_digit(name))
+    is_other_kind = any(sum(map(has_digit, cells)) >= share * len(cells) for cells in others)
+    if not (figures or is_other_kind or top or stands_out(part, page)):
         yield Doubt("first row", f'"{text}" was taken as the names, but looks like any other row')
 
 
-def _stands_out(part: PagePart, page: PageContent) -> bool:
+def stands_out(part: PagePart, page: PageContent) -> bool:
     """Tell whether the first row has a type of its own, or short names above a drawn line."""
     left, right, top, bottom, *_ = part.area
     inside = (b for b in page.letters if top <= b.middle < bottom and left <= b.centre < right)

@@ -8,12 +8,12 @@ from itertools import combinations_with_replacement
 
 from flowmill_nodes._io.documents.tables import joined_header
 from flowmill_nodes._io.pdf.columns import Column, columns_at, nearest_column
-from flowmill_nodes._io.pdf.text import Box, Line, level, overlap, phrase_of
+from flowmill_nodes._io.pdf.text import RAISED, Box, Line, level, overlap, phrase_of
 
 # Names of different heights are centred, so their lines interleave.
 MOST_HEADER_LINES = 10
 _MOST_WORDS_IN_NAME = 7
-NOTE = re.compile(r"(?i)(?:notes?|sources?|quelle)\b|[*†‡]")
+NOTE = re.compile(rf"(?i)(?:notes?|sources?|quelle)\b|[*†‡]|[{RAISED}]+ ?[a-z]")
 CAPTION = re.compile(
     r"(?i)(?:appendix )?(?:table|tabelle|tableau|tabla|tabella|exhibit|cuadro)\s+"
     r"([A-Z]{0,3}[-–. ]?\d+(?:[-–.]\d+)*[a-z]?)\b"
@@ -33,11 +33,12 @@ def header_start(
         is_named = 2 * max(len(named), most) > len(columns)
         is_heading = named <= {0} and len(line) == 1 and line[0].right < columns[-1].span.left
         # Up to a line drawn close above, any short text is a name.
-        is_enclosed = any(0 <= at - top < 4 for top in ruled)
+        has_groups = len(line) == len(repeats_in([name.text for name in below])) > 1
+        is_enclosed = has_groups or any(0 <= at - top < 4 for top in ruled)
         if CAPTION.match(line[0].text) or gap > (1.3 if is_named and not is_enclosed else 4):
             break
         is_above_names = is_enclosed or _names_groups(line, lines[at + 1 : end], columns)
-        if is_named and (at + 1 in ruled or not is_above_names):
+        if is_named and not has_groups and (at + 1 in ruled or not is_above_names):
             break
         if not is_heading:
             if _is_title(line, below, columns, is_named, is_enclosed):
@@ -133,7 +134,7 @@ def with_empty_columns(header: Sequence[Line], columns: list[Column]) -> list[Co
             left, right = min(column.span.left, name.left), max(column.span.right, name.right)
             column.span = Box(left, right, 0, 0)
         else:
-            columns.insert(at, Column(name, [name], has_figures=False, has_years=False))
+            columns.insert(at, Column(name, [name], has_figures=False))
     return columns
 
 
@@ -191,6 +192,19 @@ def names_of(header: Sequence[Line], columns: Sequence[Column], rules: Sequence[
     return joined_header(rows)
 
 
+def repeats_in(names: list[str]) -> list[range]:
+    """Give the runs of columns whose names come again and again, as Count, Share, Count, Share."""
+    places = ([n for n, other in enumerate(names) if other == name] for name in names if name)
+    start, *others = next((same for same in places if len(same) > 1), [0])
+    size = others[0] - start if others else 0
+    runs = [range(n, n + size) for n in (start, *others)]
+    return (
+        runs
+        if size > 1 and all(names[r.start : r.stop] == names[start:][:size] for r in runs)
+        else []
+    )
+
+
 def _group(
     name: Box, names: Line, columns: Sequence[Column], lower: list[str], rules: Sequence[Box]
 ) -> list[int]:
@@ -198,6 +212,12 @@ def _group(
 
     `lower` holds what each column is named so far.
     """
+    repeats = repeats_in(lower)
+    groups = [
+        other for other in names if repeats and other.right > columns[repeats[0][0]].span.left
+    ]
+    if name in groups and len(groups) == len(repeats):
+        return [*repeats[groups.index(name)]]
     taken = {n for other in names if other is not name for n in columns_at(other, columns)[:1]}
     free = [n for n, text in enumerate(lower) if text and n not in taken]
     for rule in rules:

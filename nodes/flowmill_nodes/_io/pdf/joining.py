@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from flowmill_nodes._io.pdf.columns import has_values
 from flowmill_nodes._io.pdf.page import PageContent, PagePart
 from flowmill_nodes._io.pdf.parts import is_doubtful, page_parts
-from flowmill_nodes._io.pdf.table import PdfTable, has_values
+from flowmill_nodes._io.pdf.table import PdfTable
 from flowmill_nodes._io.pdf.unruled import UnruledFinder
 
 _FEW_ROWS = 5
@@ -71,7 +72,7 @@ class Joiner:
 
 def _warn_of_rest(table: PdfTable, part: PagePart, page: PageContent) -> None:
     """Warn that what follows a table, with as many columns and no names of its own, may be more."""
-    is_narrower = len(part.columns) < len(table.part.columns) - 1
+    is_narrower = len(part.columns) <= len(table.part.columns) / 2
     if is_narrower or is_doubtful(part) or table.has_other_caption(part, page):
         return
     is_headless = has_values(part.rows[0][1:]) and not part.has_header

@@ -6,9 +6,9 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from pdfplumber.page import Page
 from pdfplumber.table import merge_edges
 from pdfplumber.utils.geometry import get_bbox_overlap, obj_to_bbox, obj_to_edges, rect_to_edges
 
-from flowmill_nodes._io.pdf.text import RIGHT_TO_LEFT, Box, Line, overlap
+from flowmill_nodes._io.pdf.text import RIGHT_TO_LEFT, Box, Line, overlap, with_marks
 
 # In points. Lines that are closer are one line.
 NEAR = 3
@@ -26,6 +26,7 @@ NEAR = 3
 _MOST_LINES, _MOST_AREAS = 1500, 6000
 # Stamps and page numbers may be text on a scan.
 _MOST_LETTERS_ON_SCAN = 100
+_LEAST_STAMP = 30
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
 _INVISIBLE_TEXT = re.compile(rb"\b3 Tr\b")
@@ -144,7 +145,7 @@ def _angle(char: Shape) -> int:
 
 def _letters(chars: Sequence[Shape]) -> list[Box]:
     letters = []
-    for char in chars:
+    for char in _without_padding(chars):
         across, up = map(abs, char["matrix"][:2])
         # A watermark runs aslant over the cells.
         if min(across, up) > 0.2 * max(across, up) and char["height"] > 20:
@@ -162,8 +163,35 @@ def _letters(chars: Sequence[Shape]) -> list[Box]:
         descent = char["matrix"][5] - char["y0"]
         lift = descent - char["height"] / 4 if not up and descent > char["height"] > 0 else 0
         place = char["x0"], right, char["top"] - lift, char["bottom"] - lift
-        letters.append(Box(*place, text, char["fontname"], turn))
-    return _without_copies(_without_overflow(letters))
+        letters.append(Box(*place, text, char["fontname"], turn, len(letters)))
+    return with_marks(_without_copies(_without_overflow(_without_stamps(letters))))
+
+
+def _without_padding(chars: Sequence[Shape]) -> Iterator[Shape]:
+    """Leave out white letters in a word of dark ones, with which authors line up figures."""
+    for _, line in groupby(chars, lambda char: (char["text"].isspace(), char["top"])):
+        runs = [list(run) for _, run in groupby(line, _is_white_letter)]
+        for n, run in enumerate(runs):
+            gaps = (b[0]["x0"] - a[-1]["x1"] for a, b in pairwise(runs[max(n - 1, 0) : n + 2]))
+            is_padding = len(run) < 5 and any(abs(gap) < 0.5 for gap in gaps)
+            yield from () if is_padding and _is_white_letter(run[0]) else run
+
+
+def _is_white_letter(char: Shape) -> bool:
+    return _is_white(char["non_stroking_color"]) and char.get("ncs") != "Separation"
+
+
+def _without_stamps(letters: list[Box]) -> list[Box]:
+    """Leave out text in a very large type that is printed across other text, such as COPY."""
+    large = [letter for letter in letters if letter.height > _LEAST_STAMP][:_MOST_LETTERS_ON_SCAN]
+    covered = Counter(
+        (stamp.top, stamp.bottom)
+        for stamp in large
+        for b in letters
+        if stamp.left < b.centre < stamp.right and abs(b.middle - stamp.middle) < stamp.height / 3
+        if b.text and 2.5 * b.height < stamp.height
+    )
+    return [b for b in letters if covered[b.top, b.bottom] < 3] if covered else letters
 
 
 def _without_copies(letters: list[Box]) -> list[Box]:

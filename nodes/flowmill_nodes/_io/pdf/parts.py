@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from math import inf
 
-from flowmill_nodes._io.pdf.columns import MOST_WORDS_IN_CELL, are_figures
-from flowmill_nodes._io.pdf.doubts import figures_beside, is_chart
+from flowmill_nodes._io.pdf.columns import MOST_WORDS_IN_CELL, are_figures, has_digit, has_values
+from flowmill_nodes._io.pdf.doubts import figures_beside, is_chart, stands_out, unclear_names
 from flowmill_nodes._io.pdf.header import CAPTION
-from flowmill_nodes._io.pdf.page import PageContent, PagePart
+from flowmill_nodes._io.pdf.page import Doubt, PageContent, PagePart
 from flowmill_nodes._io.pdf.ruled import ruled_parts
 from flowmill_nodes._io.pdf.text import Box, are_adjacent, is_figure, lines_of, phrase_of
 from flowmill_nodes._io.pdf.unruled import UnruledFinder
@@ -17,6 +17,7 @@ from flowmill_nodes._io.reading.cells import filled
 _KEY = re.compile(r"^:|:$|: ")
 # How many lines and points above a table its caption may start.
 _CAPTION_LINES, _CAPTION_REACH = 6, 200
+_MOST_ROWS_ASIDE = 12
 
 
 def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]:
@@ -38,11 +39,18 @@ def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]
     ruled = [g for g in ruled if g in grids or not any(are_adjacent(g.area, p.area) for p in sure)]
     parts = _in_reading_order(ruled + sure or unruled)
     others = _outside(page.letters, parts)
-    has_figures = [any(are_figures(c) for c in zip(*p.rows, strict=True)) for p in parts]
-    for part, own in zip(parts, has_figures, strict=True):
-        is_small = not part.is_ruled and len(part.columns) == 2 and len(part.rows) < 8
-        part.is_aside = is_small and any(has_figures) and not own
+    figures = [sum(map(are_figures, zip(*part.rows[1:], strict=True))) for part in parts]
+    is_main = [n > 1 and not has_values(p.rows[0]) for p, n in zip(parts, figures, strict=True)]
+    for n, part in enumerate(parts):
+        # Addresses and summaries often stand above the table that a document is about.
+        if any(is_main[n + 1 :]) and figures[n] < 2 and len(part.rows) < _MOST_ROWS_ASIDE:
+            is_marked = figures[n] or (len(part.columns) > 2 and stands_out(part, page))
+            is_unclear = any(has_digit(name) or name.endswith(":") for name in part.rows[0])
+            is_unclear |= any(unclear_names(part, page))
+            part.is_aside = not part.is_ruled and (is_unclear or not is_marked)
         part.doubts += figures_beside(part, others)
+        if not part.is_ruled and any(are_adjacent(part.area, grid.area) for grid in ruled):
+            part.doubts.append(Doubt("cells", "cells with lines round them were read apart"))
     return parts
 
 
@@ -57,7 +65,7 @@ def _outside(letters: list[Box], parts: list[PagePart]) -> list[Box]:
 def _is_piece_of(grid: PagePart, part: PagePart) -> bool:
     """Tell whether lines are drawn only round the header or some cells of an unruled table."""
     is_header = not part.has_header and len(grid.rows) < 4 and grid.area.top < part.area.top
-    is_larger = part.area.height >= grid.area.height and not is_doubtful(part)
+    is_larger = part.area.height >= 0.9 * grid.area.height and not is_doubtful(part)
     return is_larger and are_adjacent(grid.area, part.area, 20 * is_header)
 
 
@@ -90,8 +98,12 @@ def is_doubtful(part: PagePart) -> bool:
     if part.has_header and sum(sum(map(is_figure, row[1:])) > 1 for row in rows[1:]) > 2:
         return False
     if part.is_ruled:
-        return len(full) < 2 and len(rows) < 3
+        is_single = len(full) < 2 and (len(rows) < 3 or width == 2)
+        return is_single or (width == 2 and all(row[0].endswith(":") for row in full))
     if sum(any(map(_KEY.search, row)) for row in rows) > 0.4 * len(rows):
+        return True
+    texts = [cell for row in rows for cell in row if cell]
+    if sum(t[0].islower() and len(t.split()) > MOST_WORDS_IN_CELL for t in texts) > len(texts) / 4:
         return True
     # A figure in front may be the number of a heading.
     with_figures = sum(any(map(is_figure, row[1:])) for row in full)

@@ -7,10 +7,10 @@ import statistics
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 
-from flowmill_nodes._io.pdf.columns import are_aligned, are_figures, is_name
-from flowmill_nodes._io.pdf.text import Box, is_figure, level
+from flowmill_nodes._io.pdf.columns import are_aligned, are_figures, is_name, is_sign
+from flowmill_nodes._io.pdf.text import Box, is_figure, joined_lines, level
 
 # Where a row's figures stand beside a cell of several lines. The first is the usual one.
 ALIGNMENTS = ("top", "bottom", "middle")
@@ -66,7 +66,7 @@ def rows_of(lines: Sequence[Cells], rules: Sequence[float], alignment: str = "")
 
 
 def joined_rows(rows: Sequence[Sequence[str]]) -> list[str]:
-    return [" ".join(filter(None, cells)) for cells in zip(*rows, strict=True)]
+    return [joined_lines(cells) for cells in zip(*rows, strict=True)]
 
 
 def _cuts(
@@ -102,6 +102,7 @@ class _Grid:
         # Without figures, the lines of wrapped cells look like rows, so fewer rules tell as much.
         needed = 0.6 if self._figures else 0.3
         self._has_row_rules = sum(parted) > max(needed * len(parted), len(full) > 2)
+        self._in_row = self._lines_within_rows()
         self._pitch = self._row_pitch(full)
         self._last_line: dict[int, int] = {}
         self.main_lines = self._main_lines(full)
@@ -121,7 +122,8 @@ class _Grid:
         """Give the lines, after one main line and up to the next, at which a row may start."""
         if above < 0 or below == len(self._lines):
             return [0 if above < 0 else below]
-        cuts = range(self._last_line.get(above, above) + 1, below + 1)
+        after = range(self._last_line.get(above, above) + 1, below + 1)
+        cuts = [cut for cut in after if cut not in self._in_row] or [below]
         if ruled := [cut for cut in cuts if self._is_ruled[cut]]:
             return ruled
         # A date or a number in front starts its row, even if the amount comes lines later.
@@ -138,10 +140,30 @@ class _Grid:
         joined = {n for a, b in runs if b - a > 1 for n in range(a + 1, b + 1)}
         return sum(
             upper.right + lower.words[0].width + lower.height / 2 < right
-            for n in joined - {*cuts, 0, len(self._lines)}
+            for n in joined - {*cuts, *self._in_row, 0, len(self._lines)}
             for upper, lower, right in zip(*self._lines[n - 1 : n + 1], self._rights, strict=True)
             if upper and lower
         )
+
+    def _lines_within_rows(self) -> set[int]:
+        """Give the lines that the order of printing ties to the line above.
+
+        Most programs print a row cell by cell, so they come back up after a cell of several lines.
+        """
+        orders = [[cell.order for cell in line if cell] for line in self._lines]
+        latest = list(accumulate(map(max, orders), max))
+        earliest = list(accumulate(map(min, reversed(orders)), min))[::-1]
+        starts = [n for n in range(1, len(orders)) if latest[n - 1] <= earliest[n]]
+        tied = set[int]()
+        for start, end in pairwise([0, *starts, len(orders)]):
+            cells = [[*filter(None, c)] for c in zip(*self._lines[start:end], strict=True)]
+            is_by_cell = all(a.order < b.order for a, b in pairwise(chain(*cells)))
+            # A table may also be printed column by column.
+            figures = [sum(is_figure(line.text) for line in cells[n]) for n in self._figures]
+            is_one_row = max(figures) == 1 if figures else end - start < len(orders) / 2
+            if is_by_cell and is_one_row and not any(self._is_ruled[start + 1 : end]):
+                tied.update(range(start + 1, end))
+        return tied
 
     def _is_full(self, line: int) -> bool:
         cells = self.texts[line]
@@ -161,14 +183,13 @@ class _Grid:
 
     def _is_tight(self, line: int) -> bool:
         """Tell whether a line visibly belongs with the one above."""
-        if self._is_ruled[line]:
-            return False
-        return self._has_row_rules or self._steps[line] < _TIGHTER * self._pitch
+        is_close = self._has_row_rules or self._steps[line] < _TIGHTER * self._pitch
+        return line in self._in_row or (is_close and not self._is_ruled[line])
 
     def _goes_on(self, line: int) -> bool:
         """Tell whether a line starts in lower case, in a column whose cells mostly do not."""
         above, own = self.texts[line - 1], enumerate(self.texts[line])
-        lower = (n for n, text in own if text[:1].islower() and is_name(text) and above[n])
+        lower = (n for n, text in own if text[:2].islower() and is_name(text) and above[n])
         return not self._is_ruled[line] and any(n in self._capitalised for n in lower)
 
     def _is_key(self, line: int, below: int) -> bool:
@@ -191,7 +212,7 @@ class _Grid:
         return sorted([*main, *own])
 
     def _is_bound(self, line: int) -> bool:
-        if line and not self._has_row_rules and not self._goes_on(line):
+        if line and not (line in self._in_row or self._has_row_rules or self._goes_on(line)):
             upper, lower = self._lines[line - 1][0], self._lines[line][0]
             are_full = any(self.texts[line - 1][1:]) and any(self.texts[line][1:])
             if upper and lower and not are_full:
@@ -208,16 +229,19 @@ class _Grid:
 
     def _completes(self, main: int, line: int) -> bool:
         """Tell whether a full line is only more of the row above it."""
+        if self._in_row.issuperset(range(main + 1, line + 1)):
+            return True
         if not all(map(self._is_tight, range(main + 1, line + 1))):
             return False
         if not self._figures:
             is_half = self._steps[line] < 0.85 * self._pitch
             return self._has_row_rules or is_half
         above, cells = joined_rows(self.texts[main:line]), self.texts[line]
+        is_open = any(is_sign(above[n]) for n in self._figures)
         clashes = any(above[n] and cells[n] and not is_name(cells[n]) for n in self._figures)
         is_new = cells[0] and above[0] and any(is_figure(cells[n]) for n in self._figures)
         is_close = self._has_row_rules or self._steps[line] < 0.7 * self._pitch
-        return is_close and not clashes and not is_new
+        return (is_open or (is_close and not clashes)) and not is_new
 
     def _stands_alone(self, start: int, below: int) -> bool:
         """Tell whether lines without figures are a row, and not more of their neighbours' cells."""

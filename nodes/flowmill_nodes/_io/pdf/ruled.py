@@ -10,11 +10,20 @@ from itertools import chain, pairwise, takewhile
 from pdfplumber.table import cells_to_tables, edges_to_intersections, intersections_to_cells
 
 from flowmill_nodes._io.documents.tables import joined_header
-from flowmill_nodes._io.pdf.columns import columns_of, is_bullet, is_year, phrases_of
+from flowmill_nodes._io.pdf.columns import (
+    columns_of,
+    has_digit,
+    has_values,
+    is_bullet,
+    is_sign,
+    is_year,
+    phrases_of,
+)
 from flowmill_nodes._io.pdf.doubts import stacked_figures, unclear_rows
+from flowmill_nodes._io.pdf.header import repeats_in
 from flowmill_nodes._io.pdf.page import NEAR, PagePart, Shape
 from flowmill_nodes._io.pdf.rows import Rows, rows_of
-from flowmill_nodes._io.pdf.text import Box, is_figure, lines_of, phrase_of, text_of
+from flowmill_nodes._io.pdf.text import Box, is_figure, lines_of, overlap, phrase_of, text_of
 
 _MOST_HEADER_ROWS = 4
 # In points.
@@ -27,12 +36,12 @@ Cell = tuple[float, float, float, float]
 def ruled_parts(edges: list[Shape], letters: list[Box], alignment: str) -> list[PagePart]:
     """Give the ruled tables. One that stands in another's cell is not part of that."""
     parts = []
-    for cells in sorted(_tables(edges), key=lambda c: _frame(c).width * _frame(c).height):
+    for cells in sorted(_tables(edges, letters), key=lambda c: _frame(c).width * _frame(c).height):
         xs = sorted({x for cell in cells for x in cell[::2]})
         ys = sorted({y for cell in cells for y in cell[1::2]})
         if (left := _labels_beside(xs[0], ys, letters)) is not None:
             xs.insert(0, left)
-        cells = cells + _header_above(xs, ys, letters) + _rows_below(xs, ys[-1], letters)
+        cells = cells + _header_above(xs, ys, letters) + _rows_below(xs, ys, letters)
         ys = sorted({y for cell in cells for y in cell[1::2]})
         inside, outside = list[Box](), list[Box]()
         for letter in letters:
@@ -49,15 +58,13 @@ def _frame(cells: list[Cell]) -> Box:
     return Box(min(lefts), max(rights), min(tops), max(bottoms))
 
 
-def _tables(lines: list[Shape]) -> list[list[Cell]]:
-    lines = [*lines, *_open_ends(lines)]
+def _tables(lines: list[Shape], letters: list[Box]) -> list[list[Cell]]:
+    lines = [*lines, *_open_ends(lines, letters)]
     crossings = edges_to_intersections([*lines, *_open_sides(lines)], NEAR, NEAR)
     tables: list[list[Cell]] = []
     grids = cells_to_tables(intersections_to_cells(crossings))
     for cells in sorted(grids, key=lambda cells: _frame(cells).top):
-        # A heading without a border at one side parts the cells, but not the table.
-        above = next((t for t in tables if _is_linked(_frame(t), _frame(cells), lines)), None)
-        if above:
+        if above := next((t for t in tables if _is_linked(t, cells, lines, letters)), None):
             upper, lower = _frame(above), _frame(cells)
             above += [(upper.left, upper.bottom, upper.right, lower.top), *cells]
         else:
@@ -65,30 +72,43 @@ def _tables(lines: list[Shape]) -> list[list[Cell]]:
     return tables
 
 
-def _is_linked(upper: Box, lower: Box, lines: list[Shape]) -> bool:
-    """Tell whether two grids of one width stand close, with a border that runs along both."""
-    is_close = 0 < lower.top - upper.bottom < _TALLEST_HEADING
-    borders = (v for v in lines if v["x0"] in (upper.left, upper.right))
-    along = (v["top"] < upper.bottom + NEAR and v["bottom"] > lower.top - NEAR for v in borders)
-    return is_close and (upper.left, upper.right) == (lower.left, lower.right) and any(along)
+def _is_linked(
+    above: list[Cell], below: list[Cell], lines: list[Shape], letters: list[Box]
+) -> bool:
+    """Tell whether only a heading without borders of its own parts two grids."""
+    upper, lower = _frame(above), _frame(below)
+    if upper[:2] != lower[:2] or not 0 < lower.top - upper.bottom < _TALLEST_HEADING:
+        return False
+    borders = (v for v in lines if v["x0"] in upper[:2])
+    if any(v["top"] < upper.bottom + NEAR and v["bottom"] > lower.top - NEAR for v in borders):
+        return True
+    end = min(bottom for *_, bottom in below)
+    first = lines_of(b for b in letters if lower.top < b.middle < end and overlap(b, lower) > 0)
+    has_digits = any(has_digit(word.text) and not is_year(word.text) for word in chain(*first))
+    is_alike = {cell[0] for cell in above} == {cell[0] for cell in below}
+    return is_alike and len(first) < 4 and has_digits
 
 
-def _open_ends(lines: list[Shape]) -> list[Shape]:
+def _open_ends(lines: list[Shape], letters: list[Box]) -> list[Shape]:
     """Draw the top or bottom border where the columns' lines simply stop, as at a page's end."""
     across, ends = [line for line in lines if line["orientation"] == "h"], []
     for side in ("top", "bottom"):
         levels = defaultdict(list)
         for line in lines:
             if line["orientation"] == "v" and line["height"] > 2 * NEAR:
-                levels[round(line[side])].append(line["x0"])
-        for y, xs in levels.items():
-            is_closed = any(
-                abs(h["top"] - y) <= 2 * NEAR and h["x0"] <= max(xs) and h["x1"] >= min(xs)
-                for h in across
-            )
-            if len(xs) > 2 and not is_closed:
-                place = {"x0": min(xs), "x1": max(xs), "top": y, "bottom": y}
-                ends.append(place | {"orientation": "h"})
+                levels[round(line[side])].append(line)
+        for y, uprights in levels.items():
+            left, *inner, right = sorted(v["x0"] for v in [*uprights, uprights[0]])
+            met = [h for h in across if h["x0"] <= right and h["x1"] >= left]
+            if len(inner) < 2 or any(abs(h["top"] - y) <= 2 * NEAR for h in met):
+                continue
+            # The outer columns may have no line that ends here, or none at all.
+            own = [b for b in letters if uprights[0]["top"] < b.middle < uprights[0]["bottom"]]
+            xs = [left, right, *(x for b in own if b.text for x in b[:2])]
+            spanning = (h for h in met if h["x0"] - NEAR < left and right < h["x1"] + NEAR)
+            whole = {"x0": min(xs), "x1": max(xs), "orientation": "h"}
+            nearest = min(spanning, key=lambda h: abs(h["top"] - y), default=whole)
+            ends.append(nearest | {"top": y, "bottom": y})
     return ends
 
 
@@ -97,7 +117,7 @@ def _header_above(xs: list[float], ys: list[float], letters: list[Box]) -> list[
     near = [b for b in letters if xs[0] <= b.centre < xs[-1] and b.middle < ys[1]]
     first = chain(*lines_of(b for b in near if b.middle >= ys[0])[:1])
     above = lines_of(b for b in near if ys[0] - 2 * b.height < b.middle < ys[0])
-    if not above or not any(is_figure(w.text) and not is_year(w.text) for w in first):
+    if not above or not has_values([word.text for word in first]):
         return []
     places = [{bisect_right(xs, x) for x in (w.left + 1, w.right - 1)} for w in above[-1]]
     is_named = 2 * len(set().union(*places)) > len(xs) and len(phrases_of(above[-1])) > 1
@@ -106,10 +126,12 @@ def _header_above(xs: list[float], ys: list[float], letters: list[Box]) -> list[
     return [(a, min(word.top for word in above[-1]), b, ys[0]) for a, b in pairwise(xs)]
 
 
-def _rows_below(xs: list[float], end: float, letters: list[Box]) -> list[Cell]:
+def _rows_below(xs: list[float], ys: list[float], letters: list[Box]) -> list[Cell]:
     """Give cells for figures, such as totals, that stand just below the lines."""
-    cells = []
-    for words in lines_of(b for b in letters if xs[0] <= b.centre < xs[-1] and b.middle > end):
+    cells, end = [], ys[-1]
+    # A single row may be the header of an unruled table.
+    below = (b for b in letters if ys[2:] and xs[0] <= b.centre < xs[-1] and b.middle > ys[-1])
+    for words in lines_of(below):
         phrases = phrases_of(words)
         places = {bisect_right(xs, x) for p in phrases for x in (p.left + 1, p.right - 1)}
         is_near = words[0].top - end < 1.2 * words[0].height
@@ -248,9 +270,10 @@ def _first_column(xs: list[float], left: float, right: float) -> int:
 def _holds_columns(letters: list[Box]) -> bool:
     """Tell whether a cell has figures that stand far apart on one line, as in a framed table."""
     return len(letters) > 3 and any(
-        after.left - word.right > word.height and is_figure(after.text) and len(word.text) > 1
+        after.left - word.right > word.height and is_figure(after.text)
         for line in lines_of(letters)
         for word, after in pairwise(line)
+        if len(word.text) > 1 and not is_sign(word.text)
     )
 
 
@@ -277,9 +300,11 @@ def _header_height(spanned: list[list[tuple[int, int]]], texts: dict[tuple[int, 
     # The header goes on for as long as one of its cells does.
     below = list(pairwise(spanned))
     height = 1 + len(list(takewhile(lambda pair: {*pair[0]} & {*pair[1]}, below)))
-    if height == 1 and len(spanned) > 2 and not has_figures(spanned[1]):
-        # Without such a cell, a second row of names shows by a gap in the first column.
+    if height == 1 and len(spanned) > 2:
+        # Otherwise a second row of names shows by a gap in the first column, or by repeating.
         is_second = spanned[1][0] not in texts or spanned[0][0] not in texts
+        is_second &= not has_figures(spanned[1])
+        is_second |= bool(repeats_in([texts.get(place, "") for place in spanned[1]]))
         height += is_second * (1 + len(list(takewhile(lambda p: {*p[0]} & {*p[1]}, below[1:]))))
     # Below the names of groups come those of their columns.
     if height > 1 and len({*spanned[height - 1]}) < len(spanned[0]) and height + 1 < len(spanned):
@@ -297,7 +322,7 @@ def _rows_within(cells: Sequence[list[Box]], alignment: str, count: int) -> Rows
     figures = [sum(is_figure(line.text) for line in cell) for cell in texts]
     stacks = [n for n, cell in zip(figures, texts, strict=True) if n > max(1, len(cell) / 2)]
     # A long body of texts has lines only between its columns.
-    is_body = count < 3 and min(map(len, texts)) > 5
+    is_body = count < 3 and min(map(len, texts)) > (5 if len({*map(len, texts)}) > 1 else 3)
     if not is_body and (not stacks or stacks == [2]):
         return _paragraph_rows(texts)
     lines: list[list[Box | None]] = []

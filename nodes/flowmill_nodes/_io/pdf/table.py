@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress, count, pairwise
+from itertools import chain, compress, count
 
 from flowmill_nodes._io.documents.tables import DocumentTable
-from flowmill_nodes._io.pdf.columns import are_figures, is_name, is_year
+from flowmill_nodes._io.pdf.columns import are_figures, has_digit, has_values, is_name, is_year
 from flowmill_nodes._io.pdf.doubts import (
     OCR,
     first_doubt,
@@ -16,16 +16,16 @@ from flowmill_nodes._io.pdf.doubts import (
     unclear_cells,
     unclear_names,
 )
-from flowmill_nodes._io.pdf.header import CAPTION, NOTE
+from flowmill_nodes._io.pdf.header import CAPTION
 from flowmill_nodes._io.pdf.margins import adjoining
-from flowmill_nodes._io.pdf.page import Doubt, PageContent, PagePart
+from flowmill_nodes._io.pdf.notes import drop_marks, notes_among
+from flowmill_nodes._io.pdf.page import NEAR, Doubt, PageContent, PagePart
 from flowmill_nodes._io.pdf.parts import caption_of, is_doubtful, texts_between
 from flowmill_nodes._io.pdf.rows import joined_rows
 from flowmill_nodes._io.pdf.text import AMOUNT, Box, is_figure, overlap
 from flowmill_nodes._io.reading import rules
 
-_ROWS_TO_COMPARE, _MOST_WORDS_IN_LABEL = 60, 12
-_FOOTNOTE = re.compile(r"[a-z]\)? [A-Z].*\.")
+_ROWS_TO_COMPARE = 60
 _CARRIED = re.compile(
     r"(?i)\b(?:(?:carried|brought) (?:forward|over)|[bc]/f(?:wd)?|übertrag|à reporter|riporto)\b"
 )
@@ -120,16 +120,17 @@ class PdfTable:
         title = f"page {first}" if first == last else f"pages {first} to {last}"
         table = DocumentTable(list(self._rows), title, list(self._pages), caption=self._caption)
         table.is_layout = (self.is_doubtful or self.part.is_aside) and not self._caption
-        table.set_aside = self._set_aside | _column_numbers(self._rows)
-        if self.part.is_ruled:
-            table.set_aside |= _footnotes(self._rows) | _closing_notes(self._rows)
+        table.set_aside = notes_among(self._rows) | self._set_aside
         start, missed = self._parts[0][0], list(self._missed)
+        # No row stands above names that are surely names.
+        is_named = start.has_header and not any(map(has_digit, start.rows[0]))
         for part, page, way in ((self.part, self.page, 1), (start, self._first_page, -1)):
             for text, fits in adjoining(part, page, way):
                 table.set_aside[len(table.rows)] = rules.ADJOINING
                 table.rows.append([text, *[""] * (len(self._rows[0]) - 1)])
                 table.pages.append(page.number)
-                missed += [(text, page.number)] * fits
+                missed += [(text, page.number)] * (fits and (way > 0 or not is_named))
+        drop_marks(table, texts_between(self.page, top=self.part.area.bottom))
         doubts = [*unclear_cells(table, start.is_ruled)]
         doubts += [(doubt, page) for part, page in self._parts for doubt in part.doubts]
         doubts += [(doubt, first) for doubt in unclear_names(start, self._first_page)]
@@ -182,7 +183,7 @@ class PdfTable:
             return [next(named if name else nameless) for name in part.rows[0]]
         if part.has_header or not self._last_rows():
             return None
-        if not part.is_continued:
+        if not (part.is_continued or self._has_lines_of(part)):
             is_same = len(part.columns) == width and self._is_like(part)
             return list(range(width)) if is_same else None
         places = [_place(column, self.part.columns) for column in part.columns]
@@ -194,6 +195,13 @@ class PdfTable:
         if places[0] == 0 and has_figures and all(map(is_name, labels)):
             return None
         return [next(new) if n is None or n in places[:at] else n for at, n in enumerate(places)]
+
+    def _has_lines_of(self, part: PagePart) -> bool:
+        """Tell whether a part is rows between the table's lines that leave some columns empty."""
+        own = self.part.columns
+        is_within = all(any(abs(a.right - b.right) < NEAR for a in own) for b in part.columns[:-1])
+        is_narrower = part.is_ruled and self.part.is_ruled and len(part.columns) < len(own)
+        return is_narrower and is_within and has_values(part.rows[0])
 
     def _is_like(self, part: PagePart) -> bool:
         """Tell whether a part with as many columns has the same kind of them, and no names."""
@@ -213,10 +221,6 @@ def _number(caption: str) -> list[str]:
     return CAPTION.findall(caption)[:1]
 
 
-def has_values(row: Sequence[str]) -> bool:
-    return any(is_figure(cell) and not is_year(cell) for cell in row)
-
-
 def _squeezed(row: Sequence[str]) -> list[str]:
     return ["".join(cell.split()) for cell in row if cell]
 
@@ -229,34 +233,6 @@ def _is_rest(row: list[str], other: list[str]) -> bool:
 
 def _is_carried(row: list[str]) -> bool:
     return any(map(_CARRIED.search, row)) and any(map(is_figure, row)) and len(_squeezed(row)) < 5
-
-
-def _column_numbers(rows: list[list[str]]) -> dict[int, str]:
-    """Find a row such as (1) (2) (3) below the header."""
-    for at, (row, below) in enumerate(pairwise(rows[1:5]), 1):
-        numbers = [text.split("=")[0].strip("(). ") for text in row]
-        is_count = len(row) > 2 and numbers == [str(n + 1) for n in range(len(row))]
-        if is_count and (row[0].startswith("(") or not all(map(is_figure, below))):
-            return {at: rules.COLUMN_NUMBERS}
-    return {}
-
-
-def _footnotes(rows: list[list[str]]) -> dict[int, str]:
-    """Find sentences such as "a See page 4." that have a row to themselves, on any page."""
-    alone = (at for at, row in enumerate(rows) if at > 1 and row[1:] and not any(row[1:]))
-    return {at: rules.TABLE_NOTE for at in alone if _FOOTNOTE.fullmatch(rows[at][0])}
-
-
-def _closing_notes(rows: list[list[str]]) -> dict[int, str]:
-    """Find the notes that stand within a table's frame, below its rows."""
-    notes = {}
-    for at in reversed(range(2, len(rows))):
-        text, *others = rows[at]
-        is_alone = not any(others) and len(text.split()) > _MOST_WORDS_IN_LABEL
-        if not (is_alone or (NOTE.match(text) and (": " in text or not any(others)))):
-            break
-        notes[at] = rules.TABLE_NOTE
-    return notes
 
 
 def _place(column: Box, columns: list[Box]) -> int | None:

@@ -48,10 +48,9 @@ _PAGE_NUMBER = re.compile(
 def text_lines(letters: Sequence[Box]) -> list[Line]:
     """Give the phrases of each line, without the page's number."""
     words = lines_of(letter for letter in letters if not letter.turn)
-    close = [
-        b.follows_space for w in words for a, b in pairwise(w) if b.left - a.right < b.height / 2
-    ]
-    has_spaces = sum(close) > 0.8 * len(close)
+    pairs = (pair for line in words for pair in pairwise(line))
+    close = [b for a, b in pairs if b.left - a.right < b.height / 2 and a.text[-1].isalpha()]
+    has_spaces = sum(word.follows_space for word in close) > 0.7 * len(close)
     # A row of dashes with gaps shows the columns, from the names above it down.
     rulers = {n - 1: w for n, w in enumerate(words) if len(w) > 2 and is_ruler(w)}
     lines, borders = list[Line](), list[float]()
@@ -210,15 +209,14 @@ def _without_splits(columns: list[Column], header: Sequence[Line]) -> list[Colum
     kept = columns[:1]
     for column in columns[1:]:
         last, cells = kept[-1], [*kept[-1].cells, *column.cells]
-        are_named = all(any(overlap(p, c.span) > 0 for p in chain(*header)) for c in (last, column))
+        named = [any(overlap(p, c.span) > 0 for p in chain(*header)) for c in (last, column)]
+        # Nameless dashes in front of figures are their minus signs.
+        are_signs = named == [False, True] and {cell.text for cell in last.cells} <= {"-", "−"}
         has_figures = last.has_figures + column.has_figures
         are_unlike = has_figures > 1 or (has_figures and any(is_name(c.text) for c in cells))
         pairs = product(last.cells, column.cells)
-        if (
-            are_named
-            or are_unlike
-            or any(abs(a.middle - b.middle) < a.height / 2 for a, b in pairs)
-        ):
+        share_line = any(abs(a.middle - b.middle) < a.height / 2 for a, b in pairs)
+        if (all(named) or are_unlike or share_line) and not (are_signs and column.has_figures):
             kept.append(column)
         else:
             kept[-1] = replace(Column.of(cells), span=Box(last.span.left, column.span.right, 0, 0))
@@ -237,7 +235,8 @@ def _is_table(rows: list[list[str]]) -> bool:
 
 def _are_marks(texts: list[str]) -> bool:
     """Tell whether texts are the bullets of a list or the marks of footnotes."""
-    return all(is_bullet(text) or (texts[0] == "*" and len(text) == 1) for text in texts)
+    marks = sum(is_bullet(text) or (texts[0] == "*" and len(text) == 1) for text in texts)
+    return marks > 0.7 * len(texts)
 
 
 def _is_term(text: str) -> bool:

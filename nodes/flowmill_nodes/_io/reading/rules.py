@@ -42,8 +42,9 @@ CARRIED = "is carried from one page to the next, and is left out"
 COLUMN_NUMBERS = "numbers the columns, and is left out"
 TABLE_NOTE = "is a note below the table, and is left out"
 ADJOINING = "stands just above or below the table, and is left out"
+FOOTNOTE_MARK = "has a footnote mark, which is left out"
 PRINTED = (ADJOINING, BETWEEN_PAGES, CARRIED, COLUMN_NUMBERS, TABLE_NOTE)
-SET_ASIDE = (*PRINTED, TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
+SET_ASIDE = (*PRINTED, FOOTNOTE_MARK, TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
 # These rows stay in the table, unless the user asks for the reason beside them to apply.
 MAY_BE_TOTAL = "equals the sums of the rows above, so it may be a total, but was kept"
 MAY_BE_HEADER = "equals the names, so it may be a repeated header, but was kept"
