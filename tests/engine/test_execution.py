@@ -303,7 +303,7 @@ def test_columns_that_cannot_be_known_yet_do_not_block_a_run(session):
     session.link("source", session.add("pivot", pivot, id="pivot"))
     formula(session, "after", "pivot", "twice", "[x] * 2")
     assert session.inspector.columns(session.view, "after").inputs == {"table": None}
-    assert session.inspector.problems(session.view) == {}
+    assert [m.level for m in session.inspector.problems(session.view)["after"]] == ["warning"]
 
     assert session.execute_all().wait().ok
     assert session.result("after").to_polars()["twice"].to_list() == [None, 2]
