@@ -88,6 +88,10 @@ class SplitToColumns(Node[SplitToColumnsSettings]):
         )
         if settings.detect_types:
             result = self._typed(settings, result, names)
+        if settings.in_place:
+            after = table.columns.index(settings.column) + 1
+            earlier = [name for name in table.columns[:after] if name not in names]
+            result = result.select(dict.fromkeys([*earlier, *names, *table.columns[after:]]))
         keeps = settings.keep_original or settings.column in names
         return result.drop([] if keeps else [settings.column])
 
