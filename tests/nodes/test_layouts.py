@@ -160,6 +160,10 @@ def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
         "from,to,by|York,York,bus|Hull,Leeds,car",
         "Metric,Result|Status,ok|Type,Value|Rows,3|Cols,4",
         "Crop,2021,2022|Barley,-,-|Oats,7,-",
+        "Wer,Mo,Di||Ann,frei,krank|Bo,8,7|Cy,6,8",
+        "Wer,Punkte|Ada,krank|Bo,12|Al,4||Cy,fehlt|Di,9|Ed,14|Flo,3",
+        "Term,Meaning|Account,A record|Balance,The rest||Debit,Cost|Fee,A charge",
+        "Hylla,Vara|A,Te|B,Ris|C,Olja||Vara,Antal|Te,4|Ris,5|Olja,7",
     ],
 )
 def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
@@ -221,6 +225,8 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
         ("Crop,2021/22,2022/23|Oats,-,1|Rye,2,3", "Crop,2021/22,2022/23"),
         ("Account,Giro|Currency,EUR||Date,Payee,Amount", "Date,Payee,Amount"),
         ("".join(f"Key {n},word|" for n in range(60)) + "|item,n,price|Tea,1,2", "item,n,price"),
+        (",,Stock,|id,a,,c|N,1,2,3|S,4,5,6", "id,a,Column 3,c"),
+        ("Staff, by town, in May|Name,Town,Code|Ann,York,A1|Bo,Hull,B2", "Name,Town,Code"),
         ("Report,,|id,x,x|N,1,2|S,3,4", "id,x,x (2)"),
         ("Payments, Amount|payee,paid|Ann,3|Bo,4", "payee,paid"),
         ("Staff, Leeds, March||name,town,team|Ann,York,red|Bo,Hull,blue", "name,town,team"),
@@ -384,6 +390,7 @@ def test_a_header_that_is_one_cell_short_brings_a_choice(read):
         ),
         (["1.200,50 €", "-3 €"], ["1200.50", "-3.00"]),
         (["£5", "£12"], ["5", "12"]),
+        (["%12.5", "-%40"], ["0.125", "-0.400"]),
         (["CHF 1'200.50", "CHF 3"], ["1200.50", "3.00"]),
         (["12.5%", "-3%", "+100 %"], ["0.125", "-0.030", "1.000"]),
     ],
@@ -567,6 +574,25 @@ def test_each_file_of_a_folder_keeps_its_decimal_mark_and_lists_its_titles(execu
         ("b.csv", 1),
         ("c.csv", 3),
     ]
+
+
+def test_grouped_thousands_show_the_decimal_mark_of_each_file(execute_node, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name, amount in zip("abc", ["4,5", "1'200.50", "1 300,25"], strict=True):
+        (folder / f"{name}.csv").write_text(f"item;amount\nOil;{amount}\n")
+
+    table = execute_node("folder_source", {"path": "in"})["table"]
+
+    assert table["amount"].to_list() == [D("4.5"), D("1200.5"), D("1300.25")]
+
+
+@every_kind
+def test_mixed_currencies_stay_text_with_the_reason(read, kind):
+    assert "different currency or percent signs" in column(read, ["$5.50", "€6.50"], kind).text
+
+
+def test_amounts_are_never_lists_of_choices(read):
+    assert read('a,b|"1,5 €",6.5|2 €,4.25').table["a"].to_list() == [D("1.5"), 2]
 
 
 def test_each_file_of_a_folder_keeps_its_date_order(execute_node, tmp_path):

@@ -161,6 +161,8 @@ def _plain(texts: pl.Series, mark: DecimalMark) -> pl.Series:
         .str.strip_chars()
         .str.replace("−", "-", literal=True)
         .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")
+        # Turkish puts the percent sign first.
+        .str.replace(r"^([-+]?)%\s*(.+)", "${1}${2}%")
     )
     fits = bare.str.contains(rf"^[-+]?{size}(?:[eE][-+]?[0-9]+|\s*%)?$")
     fits &= ~texts.str.contains(rf"[0-9]\s*{CURRENCY}\s*[0-9]")

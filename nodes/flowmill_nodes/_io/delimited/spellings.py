@@ -4,6 +4,7 @@ import re
 
 _SAMPLE_BYTES = 16_384
 _DATE = re.compile(rb"(?<![\w./-])([0-3]?[0-9])[-/.]([0-3]?[0-9])[-/.](?:19|20)[0-9]{2}\b")
+_WHOLE = "[0-9]+(?:['’ \\u00a0\\u202f][0-9]{3})*"
 _FRACTION = r"(?:[0-9]{1,2}|[0-9]{4,})"
 
 
@@ -26,8 +27,8 @@ def likely_mark(body: bytes, separator: str) -> str:
         cell = rf"[{edge}] ?[$€£]?-?{number} ?[$€£%]?[{edge}]"
         return bool(re.search(cell, f"\n{text}\n"))
 
-    has_point = holds(rf"[0-9]+\.{_FRACTION}") or holds(r"[0-9]+(?:,[0-9]{3})+\.[0-9]+", True)
-    has_comma = holds(rf"[0-9.]+,{_FRACTION}", True)
+    has_point = holds(rf"{_WHOLE}\.{_FRACTION}") or holds(r"[0-9]+(?:,[0-9]{3})+\.[0-9]+", True)
+    has_comma = holds(rf"(?:[0-9.]+|{_WHOLE}),{_FRACTION}", True)
     if has_point or has_comma:
         return "" if has_point and has_comma else "." if has_point else ","
     if holds(r"[1-9][0-9]?[0-9]?,[0-9]{3}", True) or holds(r"[1-9][0-9]?[0-9]?\.[0-9]{3}"):

@@ -50,12 +50,11 @@ def find_header(
 ) -> Header:
     """Find the header among the first `rows`, whose numbers in the file are `lines`."""
     check_width(max(map(len, rows), default=0))
+    header = Header([], 0)
     try:
         header = _header(Top(context, settings, rows, lines), reports_titles)
-    except NodeError:
-        _show_top(context, rows, lines, Header([], 0))
-        raise
-    _show_top(context, rows, lines, header)
+    finally:
+        _show_top(context, rows, lines, header)
     return header
 
 

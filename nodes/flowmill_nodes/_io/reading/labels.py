@@ -100,14 +100,14 @@ class DottedLabels:
         if not _may_be_labels(seen):
             return numbers
         is_long = self.is_long or texts.count() >= _LONG_RUN
-        weight = _period_weight(seen, name)
-        are_labels = weight > 1 or _are_months(seen, is_long) or _are_clauses(seen)
+        are_periods, may_be_periods = _are_periods(seen, name)
+        are_labels = are_periods or _are_months(seen, is_long) or _are_clauses(seen)
         clauses = (int(text.partition(".")[2] or 0) for text in seen)
-        is_open = is_long and not are_labels and not weight
+        is_open = is_long and not are_labels and not may_be_periods
         are_prices = is_open and any(_HIGH_CLAUSE <= n < 100 for n in clauses)
         if are_prices or len(seen) > _MOST_LABELS:
             return DottedLabels(are_labels=are_labels, is_settled=True)
-        return DottedLabels(seen, is_long, are_labels, may_be_periods=weight > 0)
+        return DottedLabels(seen, is_long, are_labels, may_be_periods=may_be_periods)
 
 
 def are_dotted_labels(texts: pl.Series, name: str) -> bool:
@@ -122,11 +122,11 @@ def _may_be_labels(texts: Collection[str]) -> bool:
     return any(all(map(pattern.fullmatch, texts)) for pattern in (*_PERIODS, _CLAUSE))
 
 
-def _period_weight(labels: Collection[str], name: str) -> int:
-    """Weigh the signs of quarters, months or weeks: one is a doubt, and two settle it."""
+def _are_periods(labels: Collection[str], name: str) -> tuple[bool, bool]:
+    """Tell whether labels surely are quarters, months or weeks, and whether they may be."""
     pattern = next((p for p in _PERIODS if all(map(p.fullmatch, labels))), None)
     if not pattern or not labels:
-        return 0
+        return False, False
     matches = filter(None, map(pattern.fullmatch, labels))
     periods = sorted({(int(match["year"]), int(match["part"])) for match in matches})
     steps = sum(later == (year, part + 1) for (year, part), later in pairwise(periods))
@@ -134,14 +134,14 @@ def _period_weight(labels: Collection[str], name: str) -> int:
         later == (year + 1, 1) and part in (4, 12, 52, 53)
         for (year, part), later in pairwise(periods)
     )
-    has_long_year = periods[0][0] > 1000
-    weight = names_periods(name) * (1 + has_long_year)
+    is_named, has_long_year = names_periods(name), periods[0][0] > 1000
+    is_series = len(periods) >= _SHORT_SERIES and steps + new_years >= 0.8 * (len(periods) - 1)
     # Exchange rates such as 1.2024 and 1.2025 never count on in their whole part.
-    if len(periods) >= _SHORT_SERIES and steps + new_years >= 0.8 * (len(periods) - 1):
-        is_unbroken = steps + 1 == len(periods) >= _LONG_SERIES
-        weight += 1 + (new_years > 0 or (has_long_year and is_unbroken))
+    is_calendar = new_years > 0 or (has_long_year and steps + 1 == len(periods) >= _LONG_SERIES)
     # 2024.1 beside 2024.10 would become one value.
-    return weight + any(f"{label}0" in labels for label in labels)
+    signs = (is_named, is_series, any(f"{label}0" in labels for label in labels))
+    is_clear = (is_named and has_long_year) or (is_series and is_calendar)
+    return is_clear or sum(signs) > 1, any(signs)
 
 
 def _are_months(labels: Collection[str], is_long: bool) -> bool:

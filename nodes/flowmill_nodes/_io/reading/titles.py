@@ -26,7 +26,7 @@ from flowmill_nodes._io.reading.cells import (
     rows_below,
     value_columns,
 )
-from flowmill_nodes._io.reading.header_rows import holds_units, joined_names
+from flowmill_nodes._io.reading.header_rows import holds_units
 
 # The most rows above a header, with and without a blank row between.
 _MOST_BLOCK_ROWS, _MOST_JOINED_ROWS = 100, 40
@@ -67,8 +67,10 @@ def other_keys(row: Candidate) -> bool:
     """Pairs in any language end where the first column turns to values, or at a blank row."""
     if len(row.block) < 2 or not (row.follows_pairs and row.columns and row.stands_out):
         return False
-    is_long = len(row.block) > 2 and len(row.below) > 2 and not row.continues_block
-    return 0 in row.columns or (row.is_apart and (row.is_better_named or is_long))
+    is_long = len(row.block) > 2 and len(row.below) > 2 and any(map(has_values, row.block))
+    is_other = (is_long or row.is_better_named) and not row.continues_block
+    is_other |= row.is_better_named and len(row.block) == 2
+    return 0 in row.columns or (row.is_apart and is_other)
 
 
 def no_header_above(row: Candidate) -> bool:
@@ -80,7 +82,7 @@ def no_header_above(row: Candidate) -> bool:
 def new_columns(row: Candidate) -> bool:
     """Values start below this row, which stands out in two ways."""
     ways = (row.is_apart, row.is_better_named, len(row.columns) > 1)
-    return row.starts_values and row.is_new and sum(ways) > 1
+    return row.starts_values and row.is_unlike_data and sum(ways) > 1
 
 
 def words_above_values(row: Candidate) -> bool:
@@ -125,9 +127,9 @@ def find_start(rows: Sequence[Row]) -> tuple[int, int | None]:
             continue
         if not (row := Candidate(rows, top, at)).can_name:
             continue
-        if any(sign(row) for sign in SURE_SIGNS) and not _is_table(row.block):
+        if any(sign(row) for sign in SURE_SIGNS) and not row.follows_table:
             top, rival = at, None
-        elif rival is None and any(doubt(row) for doubt in DOUBTS) and row.is_new:
+        elif rival is None and any(doubt(row) for doubt in DOUBTS) and row.is_unlike_data:
             rival = kept[at]
     return kept[top] if kept else 0, rival
 
@@ -139,11 +141,10 @@ class Candidate:
         self.block = block = [row for row in rows[top:at] if filled(row)]
         self.is_apart = not filled(rows[at - 1])
         self.has_no_header = has_values(block[0]) or reach(block[0]) == 1
-        names, below = rows[at], rows_below(rows, at)
+        self.names, self.below = names, below = rows[at], rows_below(rows, at)
         self.is_wider = all(_is_narrower(row, filled(names)) or _is_remark(row) for row in block)
-        if below and (self.is_apart or self.is_wider):
-            names, below = _with_second_row(names, below)
-        self.names, self.below = names, below
+        if len(below) > 1 and (self.is_apart or self.is_wider) and holds_units(below[0], below[1:]):
+            self.below = below = below[1:]
         # The columns of numbers or dates that start right below the names.
         has_any = any(is_value(cell) for row in below[:1] + below[-1:] for cell in row[:50])
         columns = value_columns(below) if has_any else ()
@@ -170,16 +171,20 @@ class Candidate:
         return self.is_wider or not (may_be_units and holds_units(names, below))
 
     @property
-    def is_new(self) -> bool:
-        """Whether no name stands twice in the row, or further down in its column."""
+    def is_unlike_data(self) -> bool:
+        """Whether no name comes again, in its row or below, or is like "ill" after "Ann"."""
         words = {n: name.strip() for n, name in enumerate(self.names[:50]) if name.strip()}
         again = (cell_at(row, n) == word for n, word in words.items() for row in self.below)
-        return len({*words.values()}) == len(words) and not any(again)
+        small = [w for n, w in words.items() if n in self.columns and len(w) > 2 and w.islower()]
+        has_note = cell_at(self.names, 0).istitle() and small and not _are_usual(small)
+        return len({*words.values()}) == len(words) and not has_note and not any(again)
 
     @property
     def stands_out(self) -> bool:
         """Whether the row follows a blank one, has usual names, or tops two columns of values."""
-        return (self.is_apart or self.is_better_named or len(self.columns) > 1) and self.is_new
+        return (
+            self.is_apart or self.is_better_named or len(self.columns) > 1
+        ) and self.is_unlike_data
 
     @property
     def is_better_named(self) -> bool:
@@ -192,7 +197,9 @@ class Candidate:
         width = filled(self.names)
         # Beside a single column, a second cell may be just a note.
         is_table = width > 2 or any(filled(row) > 1 for row in self.below)
-        return is_table and all(filled(row) * 2 <= width for row in self.block) and self.is_new
+        return (
+            is_table and all(filled(row) * 2 <= width for row in self.block) and self.is_unlike_data
+        )
 
     @property
     def continues_block(self) -> bool:
@@ -219,13 +226,25 @@ class Candidate:
     def follows_keys(self) -> bool:
         """Whether the block is pairs with keys such as "Account". One alone may name a column."""
         known = sum(map(_has_key, self.block)) if self.follows_pairs else 0
+        if not self.columns:
+            # Keys from the second row on may be the rows of a glossary.
+            return known > 1 and (self.has_no_header or _has_key(self.block[0]))
         is_short = len(self.block) < 3 and not any(map(has_values, self.block[1:]))
-        return known > 1 or (known == 1 and is_short and bool(self.columns))
+        return known > 1 or (known == 1 and is_short)
+
+    @property
+    def follows_table(self) -> bool:
+        """Whether the block is a table of its own: names above three or more rows of values."""
+        head, *body = self.block
+        may_be_keys = filled(head) < 3 and not _has_usual_name(head)
+        if len(body) < 3 or may_be_keys or not are_names(head) or _is_remark(head):
+            return False
+        return any(_are_values(body, column) for column in value_columns(body))
 
 
 def _has_usual_name(row: Row) -> bool:
     """Tell whether a word such as "Amount" stands where a key would have its value."""
-    return any(_NAME.fullmatch(cell.strip()) for cell in row[1:50])
+    return any(_NAME.fullmatch(cell.strip()) for cell in row[1:50]) and not _is_remark(row)
 
 
 def _are_usual(row: Row) -> bool:
@@ -264,21 +283,6 @@ def _below_narrow_titles(rows: Sequence[Row]) -> int:
 
     tops = (at for at, below in pairwise(used) if not is_title(at, below))
     return next(tops, used[-1] if counts[used[-1]] > 2 * counts[used[0]] else used[0])
-
-
-def _with_second_row(names: Row, below: list[Row]) -> tuple[Row, list[Row]]:
-    """Take a second row of names, or a row of units, off the rows below a header."""
-    if len(below) > 1 and (longer := joined_names([names, below[0]], below[1:])):
-        names, below = longer, below[1:]
-    return names, below[1:] if holds_units(below[0], below[1:]) else below
-
-
-def _is_table(block: Sequence[Row]) -> bool:
-    """Tell whether a block is a table of its own: names above three or more rows of values."""
-    head, *body = block
-    if len(body) < 3 or filled(head) < 3 or not are_names(head) or _is_remark(head):
-        return False
-    return any(_are_values(body, column) for column in value_columns(body))
 
 
 def _cells(rows: Sequence[Row], column: int) -> list[str]:

@@ -37,7 +37,7 @@ _FIRST_LOOK = 16
 _FIGURES = r"[0-9.,](?:[0-9.,'’ \u00a0\u202f]*[0-9])?"
 _UNIT = rf"{CURRENCY}|%"
 _WITH_UNIT = (
-    rf"^[-−+]?(?:{CURRENCY}\s*[-−]?{_FIGURES}|{_FIGURES}\s*(?:{_UNIT}))$|^{CURRENCY}\s*{_FIGURES}-$"
+    rf"^[-−+]?(?:(?:{_UNIT})\s*[-−]?{_FIGURES}|{_FIGURES}\s*(?:{_UNIT}))$|^{CURRENCY}\s*{_FIGURES}-$"
     rf"|^\((?:{CURRENCY}\s*{_FIGURES}|{_FIGURES}\s*(?:{_UNIT}))\)$|^{CURRENCY}\s*\({_FIGURES}\)$"
 )
 _SHORT_DATE = r"^([0-9]{2})[-/.][0-9]{2}[-/.][0-9]{2}(?:$|[ T])"
