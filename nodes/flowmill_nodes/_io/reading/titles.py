@@ -157,6 +157,9 @@ class Candidate:
         if not below:
             # A statement may have no entries.
             return self.is_apart and self.is_wider and self.follows_keys
+        is_plain = not (self.is_apart or self.is_wider or self.has_no_header)
+        if is_plain and not self.columns and not _has_key(self.block[0]):
+            return False
         if filled(names) < sorted(map(filled, below))[len(below) // 2] - 1:
             return False
         if not self.columns:
@@ -167,8 +170,7 @@ class Candidate:
             is_year = YEAR.fullmatch(name) and not YEAR.fullmatch(cell_at(below[0], column))
             if (is_value(name) and not is_year) or (column and not name):
                 return False
-        may_be_units = len(self.block) == 1 and not (self.is_apart or self.has_no_header)
-        return self.is_wider or not (may_be_units and holds_units(names, below))
+        return not (is_plain and len(self.block) == 1 and holds_units(names, below))
 
     @property
     def is_unlike_data(self) -> bool:
