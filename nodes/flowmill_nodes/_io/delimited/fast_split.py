@@ -12,8 +12,9 @@ from collections.abc import Mapping
 from flowmill import np, pl
 from flowmill_nodes._io.delimited.layout import Layout
 from flowmill_nodes._io.delimited.regularity import Survey
+from flowmill_nodes._io.reading.columns import split_evenly
 from flowmill_nodes._io.reading.plain import are_short_integers
-from flowmill_nodes._io.reading.table import blank_rows, split_evenly
+from flowmill_nodes._io.reading.table import blank_rows
 
 # The longest text that Arrow keeps within its view. No float rounds so few digits.
 _INLINE_BYTES = 12
