@@ -117,9 +117,11 @@ def with_marks(letters: list[Box]) -> list[Box]:
             if is_beside and 0.22 * size < lift < 0.8 * size and len(run) <= _MOST_MARKS:
                 # The endings of 1st and Mme are no marks.
                 is_ending = re.search("[A-Za-z]{2}", "".join(b.text for b in run))
-                place = {"top": base.top, "bottom": base.bottom}
                 texts = (b.text if is_ending else b.text.translate(_RAISE) for b in run)
-                run[:] = [b._replace(text=t, **place) for b, t in zip(run, texts, strict=True)]
+                run[:] = [
+                    b._replace(text=text, top=base.top, bottom=base.bottom)
+                    for b, text in zip(run, texts, strict=True)
+                ]
     return [*chain(*runs)]
 
 
