@@ -144,7 +144,7 @@ def _angle(char: Shape) -> int:
 
 
 def _letters(chars: Sequence[Shape]) -> list[Box]:
-    letters = []
+    letters: list[Box] = []
     for char in _without_padding(chars):
         across, up = map(abs, char["matrix"][:2])
         # A watermark runs aslant over the cells.
