@@ -160,6 +160,8 @@ def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
         "from,to,by|York,York,bus|Hull,Leeds,car",
         "Metric,Result|Status,ok|Type,Value|Rows,3|Cols,4",
         "Crop,2021,2022|Barley,-,-|Oats,7,-",
+        "Country,2023|BE,15|DE,25|FR,41",
+        "Firm,Sales|Total,218|Shell,316|BP,210",
         "Wer,Mo,Di||Ann,frei,krank|Bo,8,7|Cy,6,8",
         "Wer,Punkte|Ada,krank|Bo,12|Al,4||Cy,fehlt|Di,9|Ed,14|Flo,3",
         "Term,Meaning|Account,A record|Balance,The rest||Debit,Cost|Fee,A charge",
@@ -299,6 +301,46 @@ def test_keys_in_unknown_words_right_above_the_header_bring_a_choice(read, kind)
 
 
 @every_kind
+def test_keys_with_numbers_and_dates_above_a_table_of_dates_bring_a_choice(read, kind):
+    text = "Project,Apollo|Budget,1200.50|Start,2024-03-01|Step,Due|Plan,2024-04-01|Ship,2024-05-01"
+
+    result = read(text, kind, **read(text, kind).fix("Use line 4 as the header"))
+
+    assert result.table.rows() == [("Plan", date(2024, 4, 1)), ("Ship", date(2024, 5, 1))]
+
+
+@every_kind
+def test_a_small_total_below_a_ruled_line_is_left_out(read, kind):
+    result = read("item,n|Tea,10|Rice,20|-----,---|All items sold,30", kind)
+
+    assert result.table.rows() == [("Tea", 10), ("Rice", 20)]
+
+
+@every_kind
+def test_a_total_atop_a_long_table_brings_a_warning(read, kind):
+    result = read("town,people|Total,9000|" + "|".join(f"T{n},30" for n in range(300)), kind)
+
+    assert "may be the total of the rows below" in result.warnings[0].text
+
+
+@every_kind
+@pytest.mark.parametrize("name", ["price", "Unit cost (EUR)", "Einzelpreis"])
+def test_a_column_named_as_an_amount_never_holds_clauses(read, kind, name):
+    result = read(f"item,{name}|Tea,1.1|Rice,1.8|Oil,1.9|Salt,1.10", kind)
+
+    assert result.table[name].to_list() == [D("1.1"), D("1.8"), D("1.9"), D("1.1")]
+    assert not result.warnings
+
+
+def test_a_space_may_follow_the_sign_of_an_amount(read):
+    assert column(read, ["- 35.50", "+ 12.00"]).table["a"].to_list() == [D("-35.5"), D(12)]
+
+
+def test_a_message_tells_of_dashes_that_were_read_as_zero(read):
+    assert 'read as 0 in "a"' in column(read, ["£ 3.50", "£ -"]).text
+
+
+@every_kind
 def test_long_pages_lose_their_titles_and_numbers(read, kind):
     page = "Stock||item,n|" + "Tea,3|" * 250 + "Page {}"
 
@@ -390,6 +432,8 @@ def test_a_header_that_is_one_cell_short_brings_a_choice(read):
         ),
         (["1.200,50 €", "-3 €"], ["1200.50", "-3.00"]),
         (["£5", "£12"], ["5", "12"]),
+        ([" $1,200.50 ", " $-   ", " $(4.00)"], ["1200.50", "0.00", "-4.00"]),
+        (["- 3,50 €", " -   € ", "+ 12,00 €"], ["-3.50", "0.00", "12.00"]),
         (["%12.5", "-%40"], ["0.125", "-0.400"]),
         (["CHF 1'200.50", "CHF 3"], ["1200.50", "3.00"]),
         (["12.5%", "-3%", "+100 %"], ["0.125", "-0.030", "1.000"]),
@@ -411,6 +455,8 @@ CLAUSES = [f"2.{n}" for n in range(1, 12)]
     [
         ["$5.50", "€6.50"],
         ["5%", "6"],
+        ["- 1", "- 2"],
+        ["$ -", "5"],
         ["CAD 101", "CAD 102"],
         ["$007", "$008"],
         ["1", *CLAUSES, "3.1"],
@@ -712,6 +758,8 @@ def test_a_name_or_its_underline_among_numbers_is_left_out(read, kind, text):
     [
         ("name,n|-,-|Ada,1|Bo,2", ["-", "Ada", "Bo"]),
         ("name|Ada|name|Bo", ["Ada", "name", "Bo"]),
+        ("name,n|Ada,10|Bo,20|-----,---|Both,30", ["Ada", "Bo", "Both"]),
+        ("name,n|Total,3001|Ada,1000|Bo,2000", ["Total", "Ada", "Bo"]),
         ("name,n,fee|Ada,12,340.5|Bo,9,210|Both,21,550.5", ["Ada", "Bo", "Both"]),
     ],
 )

@@ -12,6 +12,7 @@ from flowmill.values.date_parsing import (
     local_datetimes,
 )
 from flowmill.values.parsing import (
+    ACCOUNTING_ZERO,
     CURRENCY,
     DecimalMark,
     digits_needed,
@@ -24,6 +25,7 @@ from flowmill.values.parsing import (
 )
 
 __all__ = [
+    "ACCOUNTING_ZERO",
     "CLOCK",
     "CURRENCY",
     "WEEKDAY",

@@ -18,6 +18,8 @@ DecimalMark = Literal[".", ","]
 _TRUE = ("true", "yes", "y", "t", "1", "on")
 _FALSE = ("false", "no", "n", "f", "0", "off")
 CURRENCY = r"(?:\p{Sc}|R\$|US\$|EUR|USD|GBP|CHF|JPY|CAD|AUD|kr\.?|zł)"
+# How Excel's accounting formats write an amount of 0.
+ACCOUNTING_ZERO = rf"^\s*(?:{CURRENCY}\s*-|-\s*{CURRENCY})\s*$"
 
 
 def parse(
@@ -32,8 +34,9 @@ def parse(
     """Read text as a type. `format` is a strftime pattern for a date, datetime or time.
 
     Numbers may have thousands separators, a currency sign, a percent sign (5% is 0.05), and
-    brackets or a trailing minus. Nothing is rounded: "1.5" is no integer, "1.255" no decimal of
-    two places, and a moment after midnight no date. A time with an offset is given in UTC.
+    brackets or a trailing minus, and "$ -" is 0. Nothing is rounded: "1.5" is no integer, "1.255"
+    no decimal of two places, and a moment after midnight no date. A time with an offset is given
+    in UTC.
     """
     read = partial(
         parse_series,
@@ -157,14 +160,15 @@ def _plain(texts: pl.Series, mark: DecimalMark) -> pl.Series:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{2,3}})*{between}[0-9]{{3}})"
     size = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)"
     bare = (
-        texts.str.replace(rf"\s*{CURRENCY}\s*([-−+(]?[0-9.,(-]|\)?\s*$)", "${1}")
+        texts.str.replace(ACCOUNTING_ZERO, "0")
+        .str.replace(rf"\s*{CURRENCY}\s*([-−+(]?[0-9.,(-]|\)?\s*$)", "${1}")
         .str.strip_chars()
         .str.replace("−", "-", literal=True)
         .str.replace(r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}")
         # Turkish puts the percent sign first.
         .str.replace(r"^([-+]?)%\s*(.+)", "${1}${2}%")
     )
-    fits = bare.str.contains(rf"^[-+]?{size}(?:[eE][-+]?[0-9]+|\s*%)?$")
+    fits = bare.str.contains(rf"^(?:[-+] ?)?{size}(?:[eE][-+]?[0-9]+|\s*%)?$")
     fits &= ~texts.str.contains(rf"[0-9]\s*{CURRENCY}\s*[0-9]")
     plain = bare.str.replace_all(between, "").str.replace(",", ".", literal=True)
     return plain.str.replace("%", "e-2", literal=True).set(~fits.fill_null(False), None)

@@ -15,6 +15,15 @@ VALUE = re.compile(
 # Also a business year, such as 2021/22.
 YEAR = re.compile(r"(19|20)[0-9]{2}([-/](1[3-9]|[2-9][0-9]))?")
 _NAMED_DATE = re.compile(r"[0-9]{1,2}[-. ]+[^\W\d]{3,9}[-. ]+[0-9]{2,4}|\w{3,9} [0-9]+, [0-9]{4}")
+_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}")
+USUAL_NAME = re.compile(
+    r"(?i)(?:\w+[ _])?(?:amount|betrag|umsatz|montant|importe?|importo|bedrag|belopp|bel[øo]b|kwota"
+    r"|valor|value|wert|valeur|balance|saldo|solde|price|preis|prix|precio|count|anzahl|quantity"
+    r"|qty|menge|score|date|datum|fecha|сумма|金額|金额|name|id|no|nr|code|ref|reference|day|time"
+    r"|year|type|status|category|item|product|description|details|text|note|comment|key|field"
+    r"|property|setting|parameter|metric|payee|customer|owner|account|period|town|city|country"
+    r"|region|debit|credit|cost|fee|units|hours)(?:[0-9]| ?\(.*\)| (?:in )?(?:\w{3}|[$€£]))?"
+)
 _NOTHING = {"", "-", "--", "\u2013", "\u2014", ".", "..", "...", "?", *MISSING_WORDS}
 # What lines are drawn with, as part of a pattern.
 LINE = "-=_~\u2013\u2014─-╿"
@@ -49,6 +58,10 @@ def is_value(cell: str) -> bool:
     return bool(VALUE.fullmatch(cell.strip()) or _NAMED_DATE.fullmatch(cell.strip()))
 
 
+def is_date(cell: str) -> bool:
+    return bool(_DATE.match(cell.strip()) or _NAMED_DATE.fullmatch(cell.strip()))
+
+
 def has_values(row: Row) -> bool:
     """Tell whether a row holds a value other than a year, which may well be a column's name."""
     return any(VALUE.fullmatch(cell) and not YEAR.fullmatch(cell) for cell in map(str.strip, row))
@@ -60,6 +73,11 @@ def are_names(row: Row) -> bool:
         return False
     cells = list(filter(str.strip, row))
     return bool(cells) and not any(map(is_nothing, cells))
+
+
+def are_usual_names(row: Row) -> bool:
+    """Tell whether a row holds only words such as "Amount", which often name columns."""
+    return bool(filled(row)) and all(map(USUAL_NAME.fullmatch, filter(None, map(str.strip, row))))
 
 
 def is_ruled(row: Row) -> bool:

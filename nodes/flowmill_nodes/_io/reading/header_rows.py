@@ -12,6 +12,7 @@ from flowmill_nodes._io.reading.cells import (
     YEAR,
     Row,
     are_names,
+    are_usual_names,
     cell_at,
     filled,
     has_values,
@@ -158,7 +159,7 @@ def is_data(row: Row, below: Sequence[Row]) -> bool:
         under = [cell_at(r, n) for r in below for n in years if cell_at(r, n)]
         if len(below) > 1 and under and all(map(YEAR.fullmatch, under)):
             return True
-        if len(years) > 1 or any(map(is_nothing, under)):
+        if len(years) > 1 or any(map(is_nothing, under)) or are_usual_names(row[:1]):
             return False
     if not above or not all(map(VALUE.fullmatch, above)):
         return False

@@ -29,6 +29,10 @@ _PERIOD_NAME = re.compile(
     r"(?i)(?:(?:year|jahr|fiscal|calendar|kalender|iso)[\W_]*)?(?:month|monat|mois|mes|week|woche"
     r"|kw|semaine|semana|quarter|qtr|quartal|trimestre|semester|p[eé]riod[eo]?)(?:[\W_]*year)?"
 )
+_AMOUNT_NAME = re.compile(
+    r"(?i)(?:\w+[ _])?(?:price|cost|amount|fee|rate|weight|\w*preis|betrag|prix|montant|precio"
+    r"|importe?|prezzo|prijs|bedrag|pris)(?:[ _](?:in )?(?:usd|eur|gbp|chf|kg)| ?\(.*\))?"
+)
 # So many periods in a row are worth a warning, and so many are no measurements.
 _SHORT_SERIES, _LONG_SERIES = 4, 6
 _FIRST_LOOK = 20
@@ -90,7 +94,7 @@ class DottedLabels:
             return self
         numbers = DottedLabels(is_settled=True)
         first = {text.strip() for text in texts.head(_FIRST_LOOK).to_list() if text}
-        if not _may_be_labels(first - {"", *MISSING_WORDS}):
+        if _AMOUNT_NAME.fullmatch(name) or not _may_be_labels(first - {"", *MISSING_WORDS}):
             return numbers
         distinct = texts.alias("").drop_nulls().unique().str.strip_chars()
         distinct = distinct.filter(~distinct.is_in(["", *MISSING_WORDS]))

@@ -120,9 +120,9 @@ class Reading:
             size += (
                 f"|-?[1-9](?:[0-9]{{15,}}|[0-9]{{0,2}}(?:{between}[0-9]{{3}}){{5,}}){point}[0-9]+"
             )
-            # Without its fraction, "(5)" or "5-" could be a label.
+            # Without its fraction, "(5)", "5-" or "- 5" could be a label.
             owed = f"{whole}{point}[0-9]+"
-            return rf"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?|\({owed}\)|{owed}-"
+            return rf"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?|\({owed}\)|{owed}-|[-−+] {owed}"
         if self.type == "boolean":
             return "(?i:true|false)"
         if self.type == "time":

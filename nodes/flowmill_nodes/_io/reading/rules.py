@@ -36,6 +36,7 @@ UNITS = "holds units, and is left out"
 RULED_LINE = "is a ruled line or a count of rows, and is left out"
 PAGE_HEADER = "repeats on each page, and is left out"
 TOTAL = "is the total of the rows above, and is left out"
+OPENING_TOTAL = "is the total of the rows below, and is left out"
 NOTE = "is a note below the total, and is left out"
 BETWEEN_PAGES = "stands between the table's pages, and is left out"
 CARRIED = "is carried from one page to the next, and is left out"
@@ -44,7 +45,8 @@ TABLE_NOTE = "is a note below the table, and is left out"
 ADJOINING = "stands just above or below the table, and is left out"
 FOOTNOTE_MARK = "has a footnote mark, which is left out"
 PRINTED = (ADJOINING, BETWEEN_PAGES, CARRIED, COLUMN_NUMBERS, TABLE_NOTE)
-SET_ASIDE = (*PRINTED, FOOTNOTE_MARK, TITLE, UNITS, RULED_LINE, PAGE_HEADER, TOTAL, NOTE)
+_TOTALS = (TOTAL, OPENING_TOTAL, NOTE)
+SET_ASIDE = (*PRINTED, *_TOTALS, FOOTNOTE_MARK, TITLE, UNITS, RULED_LINE, PAGE_HEADER)
 # These rows stay in the table, unless the user asks for the reason beside them to apply.
 MAY_BE_TOTAL = "equals the sums of the rows above, so it may be a total, but was kept"
 MAY_BE_HEADER = "equals the names, so it may be a repeated header, but was kept"

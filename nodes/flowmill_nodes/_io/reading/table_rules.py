@@ -1,7 +1,7 @@
 """The rules that find the table in a grid of cells, in the order in which they apply.
 
 `HEADER_RULES` settle which rows name the columns, and `BODY_RULES` which rows below them are no
-data. The last rule, "totals", needs every row, so a source asks `totals.find_total` as it reads.
+data. A closing total needs every row, so a source asks `totals.find_total` as it reads.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from flowmill_nodes._io.reading.header_rows import holds_units, is_data, joined_
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import StrayRows
 from flowmill_nodes._io.reading.titles import find_start
+from flowmill_nodes._io.reading.totals import opens_with_total
 
 # Each step stands beside the name that turns it off under "Rules to turn off", if it has one.
 Steps = Sequence[tuple[rules.Rule | None, Callable[["Top"], None]]]
@@ -126,6 +127,20 @@ def skip_units(top: Top) -> None:
         top.apply([("ruled_lines", skip_underlines)])
 
 
+def doubt_opening_total(top: Top) -> None:
+    """Warn of a total in the first row, where statistical offices put it."""
+    body = [at for at in range(top.start, len(top.rows)) if filled(top.rows[at])]
+    if not opens_with_total([top.rows[at] for at in body]):
+        return
+    where = f"Line {top.lines[body[0]]}, {top.quote(body[0])},"
+    if top.settings.doubtful_rows == "keep":
+        doubt = "may be the total of the rows below, and would count twice in a sum. It was kept."
+        top.context.warn(f"{where} {doubt}", rules.LEAVE_OUT)
+    else:
+        top.leave_out(body[0], rules.OPENING_TOTAL)
+        top.context.info(f"{where} {rules.OPENING_TOTAL}.")
+
+
 def place_short_header(top: Top) -> None:
     """Ask which column lacks its name if every row has one cell more, as R writes row names."""
     below = [row for row in top.rows[top.start :] if filled(row)]
@@ -157,6 +172,7 @@ HEADER_RULES: Steps = (
 BODY_RULES: Steps = (
     ("ruled_lines", skip_underlines),
     ("units", skip_units),
+    ("totals", doubt_opening_total),
     (None, place_short_header),
     ("page_headers", watch_for_page_headers),
 )

@@ -12,12 +12,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from flowmill_nodes._io.reading.cells import (
+    USUAL_NAME,
     YEAR,
     Row,
     are_names,
+    are_usual_names,
     cell_at,
     filled,
     has_values,
+    is_date,
     is_nothing,
     is_ruled,
     is_value,
@@ -36,14 +39,6 @@ _KEY = re.compile(
     r"|cont[oa]|rekening\w*|iban|bic|blz|sort code|holder|owner|inhaber|titula\w+|currency"
     r"|währung|devise|moneda|valuta|period[eo]?|période|zeitraum|balance|saldo|solde|exported"
     r"|created|generated|printed|erstellt)\b.*"
-)
-_NAME = re.compile(
-    r"(?i)(?:\w+[ _])?(?:amount|betrag|umsatz|montant|importe?|importo|bedrag|belopp|bel[øo]b|kwota"
-    r"|valor|value|wert|valeur|balance|saldo|solde|price|preis|prix|precio|count|anzahl|quantity"
-    r"|qty|menge|score|date|datum|fecha|сумма|金額|金额|name|id|no|nr|code|ref|reference|day|time"
-    r"|year|type|status|category|item|product|description|details|text|note|comment|key|field"
-    r"|property|setting|parameter|metric|payee|customer|owner|account|period|town|city|country"
-    r"|region|debit|credit|cost|fee|units|hours)(?:[0-9]| ?\(.*\)| (?:in )?(?:\w{3}|[$€£]))?"
 )
 
 
@@ -90,7 +85,7 @@ def words_above_values(row: Candidate) -> bool:
     are_words = all(cell_at(row.names, n)[:2].isalpha() for n in row.columns)
     if not are_words or not any(_are_values(row.below, n) for n in row.columns):
         return False
-    is_mixed = row.follows_pairs and not any(_are_values(row.block[1:], n) for n in row.columns)
+    is_mixed = row.follows_pairs and not any(map(row.is_like_block, row.columns))
     return row.starts_values or row.is_apart or row.has_no_header or row.follows_keys or is_mixed
 
 
@@ -163,7 +158,7 @@ class Candidate:
         if filled(names) < sorted(map(filled, below))[len(below) // 2] - 1:
             return False
         if not self.columns:
-            is_key = filled(names) == 2 and _has_key(names) and not _are_usual(names)
+            is_key = filled(names) == 2 and _has_key(names) and not are_usual_names(names)
             return reach(names) >= max(map(reach, below)) and (self.is_apart or not is_key)
         for column in self.columns:
             name = cell_at(names, column)
@@ -178,7 +173,7 @@ class Candidate:
         words = {n: name.strip() for n, name in enumerate(self.names[:50]) if name.strip()}
         again = (cell_at(row, n) == word for n, word in words.items() for row in self.below)
         small = [w for n, w in words.items() if n in self.columns and len(w) > 2 and w.islower()]
-        has_note = cell_at(self.names, 0).istitle() and small and not _are_usual(small)
+        has_note = cell_at(self.names, 0).istitle() and small and not are_usual_names(small)
         return len({*words.values()}) == len(words) and not has_note and not any(again)
 
     @property
@@ -192,7 +187,7 @@ class Candidate:
     def is_better_named(self) -> bool:
         """Whether this row has names such as "Amount", and the top row has none."""
         names = [cell_at(self.names, max(self.columns))] if self.columns else self.names
-        return _are_usual(names) and not _has_usual_name(self.block[0])
+        return are_usual_names(names) and not _has_usual_name(self.block[0])
 
     @property
     def is_twice_as_wide(self) -> bool:
@@ -211,6 +206,11 @@ class Candidate:
         if self.is_apart:
             return has_header and bool(cells) and all(map(is_value, cells))
         return any(map(is_value, cells))
+
+    def is_like_block(self, column: int) -> bool:
+        """Tell whether a column holds only dates, or only numbers, in the block and below."""
+        cells = _cells([*self.block[1:], self.below[0]], column)
+        return all(map(is_value, cells)) and len(set(map(is_date, cells))) == 1
 
     @property
     def starts_values(self) -> bool:
@@ -246,11 +246,7 @@ class Candidate:
 
 def _has_usual_name(row: Row) -> bool:
     """Tell whether a word such as "Amount" stands where a key would have its value."""
-    return any(_NAME.fullmatch(cell.strip()) for cell in row[1:50]) and not _is_remark(row)
-
-
-def _are_usual(row: Row) -> bool:
-    return bool(filled(row)) and all(_NAME.fullmatch(name.strip()) for name in row if name.strip())
+    return any(USUAL_NAME.fullmatch(cell.strip()) for cell in row[1:50]) and not _is_remark(row)
 
 
 def _are_values(rows: Sequence[Row], column: int) -> bool:

@@ -1,10 +1,11 @@
-"""Finds a row of totals below a table, which would make every sum count twice."""
+"""Finds a row of totals below or atop a table, which would make every sum count twice."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, product
 from operator import or_
 
 from flowmill import Context, pl
@@ -25,6 +26,8 @@ _MOST_BYTES_IN_PREVIEW = 16_000_000
 _STARTS_WITH_LABEL = re.compile(
     rf"\W*?(?:(?:\w+ ){{0,2}}(?:{TOTAL_LABEL.pattern})|all|alle|overall)\b", re.IGNORECASE
 )
+# A number, and at most a sign or a currency beside it.
+_AMOUNT = re.compile(r"\W*(?:[A-Za-z]{1,3}\W*)?\d[\d\W]*[^\W\d]{0,3}\W*")
 # A smaller whole number may equal the sum above it by chance.
 _TELLING_SUM = 100
 # With so many numbers above it, a row seldom equals their sum by chance.
@@ -32,21 +35,27 @@ _TELLING_ROWS = 3
 # The `_odds` from which a row without a word such as "Total" brings a warning, and is left out.
 _DOUBTFUL_ODDS, _SURE_ODDS = 20, 200
 _LABEL_COLUMNS = 12
+# After so many rows, more may be out of sight.
+_MANY_ROWS = 50
 
 
 class Closing:
     """The row that may be a total. `equal` holds those of its `count` numbers that are sums."""
 
-    def __init__(self, rows: list[Row], equal: dict[int, float], count: int, has_label: bool):
-        self.rows, self.equal, self.count, self.has_label = rows, equal, count, has_label
+    def __init__(self, rows: list[Row], lines: list[int], equal: dict[int, float], count: int):
+        self.rows, self.equal, self.count = rows, equal, count
+        self.has_label = _is_labelled(rows[-1])
+        # A blank or ruled line stands above this row, and above none of the others.
+        *gaps, last_gap = (later - line - 1 for line, later in pairwise(lines))
+        self.is_apart = last_gap > 0 and not any(gaps)
         self.is_long = len(rows) > _TELLING_ROWS
         self.is_telling = any(abs(n) >= _TELLING_SUM or n % 1 for n in equal.values())
-        self.odds = [] if has_label else [_odds(rows, column) for column in equal]
+        self.odds = [] if self.has_label else [_odds(rows, column) for column in equal]
 
 
 def labelled_sum(row: Closing) -> bool:
-    """The row has a word such as "Total", and a sum that is large or has a fraction."""
-    return row.has_label and row.is_telling
+    """The row has a word such as "Total", and a sum that is large, has a fraction or is apart."""
+    return row.has_label and (row.is_telling or row.is_apart)
 
 
 def labelled_small_sums(row: Closing) -> bool:
@@ -72,10 +81,10 @@ def unlikely_sum(row: Closing) -> bool:
 
 
 def only_sums(row: Closing) -> bool:
-    """All numbers are sums, and the row has no name or they are not the simplest of sums."""
+    """All numbers are sums, and the row is apart, has no name or adds up more than a little."""
     is_notable = row.is_long or row.is_telling if row.count > 1 else row.is_long and row.is_telling
     is_notable = is_notable and _has_two_figures(row.rows[:-1], row.equal)
-    return len(row.equal) == row.count and (is_notable or _lacks_name(row.rows))
+    return len(row.equal) == row.count and (is_notable or row.is_apart or _lacks_name(row.rows))
 
 
 # A closing row is left out if it has one of these signs, and brings a warning for a doubt.
@@ -132,11 +141,11 @@ def find_total(
         lines = [*lines, *batch.lines().tail(LAST_ROWS)][-LAST_ROWS:]
         last = batch.frame.tail(LAST_ROWS).rows()
         rows = [*rows, *([cell or "" for cell in row] for row in last)][-LAST_ROWS:]
-    labelled = [n for n, row in enumerate(rows) if _has_label(row) and _has_amount(row)]
+    labelled = [n for n, row in enumerate(rows) if _is_labelled(row)]
     at = labelled[-1] if labelled else _likely_total(rows)
     if at is None or at < 2:
         return ()
-    row = Closing(rows[: at + 1], *_sums_met(read(), lines[at], rows[at]), bool(labelled))
+    row = Closing(rows[: at + 1], lines[: at + 1], *_sums_met(read(), lines[at], rows[at]))
     is_sure = bool(row.equal) and any(sign(row) for sign in SURE_SIGNS)
     if not is_sure and (labelled or not row.equal or not any(doubt(row) for doubt in DOUBTS)):
         return ()
@@ -149,15 +158,30 @@ def find_total(
     )
 
 
+def opens_with_total(rows: Sequence[Row]) -> bool:
+    """Tell whether the first row says "Total", and a number in it adds up the rows below."""
+    first, *others = rows or [()]
+    if len(others) < 2 or not any(TOTAL_LABEL.fullmatch(c.strip(" :")) for c in first[:2]):
+        return False
+    for column, mark in product(_figures(first), MARKS):
+        total, *parts = (_size(cell_at(row, column), mark) for row in rows)
+        # Published figures are rounded, so they seldom add up exactly.
+        is_sum = math.isclose(total, sum(parts), rel_tol=0.002)
+        is_sum |= len(parts) >= _MANY_ROWS and total > sum(parts) > 0
+        if is_sum and sum(map(bool, parts)) > 1:
+            return True
+    return False
+
+
 def _has_label(row: Row) -> bool:
     """Tell whether a row starts with a word such as "Total", or has one as a whole cell."""
     is_label = (TOTAL_LABEL.fullmatch(cell.strip(" :")) for cell in row[:_LABEL_COLUMNS])
     return bool(_STARTS_WITH_LABEL.match(joined(row))) or any(is_label)
 
 
-def _has_amount(row: Row) -> bool:
-    """Tell whether a cell holds a number, and at most a sign or a currency beside it."""
-    return any(re.fullmatch(r"\W*(?:[A-Za-z]{1,3}\W*)?\d[\d\W]*[^\W\d]{0,3}\W*", c) for c in row)
+def _is_labelled(row: Row) -> bool:
+    """Tell whether a row has a word such as "Total", and an amount."""
+    return _has_label(row) and any(map(_AMOUNT.fullmatch, row))
 
 
 def _likely_total(rows: Sequence[Row], is_long: bool = False) -> int | None:

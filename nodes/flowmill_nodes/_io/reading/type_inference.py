@@ -11,6 +11,7 @@ from propcache import cached_property
 
 from flowmill import pl
 from flowmill.sdk.parsing import (
+    ACCOUNTING_ZERO,
     CURRENCY,
     DateOrder,
     DecimalMark,
@@ -37,7 +38,8 @@ _FIRST_LOOK = 16
 _FIGURES = r"[0-9.,](?:[0-9.,'’ \u00a0\u202f]*[0-9])?"
 _UNIT = rf"{CURRENCY}|%"
 _WITH_UNIT = (
-    rf"^[-−+]?(?:(?:{_UNIT})\s*[-−]?{_FIGURES}|{_FIGURES}\s*(?:{_UNIT}))$|^{CURRENCY}\s*{_FIGURES}-$"
+    rf"^(?:[-−+] ?)?(?:(?:{_UNIT})\s*[-−]?{_FIGURES}|{_FIGURES}\s*(?:{_UNIT}))$"
+    rf"|^{CURRENCY}\s*{_FIGURES}-$|{ACCOUNTING_ZERO}"
     rf"|^\((?:{CURRENCY}\s*{_FIGURES}|{_FIGURES}\s*(?:{_UNIT}))\)$|^{CURRENCY}\s*\({_FIGURES}\)$"
 )
 _SHORT_DATE = r"^([0-9]{2})[-/.][0-9]{2}[-/.][0-9]{2}(?:$|[ T])"
@@ -65,7 +67,7 @@ _SIGNS = {
     "no choices": r"[^0-9,]|[0-9]{3}|,0|^0[0-9]",
     "many choices": r"^[1-9][0-9]?(?:,[1-9][0-9]?){2,}$",
 }
-_OTHER_SIGNS = ("value", "float", "code", "missing word")
+_OTHER_SIGNS = ("value", "float", "code", "dash", "missing word")
 # The two-digit year of a date that does not start with it.
 _SHORT_YEAR = r"^[^:]*?\w\W+\w+\W+([0-9]{2})(?:$|[ T,]+[0-9]{1,2}:)"
 
@@ -297,9 +299,11 @@ def _without_units(texts: pl.Series) -> tuple[pl.Series, dict[str, pl.Series]]:
     if not has_unit.any():
         return texts, {}
     units = texts.str.extract(f"({_UNIT})").set(~has_unit, "").set(texts.is_in(MISSING_WORDS), None)
-    figures = texts.str.replace(rf"\s*(?:{_UNIT})\s*", "").str.strip_prefix("+")
+    figures = texts.str.replace(ACCOUNTING_ZERO, "0").str.replace(rf"\s*(?:{_UNIT})\s*", "")
+    figures = figures.str.replace(r"^(?:\+|([-−])) ?", "${1}")
     figures = figures.str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}")
     marks = {f"unit {unit}": units == unit for unit in units.drop_nulls().unique()}
+    marks["dash"] = texts.str.contains(ACCOUNTING_ZERO)
     marks["code"] = has_unit & texts.str.contains("^[A-Z]{3}")
     return figures.zip_with(has_unit, texts), marks
 

@@ -61,6 +61,8 @@ def report_types(context: Context, types: ColumnTypes, readings: Mapping[str, Re
     grouped = [name for name in file.grouped if name in readings and readings[name].mark == ","]
     tell_about_rule(context, file.settings, "grouping_points", grouped)
     decimals = {n: file.evidence[n] for n, r in readings.items() if r.type == "decimal"}
+    if names := [name for name, evidence in decimals.items() if "dash" in evidence.signs]:
+        context.info(f"A dash beside a currency sign was read as 0 in {listed(names)}.")
     if names := list(filter(types.may_be_labels, decimals)):
         context.warn(
             f"The values in {listed(names)} were read as decimals, so 1.10 equals 1.1, but they "
