@@ -3,6 +3,9 @@
 import sqlite3
 from contextlib import closing
 
+from PySide6.QtWidgets import QLabel
+
+from flowmill_app.window.preferences import remember
 from flowmill_resources import copy_examples
 
 
@@ -50,3 +53,41 @@ def test_the_inbox_loads_each_file_once(user, tmp_path):
     with closing(sqlite3.connect(folder / "orders.sqlite")) as database:
         orders = database.execute('SELECT "order" FROM orders').fetchall()
     assert orders == [(1001,), (1002,), (1003,)]
+
+
+def test_sending_an_inbox_file_by_hand_asks_first_since_it_would_be_loaded_again(user, tmp_path):
+    remember(ask_before_effects=True)
+    folder = open_example(user, tmp_path, "Watch an inbox")
+    user.choose(user.node_menu("rows"), "Execute to here")
+    assert user.dialog is None
+    user.wait_for_run()
+
+    for start in (
+        lambda: user.press("F5"),
+        lambda: user.choose(user.node_menu("load"), "Execute to here"),
+    ):
+        start()
+        assert "• Add to the table" in user.dialog.text()
+        assert "may go out twice" in user.dialog.text()
+        assert user.dialog.defaultButton().text() == "Cancel"
+        user.click("Cancel")
+    assert not (folder / "orders.sqlite").exists()
+
+    user.press("F5")
+    user.click("Execute all")
+    user.wait_for_run()
+    assert user.states()["load"] == "done"
+
+
+def test_a_scheduler_promises_times_only_where_the_clock_decides_them(user, tmp_path):
+    open_example(user, tmp_path, "Run on a schedule")
+    user.click_node("clock")
+
+    def form_says(words):
+        labels = user.window.properties.findChildren(QLabel)
+        return any(words in label.text() for label in labels if label.isVisible())
+
+    user.wait_until(lambda: form_says("one interval after the workflow is started"))
+    assert not form_says("Next times")
+    user.click("Daily", user.window.properties)
+    user.wait_until(lambda: form_says("Next times"))

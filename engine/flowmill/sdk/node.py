@@ -174,6 +174,8 @@ class Trigger(Node[SettingsT]):
     """A node that starts runs of its own path while the workflow is started."""
 
     hints = Hints(leads_path=True)
+    # What the window tells a user who is about to send by hand from a node after this one.
+    caution_by_hand: ClassVar[str] = ""
 
     def watch(self, settings: SettingsT, fire: Fire, save_notes: Callable[..., None]) -> None:
         """Wait for occasions, on a thread of its own, until `context.stop` is set.

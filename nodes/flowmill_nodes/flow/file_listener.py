@@ -50,6 +50,10 @@ class FileListener(Trigger[FileListenerSettings]):
     icon = "folder-eye-outline"
     keywords = ("trigger", "watch", "inbox", "hot folder", "unattended")
     outputs = (TablePort("file"),)
+    caution_by_hand = (
+        "A run by hand takes the newest file without marking it as handled, so its rows may go "
+        "out twice. To send each file once, use Start Workflow instead."
+    )
 
     @classmethod
     def summary(cls, settings: FileListenerSettings) -> str:

@@ -38,9 +38,12 @@ class Scheduler(Trigger[Schedule]):
 
     def build(self, settings: Schedule) -> Table:
         now = dt.datetime.now(dt.UTC).replace(microsecond=0)
-        coming = itertools.islice(settings.times_after(now), _TIMES_SHOWN)
-        shown = "; ".join(f"{time:%a %Y-%m-%d %H:%M:%S %Z}" for time in coming)
-        self.context.info(f"Next times: {shown or 'none'}.")
+        if settings.repeat == "interval":
+            self.context.info("The first run comes one interval after the workflow is started.")
+        else:
+            coming = itertools.islice(settings.times_after(now), _TIMES_SHOWN)
+            shown = "; ".join(f"{time:%a %Y-%m-%d %H:%M:%S %Z}" for time in coming)
+            self.context.info(f"Next times: {shown or 'none'}.")
         due = dt.datetime.fromisoformat(self.context.given.get("time", now.isoformat()))
         local = due.astimezone(settings.zone()).replace(tzinfo=None)
         return Table.from_frame(self.context, pl.DataFrame({"time": [local]}))
