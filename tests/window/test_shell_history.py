@@ -55,6 +55,46 @@ def test_comparing_shows_the_changed_setting_and_rows(twice):
     twice.click("Close")
 
 
+def test_comparing_names_the_changes_in_earlier_nodes_but_not_in_other_branches(user):
+    user.session.add("table_input", {"cells": FIRST}, id="table")
+    user.session.add("table_input", {"cells": FIRST}, id="aside")
+    user.session.add("distinct", id="idle")
+    user.session.add("distinct", id="last")
+    user.session.link("table", "idle")
+    user.session.link("idle", "last")
+    user.run()
+    for id in ("table", "aside"):
+        user.session.configure(id, {"cells": SECOND})
+    user.session.add("sort", {"by": [{"column": "item"}]}, id="sorted")
+    user.session.link("table", "sorted")
+    user.session.unlink("table", "idle")
+    user.session.link("sorted", "idle")
+    user.click_node("idle")
+    user.press("Ctrl+E")
+    user.run()
+    user.wait_until(lambda: user.window.history.model.rowCount() == 2)
+
+    user.click_node("last")
+    user.choose("Workflow", "Compare iterations…")
+    dialog = user.dialog
+    user.wait_until(lambda: dialog.differences.rows)
+    items = map(dialog.settings.topLevelItem, range(dialog.settings.topLevelItemCount()))
+    assert [[item.text(column) for column in range(3)] for item in items] == [
+        ["table: Cells", FIRST, SECOND],
+        ["sorted", "not used", "Sort node"],
+        ["idle", "Distinct node", "not used"],
+    ]
+    assert "No setting changed" not in dialog.summary.text()
+    user.click("Close")
+
+
+def test_another_project_opens_on_its_results_and_not_on_the_tab_last_used(user):
+    user.choose("View", "Run Iterations")
+    assert not user.window.results.isVisible()
+    user.choose("File", "New")
+    assert user.window.results.isVisible()
+
+
 def test_an_archive_keeps_its_outputs_through_reset_and_deleting_results(twice):
     user, model = twice, twice.window.history.model
     user.choose("Workflow", "Reset Workflow…")

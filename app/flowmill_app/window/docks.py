@@ -57,8 +57,11 @@ class Dock(QDockWidget):
         self.tabs.adjustSize()
         self.tabs.updateGeometry()
 
-    def bring_forward(self, page: QWidget) -> None:
+    def turn_to(self, page: QWidget) -> None:
         self.tabs.setCurrentIndex(self._pages.indexOf(page))
+
+    def bring_forward(self, page: QWidget) -> None:
+        self.turn_to(page)
         self.show()
         self.raise_()
 
@@ -113,6 +116,10 @@ class EditorArea(QMainWindow):
         self.resizeDocks([nodes, form], [210, 340], Qt.Orientation.Horizontal)
         heights = [round(self.height() * share) for share in (0.62, 0.31, 0.44)]
         self.resizeDocks([nodes, tree, bottom], heights, Qt.Orientation.Vertical)
+
+    def turn_to(self, page: QWidget) -> None:
+        """Choose a page's tab, and leave its dock closed if the user has closed it."""
+        self._dock_of(page).turn_to(page)
 
     def bring_forward(self, page: QWidget) -> None:
         self._dock_of(page).bring_forward(page)

@@ -205,6 +205,7 @@ class MainWindow(QMainWindow):
         workspace.notice_withdrawn.connect(self.notices.withdraw)
         workspace.results_requested.connect(lambda: forward(self.results))
         workspace.log_requested.connect(lambda: forward(self.results))
+        workspace.session_replaced.connect(lambda: self.editor.turn_to(self.results))
         workspace.settings_requested.connect(lambda: forward(self.properties))
         # Profiles take their room from the canvas, and not from the rows.
         self.results.viewer.header_grew.connect(lambda by: self.editor.grow(self.results, by))

@@ -47,8 +47,8 @@ class CompareDialog(Dialog):
         self.settings = QTreeWidget(rootIsDecorated=False, maximumHeight=110)
         self.settings.setAccessibleName("Settings that changed")
         self.settings.setHeaderLabels(["Setting that changed", "Before", "After"])
-        self.settings.setColumnWidth(0, 180)
-        self.settings.setColumnWidth(1, 340)
+        self.settings.setColumnWidth(0, 260)
+        self.settings.setColumnWidth(1, 310)
         self.summary = label(wrap=True)
         self.tabs = QTabBar(expanding=False)
         for kind in _KINDS:
@@ -118,7 +118,8 @@ class CompareDialog(Dialog):
             for column, text in enumerate(cells):
                 item.setToolTip(column, tooltip(text))
         self.settings.setVisible(bool(result.settings))
-        unchanged = "No setting changed. " if result.rows and not result.settings else ""
+        is_unchanged = result.rows and not result.settings
+        unchanged = "No setting changed up to this node. " if is_unchanged else ""
         self.summary.setText(unchanged + result.summary)
         counts = [result.rows[kind][0] if result.rows else 0 for kind in _KINDS]
         for place, kind in enumerate(_KINDS):

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flowmill import Context, FlowmillError, pl
+from flowmill.automation.attempt import nodes_in
 from flowmill.planning.view import View
-from flowmill.project.node_types import type_of_node
+from flowmill.project.node_types import title_of, type_of_node
+from flowmill.sdk.registry import NodeType
 from flowmill.sdk.settings_schema import schema_of
 from flowmill.store.stored_table import StoredTable
 from flowmill.table.compare import compare
@@ -23,7 +25,7 @@ MOST_ROWS_SHOWN = 100_000
 class Differences:
     """The settings and rows that differ between two iterations."""
 
-    # Each is a setting's title, and its value before and after.
+    # Each is a node's title with a setting's, and the value before and after.
     settings: list[tuple[str, str, str]]
     summary: str = ""
     # The columns that both results have.
@@ -68,7 +70,30 @@ def differences(
 
 
 def _changed_settings(before: View, after: View, node_id: str) -> list[tuple[str, str, str]]:
-    old, new = _settings(before, node_id), _settings(after, node_id)
+    """List what was changed in a node and in all nodes that lead to it."""
+    old, new = _nodes_up_to(before, node_id), _nodes_up_to(after, node_id)
+    changes = []
+    for id in new | old:
+        title = title_of((after if id in new else before).project, id)
+        if id in old and id in new and old[id] is new[id]:
+            changes += [(f"{title}: {name}", a, b) for name, a, b in _edits(before, after, id)]
+        else:
+            a, b = (f"{side[id].title} node" if id in side else "not used" for side in (old, new))
+            changes.append((title, a, b))
+    return changes
+
+
+def _nodes_up_to(view: View, node_id: str) -> dict[str, NodeType]:
+    own = view.plan.steps_of(node_id)
+    ids = nodes_in(view, view.plan.upstream(step.id for step in own))
+    return {id: type_of_node(view.project, id) for id in (*ids, node_id)}
+
+
+def _edits(before: View, after: View, node_id: str) -> list[tuple[str, str, str]]:
+    old, new = (
+        _settings(view, node_id) | {"Disabled": view.project.node(node_id).disabled}
+        for view in (before, after)
+    )
     declared = schema_of(type_of_node(after.project, node_id).settings_model).get("properties", {})
     return [
         (declared.get(name, {}).get("title", name), _text(old.get(name)), _text(new.get(name)))
