@@ -111,6 +111,8 @@ def test_a_missing_text_equals_an_empty_one_as_in_a_spreadsheet(formula):
         ('REGEXTEST([Name], "(")', '"("', "unclosed group"),
         ("TEXT([Name], [Name])", "[Name]", "same for every row"),
         ("MAXIFS([Amount])", "MAXIFS([Amount])", "GROUPMAX(IF("),
+        ("Number.Round([Amount])", "Number.Round([Amount])", "Did you mean ROUND?"),
+        ("Text.Upper([Name])", "Text.Upper([Name])", "Did you mean UPPER?"),
         ("KURT([Amount])", "KURT([Amount])", "Choose one from the list"),
         ("MIRR([Amount])", "MIRR([Amount])", "Choose one from the list"),
         ("IF [Amount] > 1 THEN 2", "IF", "no ENDIF"),

@@ -229,7 +229,7 @@ def test_csv_keeps_formulas_from_running_but_not_numbers_or_phones(execute_node,
 
     guarded = [f"'{text}" for text in ("=name", *formulas)]
     assert [row[0] for row in csv_rows(tmp_path / "out.csv")] == guarded + harmless
-    assert "7 texts" in outcome.warnings[0]
+    assert "7 texts" in outcome.warnings[0] and '"Exact text"' in outcome.warnings[0]
     execute_node("csv_export", {"path": "out.csv", "exact_text": True}, table=table)
     assert [row[0] for row in csv_rows(tmp_path / "out.csv")] == ["=name", *formulas, *harmless]
 

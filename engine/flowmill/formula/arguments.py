@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -44,7 +45,9 @@ _ALTERNATIVES = {
 
 def function_named(name: str) -> Function:
     if name not in FUNCTIONS:
-        near = difflib.get_close_matches(name, FUNCTIONS, n=1, cutoff=_CLOSE)
+        # Power Query puts a type before the name, as in Number.Round.
+        bare = re.sub(r"^(NUMBER|TEXT|DATE|TIME)\.", "", name)
+        near = difflib.get_close_matches(bare if bare in FUNCTIONS else name, FUNCTIONS, 1, _CLOSE)
         guess = f"Did you mean {near[0]}?" if near else _CHOOSE
         advice = (advice for names, advice in _ALTERNATIVES.items() if name in names.split())
         raise Refusal(f"There is no function {name}.", next(advice, guess))

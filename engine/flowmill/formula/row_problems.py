@@ -27,7 +27,7 @@ NOT_FOUND = Problem(
     "does not find the text that it looks for", f"Test with CONTAINS, {_OR_IFERROR}"
 )
 TOO_MANY_DIGITS = (
-    "has a result with too many digits to stay exact, so it gives a number, which keeps about 15."
+    "has a result with too many digits to stay exact, so only about the first 15 digits are kept."
 )
 
 

@@ -73,8 +73,8 @@ class CsvExport(FileExport[CsvExportSettings]):
         if guard.count:
             self.context.warn(
                 f"An apostrophe was put before {counted(guard.count, 'text')} that a spreadsheet "
-                f"would run as a formula (in {', '.join(guard.columns)}). Turn on exact_text to "
-                "write text as it is.",
+                f"would run as a formula (in {', '.join(guard.columns)}). To write text as it is, "
+                'turn on "Exact text" under More settings.',
                 Fix("Write text exactly", {"exact_text": True}),
             )
         return output
