@@ -62,6 +62,7 @@ def test_the_example_template_lists_the_late_orders(run_node):
 
 def test_the_architecture_names_only_files_that_exist():
     text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
-    files = [path.as_posix() for path in ROOT.glob("*/flowmill*/**/*.py")]
+    paths = [*ROOT.glob("*/flowmill*/**/*.py"), *ROOT.glob("tests/**/*.py")]
+    files = [path.as_posix() for path in paths]
     named = re.findall(r"`([a-z_/]+\.py)`", text)
     assert named and [name for name in named if not any(f.endswith(name) for f in files)] == []

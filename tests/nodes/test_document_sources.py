@@ -152,5 +152,5 @@ def test_a_raised_footnote_mark_does_not_end_a_tall_header(execute_node, tmp_pat
 
     table = execute_node("pdf_source", {"path": "a.pdf"})["table"]
 
-    assert table.columns == ["State", "Public health", "Others (1)"]
+    assert table.columns == ["State", "Public health", "Others⁽¹⁾"]
     assert table.rows() == [("Goa", 40, 12), ("Assam", 148, 44), ("Bihar", 210, 22)]
