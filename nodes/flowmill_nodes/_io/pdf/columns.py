@@ -204,7 +204,10 @@ def cells_of(line: Line, columns: Sequence[Column]) -> list[Box | None]:
     """Put each phrase of a line into its column. Text stays where it starts."""
     cells: list[Box | None] = [None] * len(columns)
     for phrase in cut_at_columns(line, columns):
-        texts = [n for n in columns_at(phrase, columns) if not columns[n].has_figures]
+        reached = columns_at(phrase, columns)
+        # A heading may start in a column of dates or numbers.
+        is_heading = len(line) == 1 and reached[:1] == [0]
+        texts = [n for n in reached if is_heading or not columns[n].has_figures]
         home = texts[0] if texts and not is_figure(phrase.text) else nearest_column(phrase, columns)
         before = cells[home]
         cells[home] = phrase_of([*before.words, *phrase.words]) if before else phrase

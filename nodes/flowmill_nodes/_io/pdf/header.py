@@ -67,7 +67,8 @@ def _is_title(
         return True
     if not is_named:
         return False
-    if any(name.text.endswith(":") for name in names) and len(names) < 4:
+    is_large = len(line) == 1 and line[0].height > 1.2 * below[0].height
+    if is_large or (any(name.text.endswith(":") for name in names) and len(names) < 4):
         return True
     if line[0].left >= columns[0].span.right:
         return len(line) == 1 and line[0].text.startswith("(") and not is_enclosed

@@ -10,6 +10,7 @@ from flowmill_nodes._io.pdf.header import CAPTION, NOTE
 from flowmill_nodes._io.pdf.page import PageContent, PagePart
 from flowmill_nodes._io.pdf.text import is_figure, level, overlap
 from flowmill_nodes._io.pdf.unruled import text_lines
+from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 
 _CONTINUED = re.compile(r"(?i)\W*continued\b.*")
 # In points, about half a page.
@@ -21,7 +22,7 @@ def adjoining(part: PagePart, page: PageContent, way: int) -> list[tuple[str, bo
 
     Each comes with whether it looks like more of the table.
     """
-    area, texts = part.area, list[tuple[str, bool]]()
+    area, texts, is_sum = part.area, list[tuple[str, bool]](), False
     start = edge = area.bottom if way > 0 else area.top
     near = [b for b in page.letters if 0 < way * (b.middle - start) < _REACH]
     rules = [r.top for r in page.rules if overlap(r, area) > area.width / 2]
@@ -40,7 +41,10 @@ def adjoining(part: PagePart, page: PageContent, way: int) -> list[tuple[str, bo
             break
         is_ruled_off = any(start - height / 2 < top < y for top in rules)
         is_more = way > 0 and not (texts or is_ruled_off) and line == aligned == narrow
-        is_note = NOTE.match(text) or _CONTINUED.fullmatch(text)
+        # An invoice ends in a subtotal, taxes and a total, each a label with one amount.
+        label = line[0].text.rstrip(":")
+        is_sum = way > 0 and len(line) == 2 and (is_sum or bool(TOTAL_LABEL.fullmatch(label)))
+        is_note = is_sum or NOTE.match(text) or _CONTINUED.fullmatch(text)
         texts.append((text, not is_note and (is_row or is_more)))
         edge = y + way * height / 2
     return texts[::way]

@@ -100,12 +100,14 @@ def _open_ends(lines: list[Shape], letters: list[Box]) -> list[Shape]:
         for y, uprights in levels.items():
             left, *inner, right = sorted(v["x0"] for v in [*uprights, uprights[0]])
             met = [h for h in across if h["x0"] <= right and h["x1"] >= left]
-            if len(inner) < 2 or any(abs(h["top"] - y) <= 2 * NEAR for h in met):
+            spanning = [h for h in met if h["x0"] - NEAR < left and right < h["x1"] + NEAR]
+            # Two lines are enough if they are the sides of a frame.
+            is_frame = any(h["width"] < right - left + NEAR for h in spanning)
+            if not (inner[1:] or is_frame) or any(abs(h["top"] - y) <= 2 * NEAR for h in met):
                 continue
             # The outer columns may have no line that ends here, or none at all.
             own = [b for b in letters if uprights[0]["top"] < b.middle < uprights[0]["bottom"]]
             xs = [left, right, *(x for b in own if b.text for x in b[:2])]
-            spanning = (h for h in met if h["x0"] - NEAR < left and right < h["x1"] + NEAR)
             whole = {"x0": min(xs), "x1": max(xs), "orientation": "h"}
             nearest = min(spanning, key=lambda h: abs(h["top"] - y), default=whole)
             ends.append(nearest | {"top": y, "bottom": y})
@@ -249,8 +251,6 @@ def _parted(cell: Cell, xs: list[float], letters: list[Box]) -> list[Cell]:
     if not inner:
         return [cell]
     lines = lines_of(b for b in letters if top <= b.middle < bottom and left <= b.centre < right)
-    if len(inner) == len(xs) - 2 and not any(is_figure(w.text) for line in lines[:1] for w in line):
-        return [cell]
     gaps = [(a.right, b.left) for w in lines for a, b in pairwise(w) if b.left - a.right > a.height]
     free = [x for x in inner if not any(word.left < x < word.right for w in lines for word in w)]
     borders = {
@@ -258,6 +258,10 @@ def _parted(cell: Cell, xs: list[float], letters: list[Box]) -> list[Cell]:
         for start, end in gaps
         if (within := [x for x in free if start <= x <= end])
     }
+    # Across the whole table, a few words with a gap are a title, and no row of names.
+    is_words = not any(is_figure(word.text) for word in chain(*lines[:1]))
+    if len(inner) == len(xs) - 2 and is_words and 2 * len(borders) <= len(inner):
+        return [cell]
     return [(a, top, b, bottom) for a, b in pairwise(sorted({left, *borders, right}))]
 
 

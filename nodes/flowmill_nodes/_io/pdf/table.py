@@ -102,9 +102,11 @@ class PdfTable:
             self._append([text, *[""] * (width - 1)], number, rules.BETWEEN_PAGES)
         if self.repeats_header(part):
             self._append(rows.pop(0), page.number, rules.PAGE_HEADER)
-        # The end of the page may have cut a row in two.
-        if rows and (_is_rest(rows[0], self._rows[last]) or _is_rest(self._rows[last], rows[0])):
+        if rows and _is_cut(self._rows[last], rows[0]):
             self._rows[last] = joined_rows([self._rows[last], rows.pop(0)])
+        elif rows and _is_rest(rows[0], self._rows[last]) and not self._has_headings(rows[1:]):
+            problem = f'"{rows[0][0][:60]}" was read as a row, but may be part of one'
+            part.doubts.append(Doubt("rows", problem))
         if rows and _is_carried(self._rows[last]) and _is_carried(rows[0]):
             self._set_aside[last] = rules.CARRIED
             self._append(rows.pop(0), page.number, rules.CARRIED)
@@ -173,6 +175,9 @@ class PdfTable:
         last = range(max(1, len(self._rows) - _ROWS_TO_COMPARE), len(self._rows))
         return [self._rows[n] for n in last if n not in self._set_aside]
 
+    def _has_headings(self, later: list[list[str]]) -> bool:
+        return any(not any(row[1:]) for row in [*self._last_rows(), *later])
+
     def _places(self, part: PagePart) -> list[int] | None:
         """Give the table's column for each column of a part, or None if it is another table."""
         names, width = self._rows[0], len(self._rows[0])
@@ -225,9 +230,16 @@ def _squeezed(row: Sequence[str]) -> list[str]:
     return ["".join(cell.split()) for cell in row if cell]
 
 
+def _is_cut(upper: list[str], lower: list[str]) -> bool:
+    """Tell whether the end of a page has cut one row into these two."""
+    # A text in front may be a heading, unless it starts in the middle of a sentence.
+    goes_on = not lower[0] or (lower[0][0].islower() and not upper[0][:1].islower())
+    return (goes_on and _is_rest(lower, upper)) or (not upper[0] and _is_rest(upper, lower))
+
+
 def _is_rest(row: list[str], other: list[str]) -> bool:
     """Tell whether a row holds nothing but more text for another's cells."""
-    is_sparse = not row[0] and 2 * sum(map(bool, row)) <= len(row)
+    is_sparse = 2 * sum(map(bool, row)) <= len(row)
     return is_sparse and not any(map(is_figure, row)) and any(map(is_figure, other))
 
 
