@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from flowmill_nodes._io.pdf.text import RAISED, Box, Line, is_figure, overlap, phrase_of
+from flowmill_nodes._io.pdf.text import RAISED, UNIT, Box, Line, is_figure, overlap, phrase_of
 
 # Distances are in heights of the text.
 _COLUMN_GAP = 0.75
@@ -69,9 +69,8 @@ def is_nothing(text: str) -> bool:
 
 @lru_cache(4096)
 def is_name(text: str) -> bool:
-    is_wordy = sum(c.isalpha() and c not in RAISED for c in text) > max(
-        1, sum(map(str.isdigit, text)) / 2
-    )
+    letters = sum(c.isalpha() and c not in RAISED for c in text)
+    is_wordy = letters > max(1, sum(map(str.isdigit, text)) / 2) or bool(UNIT.fullmatch(text))
     return is_wordy and not is_figure(text) and not is_nothing(text)
 
 

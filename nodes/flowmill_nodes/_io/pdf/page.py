@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -27,6 +27,8 @@ _MOST_LINES, _MOST_AREAS = 1500, 6000
 # Stamps and page numbers may be text on a scan.
 _MOST_LETTERS_ON_SCAN = 100
 _LEAST_STAMP = 30
+_LEAST_BARS = 6
+_TYPED_RULE = re.compile(r"[|+]?(?:[-=]{3,}[|+]?)++")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _RIGHT_TO_LEFT = re.compile(f"[{RIGHT_TO_LEFT}]")
 _INVISIBLE_TEXT = re.compile(rb"\b3 Tr\b")
@@ -90,10 +92,10 @@ class PagePart:
 def read_page(page: Page) -> PageContent:
     is_damaged = any(map(_is_damaged, page.page_obj.contents))
     page = _upright(page)
-    letters = _letters(page.chars)
+    letters, typed = _without_typed_frame(_letters(page.chars))
     pictured = sum(image["width"] * image["height"] for image in page.images)
     is_covered = pictured > page.width * page.height / 2
-    content = PageContent(page.page_number, letters, _visible_edges(page))
+    content = PageContent(page.page_number, letters, _visible_edges(page, typed))
     if pictured and (not letters or (is_covered and len(letters) < _MOST_LETTERS_ON_SCAN)):
         content = PageContent(page.page_number, [], [], is_scan=True)
     elif is_covered:
@@ -255,8 +257,34 @@ def _narrowed(run: list[Box], following: list[Box]) -> list[Box]:
     return [letter._replace(left=moved(letter.left), right=moved(letter.right)) for letter in run]
 
 
-def _visible_edges(page: Page) -> list[Shape]:
-    areas, edges, white = [], [], []
+def _without_typed_frame(letters: list[Box]) -> tuple[list[Box], list[Shape]]:
+    """Turn the bars and dashes with which a printout frames its cells into lines."""
+    if sum(letter.text == "|" for letter in letters) < _LEAST_BARS:
+        return letters, []
+    lines = defaultdict(list)
+    for letter in sorted(b for b in letters if b.text):
+        lines[round(letter.top)].append(letter)
+    marks, edges = set[Box](), []
+    for line in lines.values():
+        text = "".join(letter.text for letter in line)
+        bars = [b for b in line if b.text == "|"] if text[0] == text[-1] == "|" else []
+        # A bar reaches the middle of the next line, where dashes stand.
+        places = [(b.centre, b.centre, b.middle - b.height, b.middle + b.height) for b in bars]
+        marks.update(bars)
+        if _TYPED_RULE.fullmatch(text):
+            places.append((line[0].centre, line[-1].centre, line[0].middle, line[0].middle))
+            marks.update(line)
+        for x0, x1, top, bottom in places:
+            ends = {"x0": x0, "x1": x1, "top": top, "doctop": top, "bottom": bottom}
+            size = {"width": x1 - x0, "height": bottom - top, "object_type": "line"}
+            edges.append(ends | size | {"orientation": "h" if top == bottom else "v"})
+    if sum(mark.text == "|" for mark in marks) < _LEAST_BARS:
+        return letters, []
+    return [letter for letter in letters if letter not in marks], edges
+
+
+def _visible_edges(page: Page, typed: list[Shape]) -> list[Shape]:
+    areas, edges, white = [], list(typed), []
     for shape in [*page.lines, *page.curves, *page.rects]:
         is_thin = min(shape["width"], shape["height"]) < NEAR
         colour = shape["stroking_color" if shape["stroke"] else "non_stroking_color"]

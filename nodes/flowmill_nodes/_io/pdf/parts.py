@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import compress
 from math import inf
 
 from flowmill_nodes._io.pdf.columns import MOST_WORDS_IN_CELL, are_figures, has_digit, has_values
@@ -48,6 +49,9 @@ def page_parts(page: PageContent, method: str, alignment: str) -> list[PagePart]
             is_unclear = any(has_digit(name) or name.endswith(":") for name in part.rows[0])
             is_unclear |= any(unclear_names(part, page))
             part.is_aside = not part.is_ruled and (is_unclear or not is_marked)
+        # So does a box with one row, such as the account's number and the date.
+        later = (len(p.rows) for p in compress(parts[n + 1 :], is_main[n + 1 :]))
+        part.is_aside |= len(part.rows) < 3 < max(later, default=0)
         part.doubts += figures_beside(part, others)
         if not part.is_ruled and any(are_adjacent(part.area, grid.area) for grid in ruled):
             part.doubts.append(Doubt("cells", "cells with lines round them were read apart"))

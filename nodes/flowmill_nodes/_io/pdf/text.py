@@ -25,6 +25,8 @@ _FIGURE = re.compile(
     rf"[.,]? ?(?:%|{_CURRENCY}|[CD][Rr]|[AP]M|× ?10)?[-–−+)]?%?(?: ?[*†{RAISED}]+,?){{0,2}}"
     rf"|\d\d?[-‐. ]+{_MONTH}(?:[-‐. ]+\d{{2,4}})?|{_MONTH} \d\d?(?:, \d{{4}})?"
 )
+# What financial statements write below a year, such as £000 or $m.
+UNIT = re.compile(rf"\(?{_CURRENCY} ?['’]?(?:000s?|[kmM]|bn)\)?")
 AMOUNT = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[.,]\d{3})*|\d+)[.,]\d\d(?![\d.,]| ?%)")
 # The dots that lead from a label to its figures.
 _LEADER = re.compile(r"(?:\s?[.…_\ufffd]){4,}+\W?$")
@@ -77,7 +79,7 @@ Line = list[Box]
 @lru_cache(4096)
 def is_figure(text: str) -> bool:
     """Tell whether a text is a number, an amount or a date."""
-    return len(text) < 40 and bool(_FIGURE.fullmatch(text))
+    return len(text) < 40 and bool(_FIGURE.fullmatch(text)) and not UNIT.fullmatch(text)
 
 
 def lines_of(letters: Iterable[Box]) -> list[Line]:
