@@ -15,12 +15,13 @@ from flowmill_nodes._io.documents.tables import DocumentTable
 from flowmill_nodes._io.pdf.columns import (
     MOST_WORDS_IN_CELL,
     Column,
+    are_aligned,
     are_figures,
     columns_at,
     has_digit,
     is_name,
 )
-from flowmill_nodes._io.pdf.header import cut_names
+from flowmill_nodes._io.pdf.header import cut_names, is_over_text
 from flowmill_nodes._io.pdf.page import Doubt, PageContent, PagePart
 from flowmill_nodes._io.pdf.rows import Cells
 from flowmill_nodes._io.pdf.text import (
@@ -32,6 +33,7 @@ from flowmill_nodes._io.pdf.text import (
     lines_of,
     overlap,
     phrase_of,
+    style_of,
 )
 from flowmill_nodes._io.reading.cells import filled
 
@@ -83,7 +85,11 @@ def unclear_rows(rows: Sequence[Sequence[Cells]]) -> Iterator[Doubt]:
         is_indented = lower.left > last.left + 1 and not is_wrapped
         differs = is_indented or lower.font != last.font or before > 1.2 * after
         if not (below and differs and before > 0.8 * after):
-            yield Doubt("rows", f'"{first.text[:60]}" was read as a row, but may be part of one')
+            yield lone_text(first.text)
+
+
+def lone_text(text: str) -> Doubt:
+    return Doubt("rows", f'"{text[:60]}" was read as a row, but may be part of one')
 
 
 def unclear_columns(lines: Sequence[Cells], columns: Sequence[Column]) -> Iterator[Doubt]:
@@ -111,6 +117,10 @@ def unclear_header(
         if level(lower) - level(upper) > 3.5 * lower[0].height:
             text = " ".join(phrase.text for phrase in upper)[:60]
             yield Doubt("names", f'"{text}" stands well above the names, but was joined to them')
+    for top in header[0] if header[1:] and len(header[0]) == 1 else ():
+        is_group = sum(top.text in name for name in names) > 1 and not is_over_text(top, columns)
+        if not (is_group or any(are_aligned(top, name) for name in chain(*header[1:]))):
+            yield Doubt("names", f'"{top.text[:60]}" may be a title, but was joined to the names')
     for phrase in chain(*header[-1:]):
         pieces = cut_names([phrase], columns, is_lowest=True)
         spaces = [b.left - a.right for piece in pieces for a, b in pairwise(piece.words)]
@@ -157,7 +167,7 @@ def stands_out(part: PagePart, page: PageContent) -> bool:
     left, right, top, bottom, *_ = part.area
     inside = (b for b in page.letters if top <= b.middle < bottom and left <= b.centre < right)
     first, *others = lines_of(inside) or [[]]
-    own, usual = {*map(_style, first)}, Counter(map(_style, chain(*others))).most_common(1)
+    own, usual = {*map(style_of, first)}, Counter(map(style_of, chain(*others))).most_common(1)
     if not usual or usual[0][0] not in own:
         return True
     end = level(others[:3][-1])
@@ -186,18 +196,14 @@ def new_heading(before: PageContent, earlier: PagePart, page: PageContent, part:
 
 def _headings(page: PageContent, area: Box) -> dict[tuple[str, int], str]:
     """Give the short lines above a table that have a style of their own or lead a paragraph."""
-    styles = {_style(b) for b in page.letters if area.middle < b.middle < area.bottom}
+    styles = {style_of(b) for b in page.letters if area.middle < b.middle < area.bottom}
     lines = [phrase_of(words) for words in lines_of(b for b in page.letters if b.middle < area.top)]
     is_long = [len(line.words) > _MOST_WORDS_IN_HEADING for line in lines]
     return {
-        _style(line): line.text
+        style_of(line): line.text
         for n, line in enumerate(lines)
-        if not is_long[n] and (_style(line) not in styles or sum(is_long[n + 1 : n + 3]) > 1)
+        if not is_long[n] and (style_of(line) not in styles or sum(is_long[n + 1 : n + 3]) > 1)
     }
-
-
-def _style(text: Box) -> tuple[str, int]:
-    return text.font, round(text.height)
 
 
 def figures_beside(part: PagePart, outside: Sequence[Box]) -> Iterator[Doubt]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 from flowmill_nodes._io.documents.tables import joined_header
-from flowmill_nodes._io.pdf.columns import Column, columns_at, nearest_column
-from flowmill_nodes._io.pdf.text import RAISED, Box, Line, level, overlap, phrase_of
+from flowmill_nodes._io.pdf.columns import Column, are_aligned, columns_at, is_year, nearest_column
+from flowmill_nodes._io.pdf.text import RAISED, Box, Line, level, overlap, phrase_of, style_of
 
 # Names of different heights are centred, so their lines interleave.
 MOST_HEADER_LINES = 10
@@ -41,7 +41,8 @@ def header_start(
         if is_named and not has_groups and (at + 1 in ruled or not is_above_names):
             break
         if not is_heading:
-            if _is_title(line, below, columns, is_named, is_enclosed):
+            is_wrapped = _starts_name(line, below, lines[end : end + 2])
+            if not is_wrapped and _is_title(line, below, columns, is_named, is_enclosed):
                 break
             named |= {n for phrase in line for n in columns_at(phrase, columns)}
             most = max(most, len(cut_names(line, columns)))
@@ -56,6 +57,23 @@ def rule_between(upper: Line, lower: Line, columns: Sequence[Column], rules: Seq
     return all(any(overlap(rule, column.span) > 0 for rule in between) for column in columns)
 
 
+def _starts_name(line: Line, below: Line, rows: Sequence[Line]) -> bool:
+    """Tell whether a lone text stands on a name in its type, closer than the `rows` stand."""
+    (text, *others), name = line, below[0]
+    pitch = min(level(b) - level(a) for a, b in pairwise([below, *rows]))
+    is_close = level(below) - level(line) < min(0.92 * pitch, 1.4 * text.height)
+    is_short = len(below) > 1 and text.right < below[1].left and len(text.words) < 3
+    is_alike = style_of(text) == style_of(name) and are_aligned(text, name)
+    return not others and is_close and is_short and is_alike
+
+
+def is_over_text(name: Box, columns: Sequence[Column]) -> bool:
+    """Tell whether a name stands over a column of text, or in the gap beside one."""
+    after = sum(column.span.left < name.left for column in columns)
+    near = [columns[n] for n in columns_at(name, columns)] or columns[max(after - 1, 0) : after + 1]
+    return not all(column.has_figures for column in near)
+
+
 def _is_title(
     line: Line, below: Line, columns: Sequence[Column], is_named: bool, is_enclosed: bool
 ) -> bool:
@@ -67,9 +85,14 @@ def _is_title(
         return True
     if not is_named:
         return False
-    is_large = len(line) == 1 and line[0].height > 1.2 * below[0].height
-    if is_large or (any(name.text.endswith(":") for name in names) and len(names) < 4):
+    if any(name.text.endswith(":") for name in names) and len(names) < 4:
         return True
+    if len(line) == 1 and style_of(text := line[0]) not in map(style_of, below):
+        # The name of a group may have a type of its own too, but stands amid its figures.
+        is_at_edge = text.left > columns[-2].span.right and not is_year(text.text)
+        is_astray = not is_enclosed and (is_at_edge or is_over_text(text, columns))
+        if is_astray or text.height > 1.2 * below[0].height:
+            return True
     if line[0].left >= columns[0].span.right:
         return len(line) == 1 and line[0].text.startswith("(") and not is_enclosed
     is_wide = len(columns_at(names[0], columns)) > 1 and 2 * len(names) <= len(columns)

@@ -12,6 +12,7 @@ from flowmill_nodes._io.pdf.columns import are_figures, has_digit, has_values, i
 from flowmill_nodes._io.pdf.doubts import (
     OCR,
     first_doubt,
+    lone_text,
     new_heading,
     unclear_cells,
     unclear_names,
@@ -73,8 +74,10 @@ class PdfTable:
 
     def shares_names(self, part: PagePart) -> bool:
         """Tell whether most of a part's names are the table's."""
-        names = {*_squeezed(self._rows[0])}
-        return len(names & {*_squeezed(part.rows[0])}) > 0.7 * len(names) and len(part.rows) > 1
+        names, others = _squeezed(self._rows[0]), _squeezed(part.rows[0])
+        # On one of the pages, a line above or below may have been joined to a name.
+        shared = sum(any(name in other or other in name for other in others) for name in names)
+        return shared > 0.7 * len(names) and len(part.rows) > 1
 
     def add(self, part: PagePart, page: PageContent) -> bool:
         """Add a part from the next page, if it continues the table."""
@@ -102,11 +105,7 @@ class PdfTable:
             self._append([text, *[""] * (width - 1)], number, rules.BETWEEN_PAGES)
         if self.repeats_header(part):
             self._append(rows.pop(0), page.number, rules.PAGE_HEADER)
-        if rows and _is_cut(self._rows[last], rows[0]):
-            self._rows[last] = joined_rows([self._rows[last], rows.pop(0)])
-        elif rows and _is_rest(rows[0], self._rows[last]) and not self._has_headings(rows[1:]):
-            problem = f'"{rows[0][0][:60]}" was read as a row, but may be part of one'
-            part.doubts.append(Doubt("rows", problem))
+        part.doubts += self._join_cut_row(last, rows) if rows else []
         if rows and _is_carried(self._rows[last]) and _is_carried(rows[0]):
             self._set_aside[last] = rules.CARRIED
             self._append(rows.pop(0), page.number, rules.CARRIED)
@@ -175,8 +174,21 @@ class PdfTable:
         last = range(max(1, len(self._rows) - _ROWS_TO_COMPARE), len(self._rows))
         return [self._rows[n] for n in last if n not in self._set_aside]
 
-    def _has_headings(self, later: list[list[str]]) -> bool:
-        return any(not any(row[1:]) for row in [*self._last_rows(), *later])
+    def _join_cut_row(self, last: int, rows: list[list[str]]) -> list[Doubt]:
+        """Move the first of a page's rows into the `last` one, if the page's end cut it off."""
+        upper, lower = self._rows[last], rows[0]
+        others = [*self._last_rows(), *rows[1:]]
+        is_odd = not any(map(is_figure, lower)) and any(
+            not cell and all(row[n] for row in others) for n, cell in enumerate(lower)
+        )
+        # A row of words may be a heading, unless it starts in the middle of a sentence.
+        pairs = zip(upper, lower, strict=True)
+        goes_on = any(a[:1].isupper() and b[:1].islower() for a, b in pairs)
+        if (is_odd and goes_on) or _is_rest(lower, upper) or _is_rest(upper, lower):
+            self._rows[last] = joined_rows([upper, rows.pop(0)])
+        elif is_odd:
+            return [lone_text(" ".join(filter(None, lower)))]
+        return []
 
     def _places(self, part: PagePart) -> list[int] | None:
         """Give the table's column for each column of a part, or None if it is another table."""
@@ -230,16 +242,9 @@ def _squeezed(row: Sequence[str]) -> list[str]:
     return ["".join(cell.split()) for cell in row if cell]
 
 
-def _is_cut(upper: list[str], lower: list[str]) -> bool:
-    """Tell whether the end of a page has cut one row into these two."""
-    # A text in front may be a heading, unless it starts in the middle of a sentence.
-    goes_on = not lower[0] or (lower[0][0].islower() and not upper[0][:1].islower())
-    return (goes_on and _is_rest(lower, upper)) or (not upper[0] and _is_rest(upper, lower))
-
-
 def _is_rest(row: list[str], other: list[str]) -> bool:
     """Tell whether a row holds nothing but more text for another's cells."""
-    is_sparse = 2 * sum(map(bool, row)) <= len(row)
+    is_sparse = not row[0] and 2 * sum(map(bool, row)) <= len(row)
     return is_sparse and not any(map(is_figure, row)) and any(map(is_figure, other))
 
 

@@ -160,6 +160,10 @@ def level(line: Line) -> float:
     return sorted(box.middle for box in line)[len(line) // 2]
 
 
+def style_of(text: Box) -> tuple[str, int]:
+    return text.font, round(text.height)
+
+
 def overlap(one: Box, other: Box) -> float:
     """Give the width that two boxes share, or the gap between them as a negative number."""
     return min(one.right, other.right) - max(one.left, other.left)

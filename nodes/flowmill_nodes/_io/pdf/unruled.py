@@ -144,9 +144,11 @@ class UnruledFinder:
         if not any(len(above) > 1 for above in upper):
             return False
         is_label = len(line) == 1 and line[0].left < columns[0].span.right
-        if rule_between(line, below, columns, self.rules):
-            return is_label and rule_between(upper[-1], line, columns, self.rules)
         named = upper[: max(n for n, above in enumerate(upper, 1) if len(above) > 1)]
+        if rule_between(line, below, columns, self.rules):
+            is_like_rows = named[-1][0].font != line[0].font == below[0].font
+            is_like_rows &= line[0].text[0].isalpha()
+            return is_label and (is_like_rows or rule_between(upper[-1], line, columns, self.rules))
         is_ruled_off = len(named) < 3 and rule_between(named[-1], line, columns, self.rules)
         if is_label or (is_ruled_off and len(line) < len(columns) / 2):
             return True
