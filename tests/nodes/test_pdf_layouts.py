@@ -760,3 +760,137 @@ def test_boxes_above_the_items_are_passed_over_with_a_message(read, box, style):
 
     assert (outcome["table"].columns, outcome.warnings) == (NAMES, [])
     assert 'Read table 2, on page 1. Choose another under "Table".' in outcome.text
+
+
+TASKS = [
+    ["Task", "Owner", "Days", "Status"],
+    ["Mend the pump", "Ann Lee", "3", "Done"],
+    ["Paint the hall", "", "12", "Open"],
+    ["Order paper", "Bo Chen", "1", "Done"],
+    ["", "", "4", "Open"],
+    ["Count the stock", "Cy Dunn", "2", "Open"],
+]
+
+
+def test_a_header_and_rows_without_lines_between_their_cells_keep_their_columns(texts):
+    lines = "(y: 0.5pt, left: if x == 0 or calc.odd(y) { 0.5pt }, right: if x == 3 { 0.5pt })"
+
+    source = BOLD + table(TASKS, f"stroke: (x, y) => {lines}", "(4cm, 4cm, 2cm, 2cm)")
+
+    assert texts(source, TASKS[0]) == TASKS
+
+
+def over_two_pages(rest):
+    """Give a table of words whose second page starts with the row `rest`."""
+    names, rows = ["Term", "Owner", "Meaning"], [["Net price", "Sales", "Price of the goods"]] * 4
+    pages = (marked_up([names, *own], "grid", "(4cm,) * 3") for own in (rows, [rest, *rows]))
+    return "#pagebreak()".join(pages)
+
+
+@pytest.mark.parametrize(
+    ("rest", "whole"),
+    [
+        (["", "", "without tax"], ("Net price", "Sales", "Price of the goods without tax")),
+        (["per unit", "", ""], ("Net price per unit", "Sales", "Price of the goods")),
+    ],
+)
+def test_a_row_that_the_end_of_a_page_cuts_in_a_sentence_is_one_row(read, rest, whole):
+    outcome = read(over_two_pages(rest))
+
+    assert (outcome["table"].height, outcome["table"].row(3), outcome.warnings) == (8, whole, [])
+
+
+def test_words_at_the_top_of_a_page_that_may_end_the_row_before_bring_a_warning(read):
+    [warning] = read(over_two_pages(["Europe", "", ""])).warnings
+
+    assert '"Europe" was read as a row, but may be part of one' in warning
+
+
+def test_the_rest_of_a_label_below_a_repeated_header_does_not_end_the_table(texts):
+    rows, rest = [["Rent of the hall", "1.50", "7"]] * 5, ["in May", "", ""]
+    lines = "stroke: (x, y) => (top: if y > 1 { 0.5pt })"
+    pages = (table([PLAN, *own], lines, "(4cm,) * 3") for own in (rows, [rest, *rows]))
+
+    labels = [row[0] for row in texts(BOLD + "#pagebreak()".join(pages), PLAN)[1:]]
+
+    assert (
+        labels == ["Rent of the hall"] * 4 + ["Rent of the hall in May"] + ["Rent of the hall"] * 5
+    )
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["#h(3cm) #text(16pt)[Ledger]", "#h(3cm) _Sales journal_", "#h(13.3cm) _Cash basis_"],
+    ids=["large", "over the text", "at the right"],
+)
+def test_a_title_just_above_the_header_stays_out_of_the_names(texts, title):
+    source = f"#set block(spacing: 2pt)\n#set text(9pt)\n{BOLD}#block[{title}]"
+
+    assert texts(source + statement(payments(6))) == [NAMES, *payments(6)]
+
+
+def test_a_title_in_the_type_of_the_names_brings_a_warning(read):
+    source = "#set block(spacing: 2pt)\n#block[#h(3cm) Sales journal]" + statement(payments(6))
+
+    [warning] = read(source).warnings
+
+    assert '"Sales journal" may be a title, but was joined to the names' in warning
+
+
+def test_only_the_first_name_may_take_two_lines(texts):
+    rows = [["Date of \\ Transaction", "\\ Plan", "\\ Actual"], *[["Tea", "1.50", "7"]] * 4]
+    names = ["Date of Transaction", "Plan", "Actual"]
+
+    assert texts("#set par(leading: 0.45em)\n" + marked_up(rows), names) == [names, *rows[1:]]
+
+
+def test_units_below_the_years_are_part_of_the_names(read):
+    rows = [["", "\\ Note", "2024 \\ £000", "2023 \\ £000"], *[["Stock", "12", "750", "232"]] * 4]
+
+    outcome = read(marked_up(rows, columns="(4cm, 2cm, 2cm, 2cm)"))
+
+    assert outcome["table"].columns[1:] == ["Note", "2024 £000", "2023 £000"]
+    assert outcome.warnings == []
+
+
+def test_a_long_heading_stays_in_the_column_of_dates_where_it_starts(texts):
+    heading, rows = "1200 Accounts receivable", payments(10)
+    source = statement([*rows[:5], ["?"], *rows[5:]])
+
+    source = source.replace('[#"?"]', f"table.cell(colspan: 5)[*{heading}*]")
+
+    assert texts(source) == [NAMES, *rows[:5], [heading, "", "", "", ""], *rows[5:]]
+
+
+@pytest.mark.parametrize("style", ["grid", "gaps"])
+def test_a_box_with_one_row_of_figures_above_a_statement_is_passed_over(texts, style):
+    box = [["Account name", "Sort code", "Account number"], ["Mr T Lee", "40-11-22", "01234567"]]
+
+    source = table(box, STYLES[style]) + "#v(2cm)" + statement(payments(6))
+
+    assert texts(source) == [NAMES, *payments(6)]
+
+
+def test_the_totals_of_an_invoice_are_listed_as_problems_without_a_warning(read):
+    sums = [["", "", name, "9.00"] for name in ("Subtotal", "Tax 8%", "Total")]
+    bold = "#show table.cell: it => if it.y == 0 or it.y > 4 { strong(it) } else { it }\n"
+
+    outcome = read(bold + table([["Item", "Rate", "Count", "Sum"], *TEA, *sums]))
+
+    assert (outcome["table"].height, outcome.warnings) == (4, [])
+    assert outcome["problems"]["text"].to_list() == ["Subtotal 9.00", "Tax 8% 9.00", "Total 9.00"]
+
+
+def test_bars_and_dashes_that_frame_a_printout_are_lines(texts):
+    names = ["DocumentNo", "Type", "Amount", "Text"]
+    rows = [[f"190000000{n}", "KR", f"{n}48,80", "Rent of the hall" * (n % 2)] for n in range(1, 6)]
+    head, *body = ("|{:10}|{:4}|{:>8}|{:16}|".format(*row) for row in [names, *rows])
+    lines = ["02.04.2024     Vendor items     1", "-" * 43, head, f"|{'-' * 41}|", *body, "-" * 43]
+
+    assert texts("```\n" + "\n".join(lines) + "\n```", names) == [names, *rows]
+
+
+def test_bars_within_the_cells_are_text(texts):
+    rows = [PLAN, *([f"Card | Shop {n} | Leeds", "1.50", "7"] for n in range(5))]
+
+    assert texts(BOLD + table(rows), PLAN) == rows

@@ -269,7 +269,8 @@ def _without_typed_frame(letters: list[Box]) -> tuple[list[Box], list[Shape]]:
         text = "".join(letter.text for letter in line)
         bars = [b for b in line if b.text == "|"] if text[0] == text[-1] == "|" else []
         # A bar reaches the middle of the next line, where dashes stand.
-        places = [(b.centre, b.centre, b.middle - b.height, b.middle + b.height) for b in bars]
+        reach = 1.3 * line[0].height
+        places = [(b.centre, b.centre, b.middle - reach, b.middle + reach) for b in bars]
         marks.update(bars)
         if _TYPED_RULE.fullmatch(text):
             places.append((line[0].centre, line[-1].centre, line[0].middle, line[0].middle))

@@ -180,7 +180,7 @@ def _labels_beside(border: float, ys: list[float], letters: list[Box]) -> float 
 def _part(
     cells: list[Cell], xs: list[float], ys: list[float], letters: list[Box], alignment: str
 ) -> PagePart | None:
-    cells = [piece for cell in cells for piece in _parted(cell, xs, letters)]
+    cells = [piece for cell in cells for piece in _parted(cell, xs, letters, cell[1] == ys[0])]
     # For each row and column, the first row and column of the cell that covers it.
     owners = {
         (row, column): (bisect_left(ys, top), _first_column(xs, left, right))
@@ -244,7 +244,7 @@ def _runs(letters: list[Box]) -> list[list[Box]]:
     return runs
 
 
-def _parted(cell: Cell, xs: list[float], letters: list[Box]) -> list[Cell]:
+def _parted(cell: Cell, xs: list[float], letters: list[Box], is_first: bool) -> list[Cell]:
     """Part a cell over several columns where wide gaps part its text at their borders."""
     left, top, right, bottom = cell
     inner = [x for x in xs if left + _WIDEST_MARGIN < x < right - _WIDEST_MARGIN]
@@ -258,10 +258,15 @@ def _parted(cell: Cell, xs: list[float], letters: list[Box]) -> list[Cell]:
         for start, end in gaps
         if (within := [x for x in free if start <= x <= end])
     }
-    # Across the whole table, a few words with a gap are a title, and no row of names.
-    is_words = not any(is_figure(word.text) for word in chain(*lines[:1]))
-    if len(inner) == len(xs) - 2 and is_words and 2 * len(borders) <= len(inner):
-        return [cell]
+    if borders and len(inner) == len(xs) - 2:
+        is_words = not any(is_figure(word.text) for word in lines[0])
+        if not (is_first and is_words):
+            # In a row without lines of its own, empty cells keep their places too.
+            phrases = [*chain(*map(phrases_of, lines))]
+            borders |= {x for x in free if not any(p.left < x < p.right for p in phrases)}
+        elif 2 * len(borders) <= len(inner):
+            # A title may have a gap too, but names have one at most borders.
+            return [cell]
     return [(a, top, b, bottom) for a, b in pairwise(sorted({left, *borders, right}))]
 
 
