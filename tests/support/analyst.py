@@ -73,10 +73,11 @@ class Analyst:
         self.bot.keyClick(self.grid, key, modifier)
         self.settle()
 
-    def menu(self, name, place=None):
+    def menu(self, name, place=None, modifier=NONE):
         widget = (self.grid.header if place is None else self.grid).viewport()
         at = self.header_point(name) if place is None else self.cell_point(place, name)
-        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, widget.mapToGlobal(at))
+        reason = QContextMenuEvent.Reason.Mouse
+        event = QContextMenuEvent(reason, at, widget.mapToGlobal(at), modifier)
         QApplication.sendEvent(widget, event)
         return QApplication.activePopupWidget()
 

@@ -48,6 +48,7 @@ def test_examples_become_a_formula_step_in_one_undo_step(analyst, qtbot, dialog)
     analyst.settle()
 
     assert analyst.column("New column") == ["Lovelace", "van Beethoven", "van Gogh", None]
+    assert analyst.window.focusWidget() is analyst.grid
     links = {(link.source, link.target) for link in analyst.session.project.links}
     assert links == {("people", "formula"), ("formula", "unique")}
     analyst.session.undo()

@@ -6,6 +6,7 @@ import pytest
 from openpyxl import load_workbook
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QLineEdit
 
 from flowmill.planning.fold import fold
 from flowmill_app.window.results.profile_painter import facts, fitted
@@ -196,6 +197,7 @@ def test_a_double_click_renames_and_leaves_the_order_on_show(analyst, sales):
     assert (node_types(analyst), analyst.viewer.view_state.sort) == ([], (("price", False),))
 
     analyst.choose(analyst.menu("day"), "Extract date part", "Year")
+    analyst.type_name("unwanted", Qt.Key.Key_Escape)
     analyst.press(Qt.Key.Key_F2)
     analyst.type_name("Sold in")
     assert analyst.grid.rows.columns[-1] == "Sold in"
@@ -203,6 +205,86 @@ def test_a_double_click_renames_and_leaves_the_order_on_show(analyst, sales):
     analyst.session.undo()
     analyst.settle()
     assert analyst.grid.rows.columns[-1] == "Year"
+
+
+def name_fields(analyst):
+    return [field for field in analyst.grid.findChildren(QLineEdit) if field.isVisible()]
+
+
+@pytest.mark.parametrize("execute", [True, False])
+def test_typing_names_the_column_that_a_step_has_added(analyst, execute):
+    analyst.look_at(add_given(analyst.session, SALES, "sales"), execute)
+    analyst.sort_by("day")
+    total = "Running total in order of day"
+    analyst.choose(analyst.menu("price"), "Add column", total, "Over all rows")
+    analyst.settle()
+
+    QTest.keyClicks(analyst.window.focusWidget(), "So far")
+    QTest.keyClick(analyst.window.focusWidget(), Qt.Key.Key_Return)
+    analyst.settle()
+
+    assert analyst.grid.rows.columns == [*SALES.columns, "So far"]
+    assert (node_types(analyst), name_fields(analyst)) == (["window_totals"], [])
+
+
+def test_an_offered_name_can_be_ignored_and_does_not_hold_up_undo(analyst, sales):
+    analyst.window.activateWindow()
+    analyst.bot.waitUntil(analyst.window.isActiveWindow)
+    analyst.choose(analyst.menu("day"), "Extract date part", "Year")
+    analyst.choose(analyst.menu("day"), "Extract date part", "Month")
+    [field] = name_fields(analyst)
+    assert field.selectedText() == "Month"
+
+    QTest.keyClick(field, Qt.Key.Key_Z, CONTROL)
+    analyst.settle()
+
+    assert (analyst.grid.rows.columns[4:], name_fields(analyst)) == (["Year"], [])
+    analyst.choose(analyst.menu("item"), "Split", "At hyphens")
+    assert name_fields(analyst) == []
+
+
+def test_a_click_reaches_the_header_under_an_offered_name(analyst, sales):
+    analyst.choose(analyst.menu("day"), "Extract date part", "Year")
+    [field] = name_fields(analyst)
+
+    at = field.mapTo(analyst.window, field.rect().center())
+    QTest.mouseClick(analyst.window.windowHandle(), LEFT, pos=at)
+
+    assert (list(analyst.grid.header.picked), name_fields(analyst)) == ([4], [])
+
+
+def test_an_export_has_the_name_that_was_still_being_typed(analyst, sales, user, tmp_path):
+    analyst.window.activateWindow()
+    analyst.bot.waitUntil(analyst.window.isActiveWindow)
+    analyst.choose(analyst.menu("day"), "Extract date part", "Year")
+    QTest.keyClicks(analyst.window.focusWidget(), "Sold in")
+
+    analyst.viewer.commands["export"].trigger()
+    analyst.settle()
+    user.give_file_name(tmp_path / "out.csv")
+    analyst.settle()
+
+    assert pl.read_csv(tmp_path / "out.csv").columns[-1] == "Sold in"
+
+
+@pytest.mark.parametrize(
+    ("key", "left"), [(CONTROL, ["item", "day"]), (SHIFT, ["day"])], ids=["Ctrl", "Shift"]
+)
+def test_a_right_click_with_the_key_still_held_adds_to_the_selection(analyst, sales, key, left):
+    analyst.click_header("shop")
+
+    analyst.choose(analyst.menu("price", modifier=key), "Remove columns")
+
+    assert analyst.grid.rows.columns == left
+
+
+def test_the_pivot_menu_names_the_selected_column_that_it_spreads(analyst, sales):
+    analyst.select_columns("item", "shop")
+    menu = analyst.menu("item")
+
+    assert "A column for each item, holding:" in [each.text() for each in menu.findChildren(QLabel)]
+    analyst.choose(menu, "Pivot", "Sum of price")
+    assert analyst.grid.rows.columns == ["shop", "jam-1", "jam-2", "tea-1", "tea-2"]
 
 
 def formulas(*pairs):

@@ -29,6 +29,8 @@ class _Step(NamedTuple):
     rows: Rows
     column: int
     sort: tuple[SortKey, ...]
+    is_named: bool
+    then_export: bool = False
 
 
 class GridEditing(QObject):
@@ -49,30 +51,34 @@ class GridEditing(QObject):
         grid.header.column_moved.connect(self._move_column)
         grid.rows_replaced.connect(self._show_step, Qt.ConnectionType.QueuedConnection)
 
-    def follow(self, ref: Ref) -> None:
+    def follow(self, ref: Ref, is_named: bool) -> None:
         """Go to the column that a step made or worked on, once its result is on show."""
         if rows := self._grid.rows:
-            self._awaited = _Step(
-                ref, rows, self._grid.current.column, self._viewer.view_state.sort
-            )
+            column, sort = self._grid.current.column, self._viewer.view_state.sort
+            self._awaited = _Step(ref, rows, column, sort, is_named)
 
     def _show_step(self) -> None:
         place, rows = self._place(), self._grid.rows
         if not (self._awaited and place and rows) or rows is self._awaited.rows:
             return
-        (ref, before, column, sort), self._awaited = self._awaited, None
+        (ref, before, column, sort, is_named, then_export), self._awaited = self._awaited, None
         if place.ref != ref:
             return
         fresh = [at for at, name in enumerate(rows.columns) if name not in before.types]
         if not fresh and before.columns[column] in rows.types:
             column = rows.columns.index(before.columns[column])
         self._grid.go_to(Cell(self._grid.cells.top, fresh[0] if fresh else column))
-        if sort and fresh and before.types.keys() <= rows.types.keys():
+        only_adds = bool(fresh) and before.types.keys() <= rows.types.keys()
+        if sort and only_adds:
             # A running total makes sense only in the order that it was made in.
             self._viewer.arrange(replace(self._viewer.view_state, sort=sort))
         # The grid lost the focus if it was hidden while the step ran.
         if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit | QComboBox):
             self._grid.setFocus()
+            if only_adds and len(fresh) == 1 and not (is_named or QApplication.activePopupWidget()):
+                self._open_editor(fresh[0], is_offered=True)
+        if then_export:
+            self._ask_export()
 
     def _extend_column_menu(self, menu: QMenu, column: str) -> None:
         if place := self._place():
@@ -102,12 +108,11 @@ class GridEditing(QObject):
         else:
             place.add("filter_columns", remove=[names[column] for column in picked])
 
-    def _open_editor(self, column: int) -> None:
+    def _open_editor(self, column: int, is_offered: bool = False) -> None:
         if (place := self._place()) and place.types:
             old, grid = list(place.types)[column], self._grid
             grid.go_to(Cell(grid.cells.top, column))
-            area = grid.header.title_rect(column)
-            NameEditor(grid, area, old, lambda new: self._rename(place.ref, old, new))
+            NameEditor(grid, column, lambda new: self._rename(place.ref, old, new), is_offered)
 
     def _rename(self, ref: Ref, old: str, typed: str) -> bool:
         """Rename a column if it is still on show, and tell whether the field may close."""
@@ -122,6 +127,12 @@ class GridEditing(QObject):
         return True
 
     def _ask_export(self) -> None:
+        # The button takes no focus, and a name that is being typed belongs in the file.
+        earlier = self._awaited
+        self._grid.setFocus()
+        if self._awaited and self._awaited is not earlier:
+            self._awaited = self._awaited._replace(then_export=True)
+            return
         if not (place := self._place()):
             return
         steps, session = self._viewer.view_state.recipes(place.types), place.workspace.session

@@ -28,8 +28,8 @@ class StepPlace:
     input: tuple[str, str] | None
     # The columns that the node at `ref` added.
     made: Sequence[str]
-    # Called with the output that is about to be shown in place of this one.
-    on_insert: Callable[[Ref], None]
+    # Called with the output that is about to be shown in place of this one, and `is_named`.
+    on_insert: Callable[[Ref, bool], None]
 
     def add(self, node_type: str, **settings: object) -> bool:
         return self.insert([NodeRecipe(node_type, settings)])
@@ -56,8 +56,11 @@ class StepPlace:
         self.workspace.commit_requested.emit()
         return self.workspace.project.has_node(split_id(self.ref.node)[0] or self.ref.node)
 
-    def insert(self, recipes: Sequence[NodeRecipe]) -> bool:
-        """Insert steps as one undo step, and show their result."""
+    def insert(self, recipes: Sequence[NodeRecipe], *, is_named: bool = False) -> bool:
+        """Insert steps as one undo step, and show their result.
+
+        The grid offers to name a new column, unless `is_named` says that this is done elsewhere.
+        """
         workspace, ref = self.workspace, self.ref
         if not recipes or not self._is_ready():
             return False
@@ -73,7 +76,7 @@ class StepPlace:
 
         if not workspace.edit("Add steps" if len(recipes) > 1 else "Add step", edit):
             return False
-        self.on_insert(ref)
+        self.on_insert(ref, is_named)
         workspace.results_requested.emit(*ref)
         workspace.reveal_requested.emit(ref.node)
         if has_result and workspace.view.status(ref.node).needed:

@@ -25,7 +25,7 @@ from flowmill_app.window.results.profile_painter import facts, paint_line, paint
 from flowmill_app.window.results.view_state import Filter, SortKey
 from flowmill_app.window.widgets import tooltip
 
-_CONTROL = Qt.KeyboardModifier.ControlModifier
+_SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 _ICON = 16
 # The width of the menu's and the sorting's buttons, which stand at the right of the two lines.
 _BUTTON = _ICON + PADDING + 2
@@ -245,6 +245,9 @@ class ColumnHeader(QHeaderView):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if (section := self.logicalIndexAt(event.pos())) >= 0:
+            # Someone who still holds the key is still selecting.
+            if event.modifiers() & (_CONTROL | _SHIFT) and section not in self.picked:
+                self.clicked_with.emit(section, event.modifiers())
             self.menu_requested.emit(section, event.globalPos())
 
     def viewportEvent(self, event: QEvent) -> bool:

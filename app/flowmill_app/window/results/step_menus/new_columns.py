@@ -123,7 +123,7 @@ def _ask_examples(selection: Selection) -> None:
     from flowmill_app.window.results.examples_dialog import ExamplesDialog
 
     def add(name: str, formula: str) -> None:
-        selection.insert_formulas({name: formula})
+        selection.insert_formulas({name: formula}, is_named=True)
 
     if rows := selection.viewer.grid.rows:
         ExamplesDialog(selection.viewer, rows, selection.columns, add).open()
@@ -135,7 +135,7 @@ def _new_formula(selection: Selection) -> None:
     joiner = " + " if selection.kinds <= set(NUMERIC) else ' & " " & '
     formulas = {selection.new_name("New column"): joiner.join(map(quote_column, selection.columns))}
     workspace = selection.place.workspace
-    if selection.insert_formulas(formulas) and workspace.current:
+    if selection.insert_formulas(formulas, is_named=True) and workspace.current:
         # The step may have been merged into a node that has other formulas above it.
         last = len(workspace.project.node(workspace.current).settings["formulas"]) - 1
         workspace.setting_requested.emit(workspace.current, ("formulas", last, "column"))

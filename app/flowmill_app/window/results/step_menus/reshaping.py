@@ -12,8 +12,8 @@ from flowmill_app.window.results.calculations_dialog import (
     Calculation,
     CalculationsDialog,
 )
-from flowmill_app.window.results.step_menus.selection import Selection, submenu
-from flowmill_app.window.widgets import add_entry
+from flowmill_app.window.results.step_menus.selection import Selection, shown, submenu
+from flowmill_app.window.widgets import add_entry, start_section
 
 _FUNCTIONS = {
     "Count": "count",
@@ -44,6 +44,7 @@ def fill(menu: QMenu, selection: Selection) -> None:
     dialog = partial(CalculationsDialog, selection.viewer, others, offered, group)
     add_entry(groups, "Several calculations…", lambda: dialog().open())
     pivots = submenu(menu, "Pivot", "table-pivot")
+    start_section(pivots, f"A column for each {shown(selection.column)}, holding:")
     _add_calculations(pivots, selection, {"First": others, **offered}, partial(_pivot, selection))
     unpivots = submenu(menu, "Unpivot", "table-arrow-down")
     these = "This column" if selection.is_single else "These columns"

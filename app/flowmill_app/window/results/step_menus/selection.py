@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from flowmill import FlowmillError
+from flowmill.inspection.trial import NodeRecipe
 from flowmill.table.names import unused_name
 from flowmill_app.window import theme
 from flowmill_app.window.results import dialogs
@@ -42,9 +43,9 @@ class Selection:
         """Add an entry that inserts a node."""
         add_entry(menu, title, partial(self.place.add, node_type, **settings), icon)
 
-    def insert_formulas(self, formulas: Mapping[str, str]) -> bool:
+    def insert_formulas(self, formulas: Mapping[str, str], *, is_named: bool = False) -> bool:
         entries = [{"column": name, "formula": formula} for name, formula in formulas.items()]
-        return self.place.add("formula", formulas=entries)
+        return self.place.insert([NodeRecipe("formula", {"formulas": entries})], is_named=is_named)
 
     def list_columns(
         self, menu: QMenu, names: Sequence[str], take: Callable[[str], object], prefix: str = ""
