@@ -160,6 +160,7 @@ def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
         "from,to,by|York,York,bus|Hull,Leeds,car",
         "Metric,Result|Status,ok|Type,Value|Rows,3|Cols,4",
         "Crop,2021,2022|Barley,-,-|Oats,7,-",
+        "Item,31 March 2024|Cash,15|Stock,25|Debts,41",
         "Country,2023|BE,15|DE,25|FR,41",
         "Firm,Sales|Total,218|Shell,316|BP,210",
         "Wer,Mo,Di||Ann,frei,krank|Bo,8,7|Cy,6,8",
@@ -332,8 +333,27 @@ def test_a_column_named_as_an_amount_never_holds_clauses(read, kind, name):
     assert not result.warnings
 
 
-def test_a_space_may_follow_the_sign_of_an_amount(read):
-    assert column(read, ["- 35.50", "+ 12.00"]).table["a"].to_list() == [D("-35.5"), D(12)]
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["- 35.50", "+ 12.00"], [D("-35.5"), 12]),
+        (["4,750", "(62,484)", "(62)"], [4750, -62484, -62]),
+        (["4,750", "62,484-"], [4750, -62484]),
+        (["+4,750", "+12", "- 1,200"], [4750, 12, -1200]),
+        (["1.204.750", "(62.484)"], [1204750, -62484]),
+        (["(1,200)", "3.5"], [-1200, D("3.5")]),
+    ],
+)
+def test_the_sign_of_an_amount_does_not_change_its_size(read, texts, values):
+    assert column(read, texts).table["a"].to_list() == values
+
+
+@every_kind
+def test_a_first_row_with_a_date_in_words_is_no_header(read, kind):
+    result = read("Pump,01 March 2024,Done|Roof,15 April 2024,Open|Gate,2 May 2024,Open", kind)
+
+    assert result.table.height == 3
+    assert "looks like values" in result.warnings[0].text
 
 
 def test_a_message_tells_of_dashes_that_were_read_as_zero(read):
@@ -456,6 +476,9 @@ CLAUSES = [f"2.{n}" for n in range(1, 12)]
         ["$5.50", "€6.50"],
         ["5%", "6"],
         ["- 1", "- 2"],
+        ["12.5", "(1)", "1,300.0"],
+        ["+44", "+1"],
+        ["+34.612.345.678", "+34.600.100.200"],
         ["$ -", "5"],
         ["CAD 101", "CAD 102"],
         ["$007", "$008"],

@@ -16,6 +16,7 @@ from flowmill_nodes._io.reading.cells import (
     cell_at,
     filled,
     has_values,
+    is_date,
     is_nothing,
     is_value,
     value_columns,
@@ -152,8 +153,8 @@ def is_data(row: Row, below: Sequence[Row]) -> bool:
         (cell.strip(), [text for r in below if not is_nothing(text := cell_at(r, n))])
         for n, cell in enumerate(row[:50])
     ]
-    over_values = (cell for cell, cells in pairs if cells and all(map(VALUE.fullmatch, cells)))
-    above = [cell for cell in over_values if not is_nothing(cell)]
+    valued = [(c, cells[0]) for c, cells in pairs if cells and all(map(is_value, cells))]
+    above = [cell for cell, _ in valued if not is_nothing(cell)]
     years = [n for n, (cell, _) in enumerate(pairs) if YEAR.fullmatch(cell)]
     if years and not has_values(row):
         under = [cell_at(r, n) for r in below for n in years if cell_at(r, n)]
@@ -161,7 +162,9 @@ def is_data(row: Row, below: Sequence[Row]) -> bool:
             return True
         if len(years) > 1 or any(map(is_nothing, under)) or are_usual_names(row[:1]):
             return False
-    if not above or not all(map(VALUE.fullmatch, above)):
+    # A date in words often names a column of amounts.
+    words = [(c, first) for c, first in valued if not (is_nothing(c) or VALUE.fullmatch(c))]
+    if not above or not all(is_date(cell) and is_date(first) for cell, first in words):
         return False
     if len(above) == 1:
         return True

@@ -111,7 +111,8 @@ class Reading:
         point, group = (r"\.", ",") if self.mark == "." else (",", r"\.")
         plain, between = "0|[1-9][0-9]{0,14}", f"[{group}'’\u00a0\u202f]"
         if self.type == "integer":
-            return f"-?(?:{plain}|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}}){{1,4}})"
+            whole = f"(?:{plain}|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}}){{1,4}})"
+            return f"-?{whole}|{_signed(whole, between)}"
         if self.type in NUMERIC:
             whole = f"(?:{plain}|[1-9][0-9]{{0,2}}(?:(?:{between}| )[0-9]{{3}}){{1,4}}"
             whole += "|[1-9][0-9]?(?:,[0-9]{2}){1,5},[0-9]{3})" if self.mark == "." else ")"
@@ -120,9 +121,8 @@ class Reading:
             size += (
                 f"|-?[1-9](?:[0-9]{{15,}}|[0-9]{{0,2}}(?:{between}[0-9]{{3}}){{5,}}){point}[0-9]+"
             )
-            # Without its fraction, "(5)", "5-" or "- 5" could be a label.
-            owed = f"{whole}{point}[0-9]+"
-            return rf"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?|\({owed}\)|{owed}-|[-−+] {owed}"
+            signed = _signed(f"{whole}(?:{point}[0-9]+)?", between)
+            return rf"(?:{size})(?:[eE][-+]?[0-2]?[0-9]?[0-9])?|{signed}|\+ {whole}{point}[0-9]+"
         if self.type == "boolean":
             return "(?i:true|false)"
         if self.type == "time":
@@ -140,6 +140,16 @@ class Reading:
         clock = f"(?:t|,? +){CLOCK}".replace(" ?", "[ \u202f]?")
         rest = "" if self.type == "date" else clock + ZONE if self.zoned else f"(?:{clock})?"
         return f"(?i:{WEEKDAY}(?:{days}){rest})"
+
+
+def _signed(size: str, between: str) -> str:
+    """Give the pattern of amounts such as (5), 5-, - 5 and +5.
+
+    Whole numbers must fit too, or (62,484) would seem to prove a decimal comma.
+    """
+    # With more digits, a plus starts a telephone number.
+    short = f"(?:0|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}}){{0,2}})"
+    return rf"\({size}\)|{size}-|[-−] {size}|\+ ?{short}"
 
 
 def is_rounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:

@@ -59,6 +59,8 @@ _SIGNS = {
     "padded": r"\.[0-9]{2}0$",
     "fraction": r"[.,]|[eE][-+]",
     "amount": r"[$€£¥₹%(]|^\+|[0-9] [0-9]|-$",
+    "signed": r"^(?:[(+]|[-−] )|-$",
+    "signed amount": r"^(?:[(+]|[-−] ).*[.,]|[.,].*-$",
     "precise": "[0-9]{16}|[1-9](?:[.,]?[0-9]){15}",
     "order": r"^(?:[A-Za-z]+\.?,? +)?[0-9]{1,2}[-/.][0-9]{1,2}[-/.]",
     "dots": r"^[0-9]{1,2}\.[0-9]{1,2}\.",
@@ -129,6 +131,9 @@ class Evidence:
             is_code = self.unit.isalpha() and "fraction" not in self.signs and "code" in self.signs
             has_room = max(self.whole_digits) + max(self.places) + 2 <= DECIMAL_DIGITS
             return reading.type == "decimal" and bool(self.unit) and has_room and not is_code
+        # (1), 5- and +44 may be a footnote, a grade and a code, unless (3.25) stands beside them.
+        if reading.type in NUMERIC and "signed" in self.signs and "signed amount" not in self.signs:
+            return False
         if reading.type not in ("number", "decimal"):
             return True
         # Without a fraction, what is no integer is a code such as 12E3.
