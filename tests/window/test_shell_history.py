@@ -88,6 +88,21 @@ def test_comparing_names_the_changes_in_earlier_nodes_but_not_in_other_branches(
     user.click("Close")
 
 
+def test_comparing_sees_no_change_in_a_file_that_is_named_another_way(user, tmp_path):
+    (tmp_path / "aside").mkdir()
+    (tmp_path / "rows.csv").write_text("n\n1\n")
+    user.session.add("csv_source", {"path": str(tmp_path / "rows.csv")}, id="rows")
+    user.run()
+    user.session.configure("rows", {"path": "aside/../rows.csv"})
+    user.run()
+    user.wait_until(lambda: user.window.history.model.rowCount() == 2)
+    user.choose("Workflow", "Compare iterations…")
+    dialog = user.dialog
+    user.wait_until(lambda: dialog.differences.rows)
+    assert dialog.summary.text().startswith("No setting changed up to this node.")
+    user.click("Close")
+
+
 def test_another_project_opens_on_its_results_and_not_on_the_tab_last_used(user):
     user.choose("View", "Run Iterations")
     assert not user.window.results.isVisible()

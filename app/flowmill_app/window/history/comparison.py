@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from flowmill import Context, FlowmillError, pl
@@ -98,8 +100,15 @@ def _edits(before: View, after: View, node_id: str) -> list[tuple[str, str, str]
     return [
         (declared.get(name, {}).get("title", name), _text(old.get(name)), _text(new.get(name)))
         for name in old | new
-        if old.get(name) != new.get(name)
+        if _direct(old.get(name)) != _direct(new.get(name))
     ]
+
+
+def _direct(value: Any) -> Any:
+    """Shorten a path that leads through "..", as Save As leaves it, since it is the same file."""
+    if isinstance(value, str) and "/../" in value and os.path.isabs(value):
+        return Path(os.path.normpath(value)).as_posix()
+    return value
 
 
 def _settings(view: View, node_id: str) -> dict[str, Any]:
