@@ -74,9 +74,14 @@ def test_sending_an_inbox_file_by_hand_asks_first_since_it_would_be_loaded_again
     assert not (folder / "orders.sqlite").exists()
 
     user.press("F5")
-    user.click("Execute all")
+    user.click("Send now")
     user.wait_for_run()
     assert user.states()["load"] == "done"
+
+    user.press("F5")
+    user.click("Send again")
+    assert user.dialog is None, "One question is enough."
+    user.wait_for_run()
 
 
 def test_a_scheduler_promises_times_only_where_the_clock_decides_them(user, tmp_path):

@@ -20,7 +20,7 @@ from flowmill.inspection.preview import leaves_folder
 from flowmill.planning.node_state import StepState
 from flowmill.planning.view import View
 from flowmill.project.model import Project
-from flowmill.sdk.node import Effect
+from flowmill.sdk.node import Effect, Trigger
 from flowmill.sdk.settings_schema import PATH_EDITORS, path_variables, schema_of
 from flowmill.store.history import History
 from flowmill.store.store import Store
@@ -135,8 +135,7 @@ def repeated_sends(view: View, steps: Iterable[str], store: Store) -> list[StepS
     return [
         node
         for node in (view.states[id] for id in steps)
-        if Effect.SENDS in node.effects
-        and not (node.state == "disabled" or view.resolver.disable_outputs)
+        if _sends(view, node)
         and (
             node.is_usable
             or node.state == "interrupted"
@@ -145,6 +144,26 @@ def repeated_sends(view: View, steps: Iterable[str], store: Store) -> list[StepS
             or (node.step.inner and node.state == "failed")
         )
     ]
+
+
+def sends_behind_triggers(view: View, steps: Iterable[str]) -> tuple[list[StepState], list[str]]:
+    """Return the steps that would send what a trigger also sends, and the triggers' cautions."""
+    sending = [node for node in (view.states[id] for id in steps) if _sends(view, node)]
+    sends: list[StepState] = []
+    cautions: dict[str, None] = {}
+    for id, node in view.everything.items():
+        kind = node.step.node_type
+        if issubclass(kind, Trigger) and kind.caution_by_hand and not node.step.disabled:
+            after = view.plan.downstream(step.id for step in view.plan.steps_of(id))
+            if behind := [sender for sender in sending if sender.step.id in after]:
+                sends += behind
+                cautions[kind.caution_by_hand] = None
+    return sends, list(cautions)
+
+
+def _sends(view: View, node: StepState) -> bool:
+    is_off = node.state == "disabled" or view.resolver.disable_outputs
+    return Effect.SENDS in node.effects and not is_off
 
 
 def stays_in_folder(view: View) -> bool:

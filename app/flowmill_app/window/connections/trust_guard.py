@@ -1,6 +1,7 @@
 """Keeps a project from elsewhere inside its folder until the user has seen what it does."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QFontDatabase
@@ -61,8 +62,7 @@ class TrustGuard(QObject):
         """Ask for trust, and then whether to repeat what cannot be undone."""
         store = self._workspace.session.store
         self.ask(
-            lambda: confirm_repeating(self._window, request, store, lambda: go_on(request)),
-            "Trust and execute",
+            lambda: confirm_repeating(self._window, request, store, go_on), "Trust and execute"
         )
 
     def _judge(self) -> None:
@@ -142,21 +142,27 @@ class TrustDialog(dialogs.Dialog):
 
 
 def confirm_repeating(
-    parent: QWidget, request: Request, store: Store, then: Callable[[], None]
+    parent: QWidget, request: Request, store: Store, go_on: Callable[[Request], None]
 ) -> None:
-    """Call `then`, asking first if the run would send again. No preference turns this off."""
-    repeated = trust.repeated_sends(request.view, request.steps, store)
-    capabilities = [trust.capability_of(step) for step in repeated]
-    if not capabilities:
-        then()
+    """Ask if the run would send again, or send what a trigger will. No preference turns it off."""
+    view = request.view
+    repeated = trust.repeated_sends(view, request.steps, store)
+    early, cautions = trust.sends_behind_triggers(view, request.steps)
+    sends = {node.step.id: node for node in (*repeated, *early)}
+    if not sends:
+        go_on(request)
         return
     lines = [
         f"• {capability.title}: {capability.summary}".removesuffix(": ")
-        for capability in capabilities[:_MOST_NAMED]
+        for capability in map(trust.capability_of, list(sends.values())[:_MOST_NAMED])
     ]
-    if len(capabilities) > _MOST_NAMED:
-        lines.append(f"and {len(capabilities) - _MOST_NAMED:,} more")
-    text = "\n".join(["This sends or writes again what cannot be undone:", "", *lines])
-    if request.command.kind == "continue":
-        text += "\n\nWhat has already gone out with the same content is left out."
-    dialogs.ask(parent, "Send again?", text, {"Send again": then}, is_risky=True)
+    if len(sends) > _MOST_NAMED:
+        lines.append(f"and {len(sends) - _MOST_NAMED:,} more")
+    again = " again" if repeated else ""
+    parts = [f"This sends or writes{again} what cannot be undone:", "\n".join(lines), *cautions]
+    if repeated and request.command.kind == "continue":
+        parts.append("What has already gone out with the same content is left out.")
+    answer = "Send again" if repeated else "Send now"
+    agreed = replace(request, agreed_sends=frozenset(sends))
+    answers = {answer: lambda: go_on(agreed)}
+    dialogs.ask(parent, f"{answer}?", "\n\n".join(parts), answers, is_risky=True)

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from flowmill.automation.attempt import triggers_in
 from flowmill.execution import freshness
 from flowmill.planning.commands import TITLES, Command
 from flowmill.planning.node_state import StepState
 from flowmill.planning.run_values import questions_in, withheld_secrets
 from flowmill.planning.view import View
-from flowmill.sdk.node import Effect, Trigger
 from flowmill.session import Session
 from flowmill_app.window import dialogs
 from flowmill_app.window.background import Background
@@ -33,6 +31,8 @@ class Request:
     view: View
     # The steps that the command would run.
     steps: Sequence[str]
+    # The steps that the user has just allowed to send, so that no second question names them.
+    agreed_sends: frozenset[str] = frozenset()
 
 
 # Calls its last argument, at once or after a dialog, unless the user declines.
@@ -40,9 +40,9 @@ Question = Callable[[QWidget, Request, Callable[[Request], None]], None]
 
 
 def confirm_effects(parent: QWidget, request: Request, go_on: Callable[[Request], None]) -> None:
-    """Ask before a run writes or sends what the user did not point at, or what may be doubled."""
+    """Ask before a run writes or sends something that the user did not point at."""
     view, command = request.view, request.command
-    effects, cautions = _effects_to_confirm(request)
+    effects = _unchosen_effects(request)
     if not (effects and window_preferences().ask_before_effects):
         go_on(request)
         return
@@ -58,55 +58,41 @@ def confirm_effects(parent: QWidget, request: Request, go_on: Callable[[Request]
     if command.kind == "execute":
         to_here = replace(command, kind="to_here")
         shorter = Request(to_here, view, to_here.steps(view.project, view.plan, view.states))
-        if not _effects_to_confirm(shorter)[0]:
+        if not _unchosen_effects(shorter):
             answers[TITLES["to_here"]] = lambda: go_on(shorter)
     lines = [_effect_line(view, node) for node in effects[:_MOST_EFFECTS_NAMED]]
     if len(effects) > len(lines):
         lines.append(f"and {len(effects) - len(lines):,} more")
-    if cautions:
-        opening = "This run writes or sends:"
-    elif command.nodes:
-        opening = "This run also writes or sends:"
-    else:
-        opening = "This run writes or sends again:"
-    text = "\n\n".join([opening, "\n".join(lines), *cautions])
-    dialogs.ask(
-        parent, "Write or send?", text, answers, is_risky=bool(cautions), option=never_again
+    opening = (
+        "This run also writes or sends:" if command.nodes else "This run writes or sends again:"
     )
+    text = "\n".join([opening, "", *lines])
+    dialogs.ask(parent, "Write or send?", text, answers, option=never_again)
 
 
-def _effects_to_confirm(request: Request) -> tuple[list[StepState], list[str]]:
-    """List the nodes to ask about, and the cautions of the triggers before those that send.
+def _unchosen_effects(request: Request) -> list[StepState]:
+    """List the nodes that would write or send besides the chosen ones.
 
-    Chosen nodes count only under a caution. A command for the whole project chooses every node
-    that is not done already.
+    A command for the whole project chooses every node, so there only repeating one counts.
     """
     view, command = request.view, request.command
     if view.project.settings.disable_outputs:
-        return [], []
+        return []
     chosen = command.chosen_steps(view.plan)
     # The steps of a queued command are not known yet.
-    steps = set(request.steps or view.plan.downstream(chosen))
-    asked = {id for id in steps - chosen if command.nodes or view.states[id].is_usable}
-    sending = {id for id in steps if Effect.SENDS in view.states[id].effects}
-    cautions: dict[str, None] = {}
-    for id, trigger in triggers_in(view).items():
-        kind = trigger.step.node_type
-        assert issubclass(kind, Trigger)
-        after = view.plan.downstream(step.id for step in view.plan.steps_of(id))
-        if kind.caution_by_hand and (doubled := sending & after):
-            asked |= doubled
-            cautions[kind.caution_by_hand] = None
-    effects = [
+    steps = set(request.steps or view.plan.downstream(chosen)) - chosen
+    if not command.nodes:
+        steps = {id for id in steps if view.states[id].is_usable}
+    return [
         node
         for id, node in view.everything.items()
         if not node.step.inner
         and node.writes_or_sends
         and node.step.needed
+        and id not in request.agreed_sends
         and node.state not in ("disabled", "unconfigured")
-        and any(outer.id in asked for outer in view.plan.steps_of(id))
+        and any(outer.id in steps for outer in view.plan.steps_of(id))
     ]
-    return effects, list(cautions)
 
 
 def _effect_line(view: View, node: StepState) -> str:
