@@ -90,6 +90,7 @@ def test_rows_are_repeated_by_a_count_or_made_for_each_period(analyst):
 
 def test_groups_get_several_calculations_and_true_values_are_counted(analyst, payments, user):
     analyst.choose(analyst.menu("who"), "Group by", "Several calculations…")
+    assert analyst.dialog().windowTitle() == "Calculate for each who"
     lines = analyst.dialog().lines
     for row, column in ((0, 2), (1, 3), (1, 5), (2, 6)):
         box = lines.visualRect(lines.model().index(row, column))

@@ -131,6 +131,15 @@ def test_a_join_shows_seven_rows_on_a_small_screen_and_profiles_take_none(user):
     assert room >= 7 * 21
     user.wait_until(lambda: viewer.grid.viewport().height() >= room - 15)
 
+    [dock] = [dock for dock in user.window.editor.docks if dock.holds(user.window.results)]
+    lowered = dock.height() - (viewer.grid.header.height() - height)
+    user.window.editor.resizeDocks([dock], [lowered], Qt.Orientation.Vertical)
+    QApplication.processEvents()
+    QTest.mouseClick(profiles, Qt.MouseButton.LeftButton)
+    QApplication.processEvents()
+
+    assert viewer.grid.viewport().height() >= room - 15
+
 
 def test_distant_nodes_of_one_type_look_different(user):
     for place, name in enumerate(("tax", "margin")):

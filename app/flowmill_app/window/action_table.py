@@ -163,6 +163,7 @@ ACTIONS = {
 
 # The second line of an action's tooltip.
 TIPS = {
+    "save": "Save these rows once, without a step. A preview must be executed first.",
     "export": "Add a step that writes these rows to CSV, Excel or another file on every run",
     "file.import": "Turn an Alteryx workflow, app or package into a project",
     "file.import_folder": "Import each Alteryx workflow in a folder, and see how many convert",

@@ -74,6 +74,7 @@ class EditorArea(QMainWindow):
     ) -> None:
         super().__init__(None, Qt.WindowType.Widget)
         self.docks = nodes, tree, form, tasks, bottom
+        self._height_before_growing = 0
         self.setCentralWidget(centre)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
@@ -128,8 +129,11 @@ class EditorArea(QMainWindow):
         self._dock_of(page).offer(page, is_offered)
 
     def grow(self, page: QWidget, pixels: int) -> None:
+        """Give a page more height, or take that back as far as the user has not done so."""
         dock = self._dock_of(page)
-        self.resizeDocks([dock], [dock.height() + pixels], Qt.Orientation.Vertical)
+        height = max(dock.height() + pixels, min(dock.height(), self._height_before_growing))
+        self._height_before_growing = dock.height()
+        self.resizeDocks([dock], [height], Qt.Orientation.Vertical)
 
     def toggle(self, page: QWidget) -> None:
         if page.isVisible():

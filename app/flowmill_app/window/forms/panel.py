@@ -119,6 +119,7 @@ class PropertiesPanel(QWidget):
         for each in (self.notices, self.offers):
             each.fix_chosen.connect(self._apply_fix)
         self._notice_scroller.setWidget(self.notices)
+        theme.notifier().changed.connect(self._show_icon)
         self.hint = label(role="muted", wrap=True)
         self.execute_button = button("Execute to here", self._execute, "primary")
         self.execute_button.setIcon(theme.icon("play", "on_accent"))
@@ -192,8 +193,7 @@ class PropertiesPanel(QWidget):
         page.form.reached.connect(self._scroller.ensureWidgetVisible)
         page.shown.connect(self._show_notices)
         page.shown.connect(self._show_variables)
-        kind = page.node_type
-        self._icon.setPixmap(theme.section_icon(kind.icon, kind.section).pixmap(22, 22))
+        self._show_icon()
         self._show_help()
         self.hint.clear()
         self.title.setModified(False)
@@ -202,6 +202,11 @@ class PropertiesPanel(QWidget):
         page.show()
         self._scroller.verticalScrollBar().setValue(0)
         page.form.follow_in_tab_order(self.tabs.tabBar())
+
+    def _show_icon(self) -> None:
+        if self._page:
+            kind = self._page.node_type
+            self._icon.setPixmap(theme.section_icon(kind.icon, kind.section).pixmap(22, 22))
 
     def _show_help(self) -> None:
         if self._page and self.tabs.currentWidget() is self.help:

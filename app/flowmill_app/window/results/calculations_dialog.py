@@ -20,11 +20,12 @@ class CalculationsDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
+        groups: str,
         columns: Sequence[str],
         offered: Mapping[str, Sequence[str]],
         take: Callable[[list[Calculation]], None],
     ) -> None:
-        super().__init__(parent, "Calculate for each group")
+        super().__init__(parent, f"Calculate for each {groups}")
         fitting = {title: set(names) for title, names in offered.items() if names}
         self._columns, self._titles, self._take = columns, list(fitting), take
         self.counts_rows = QCheckBox("Count rows", checked=True)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
 from flowmill import Message, counted
 from flowmill.planning.view import Status
 from flowmill_app.window import theme
+from flowmill_app.window.forms.labels import without_place
 from flowmill_app.window.widgets import button, gravest_first, label, pack, pile, row, tooltip
 
 _LONGEST_DETAIL = 700
@@ -67,7 +68,7 @@ class MessageBar(QFrame):
         self._icon.setPixmap((icon or theme.level_icon(first.level)).pixmap(16, 16))
         self.heading.setText(heading)
         self.heading.setVisible(bool(heading))
-        self.text.setText(" ".join(first.text[:_LONGEST_DETAIL].split()))
+        self.text.setText(" ".join(without_place(first.text)[:_LONGEST_DETAIL].split()))
         self.setToolTip(tooltip("\n".join(m.text[:_LONGEST_DETAIL] for m in (first, *others[:9]))))
         self.more.setText(f"{len(others)} more")
         self.more.setVisible(bool(others) and not heading)

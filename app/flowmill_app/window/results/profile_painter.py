@@ -75,7 +75,8 @@ def paint_profile(painter: QPainter, line: QRect, profile: Profile | None, kind:
     _paint_chart(painter, line, profile, _chart_lines(kind))
     lines = facts(profile)
     if kind in NUMERIC and "from" in lines:
-        half = (line.width() - metrics.horizontalAdvance(" to ")) // 2
+        # The parts' widths are rounded, so together they may be a little wider.
+        half = (line.width() - metrics.horizontalAdvance(" to ")) // 2 - 2
         ends = lines.pop("from"), lines.pop("to")
         if metrics.horizontalAdvance("".join(ends)) > 2 * half:
             ends = fitted(ends[0], kind, metrics, half), fitted(ends[1], kind, metrics, half)

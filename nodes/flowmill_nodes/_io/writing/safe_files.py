@@ -182,7 +182,9 @@ class SafeFiles:
             problem = f"{name} has been changed since this node wrote it."
         else:
             return
-        remedy = f'Choose another name, or set if_exists to "replace"{self._other_way}.'
+        # Someone on the command line needs the setting's name in the project file.
+        setting = '"If the file exists" (if_exists)'
+        remedy = f'Choose another name, or set {setting} to "Replace"{self._other_way}.'
         raise NodeError(problem, remedy, setting="if_exists", fix=REPLACE_THE_FILE)
 
     def _check_not_read_back(self, target: Path) -> None:

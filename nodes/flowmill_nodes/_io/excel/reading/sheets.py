@@ -325,7 +325,7 @@ def _point_out_lacking_columns(context: Context, tables: list[SheetTable]) -> No
     if partial:
         rarest = min(reversed(partial), key=lambda name: len(partial[name]))
         context.warn(
-            f'Not every sheet has {listed(partial)}: "{rarest}" is only on '
+            f'Some sheets lack {listed(partial)}. For example, "{rarest}" is only on '
             f'{listed(partial[rarest])}. If headers are just spelled differently, set "Match '
             'columns" to position.'
         )

@@ -38,7 +38,7 @@ class Workbooks:
         self._settings = settings
         self._keeps_sheets = settings.if_exists == "replace_sheets"
         if_exists = "replace" if self._keeps_sheets else settings.if_exists
-        other_way = 'to "replace_sheets" to keep its other sheets'
+        other_way = 'to "Replace sheets" to keep its other sheets'
         self._files = SafeFiles(context, settings.path, if_exists, other_way)
         self._paths = GroupFiles(context, dated(context, settings.path, settings.date_in_name))
         self._books: dict[Group, _Workbook] = {}
