@@ -6,6 +6,7 @@ import contextlib
 import functools
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,8 @@ from flowmill.sdk.node import Effect, Trigger
 from flowmill.sdk.registry import NodeType, is_built_in
 from flowmill.store.provenance import digest_of
 from flowmill.values.date_parsing import local_date_order
+
+_hashing = threading.Lock()
 
 
 def recipe_of(node: StepState, folder: Path) -> str:
@@ -67,10 +70,11 @@ def is_reusable(kind: NodeType) -> bool:
 
 def code_of(kind: NodeType) -> str:
     """Hash the code that a node runs. Give "" if it cannot be found."""
-    own = _package_digest(kind.__module__.partition(".")[0])
-    if not is_built_in(kind) and not own:
-        return ""
-    return digest_of(kind.__qualname__, own, _package_digest("flowmill"), _installation())
+    # Steps that start together would each look at every file.
+    with _hashing:
+        own = _package_digest(kind.__module__.partition(".")[0])
+        shared = _package_digest("flowmill"), _installation()
+    return digest_of(kind.__qualname__, own, *shared) if own or is_built_in(kind) else ""
 
 
 @functools.cache
@@ -80,15 +84,20 @@ def _package_digest(name: str) -> str:
     Python goes by the same two when it decides whether to compile a module again.
     """
     module = sys.modules.get(name)
-    files = [
-        os.path.join(folder, file)
-        for top in getattr(module, "__path__", ())
-        for folder, _, names in os.walk(top)
-        if not folder.endswith("__pycache__")
-        for file in names
-    ]
-    files = sorted(files or filter(None, [getattr(module, "__file__", None)]))
-    return digest_of({file: Watched.now(Path(file)).stamp for file in files}) if files else ""
+    stamps = sorted(stamp for top in getattr(module, "__path__", ()) for stamp in _stamps_in(top))
+    if not stamps and (file := getattr(module, "__file__", None)):
+        return digest_of(file, Watched.now(Path(file)).stamp)
+    return digest_of(stamps) if stamps else ""
+
+
+def _stamps_in(folder: str) -> Iterator[str]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                status = entry.stat() if entry.is_file() else entry.stat(follow_symlinks=False)
+                yield f"{entry.path}:{status.st_size}:{status.st_mtime_ns}"
+            elif entry.name != "__pycache__":
+                yield from _stamps_in(entry.path)
 
 
 @functools.cache
