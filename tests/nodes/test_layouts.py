@@ -601,6 +601,27 @@ def test_ticked_choices_are_text_only_where_fractions_have_a_point(read):
     assert read('a,b|"1,30",6.5|"120,05",4').table["a"].to_list() == [D("1.3"), D("120.05")]
 
 
+def test_lists_of_long_codes_are_no_decimals(read):
+    assert read('a,b|"1001,1002",6.5|1003,4.25').table["a"].to_list() == ["1001,1002", "1003"]
+    assert "may be lists" in read('a,b|"2019,2020",6|2021,4').warnings[0].text
+
+
+@pytest.mark.parametrize("other", ['"2019,2020"', "555.123.456", '"52,52"'])
+def test_no_other_column_silently_makes_thousands_fractions_in_a_file_with_commas(read, other):
+    text = f'a,pay|{other},"45,000"|{other},"52,500"'
+
+    result = read(text, **read(text).fix("Use the decimal point"))
+
+    assert result.table["pay"].to_list() == [45000, 52500]
+
+
+def test_codes_with_points_bring_a_choice_in_a_file_with_commas(read):
+    text = "a,phone|x,555.123.456|y,612.345.678"
+
+    assert read(text, **read(text).fix("Keep as text")).table["phone"][0] == "555.123.456"
+    assert not read('n,fee|1.200.000,"3,05"|2.500.000,"4,00"').warnings
+
+
 def test_choices_that_may_be_decimals_bring_a_warning(read):
     text = 'a,b|"1,3",6|2,4'
 

@@ -67,6 +67,8 @@ _SIGNS = {
     "dashes": r"^[0-9]{2}-[0-9]{2}-",
     # Ticked choices are small numbers, such as 1,3 or 2,4,5.
     "no choices": r"[^0-9,]|[0-9]{3}|,0|^0[0-9]",
+    # Lists of years or article numbers have four digits or more on both sides of a comma.
+    "no codes": r"[^0-9,]|(?:^|,)(?:0|[0-9]{0,3}(?:,|$))",
     "many choices": r"^[1-9][0-9]?(?:,[1-9][0-9]?){2,}$",
 }
 _OTHER_SIGNS = ("value", "float", "code", "dash", "missing word")
@@ -165,7 +167,7 @@ class Evidence:
     def may_be_choices(self) -> bool:
         """Whether the texts that pass for decimals with a comma could be lists such as 1,3."""
         is_bare = not self.chosen and not self.unit
-        return is_bare and self.marks == {","} and "no choices" not in self.signs
+        return is_bare and self.marks == {","} and not self.signs >= {"no choices", "no codes"}
 
     @property
     def is_sure(self) -> bool:

@@ -77,6 +77,20 @@ def report_types(context: Context, types: ColumnTypes, readings: Mapping[str, Re
             'lists of choices. Choose "text" or "decimal" under "Types" to be sure.',
             _with_types(file, "Keep as text", dict.fromkeys(names, "text")),
         )
+    dotted = [name for name, r in readings.items() if (r.type, r.mark) == ("integer", ",")]
+    names = [name for name in dotted if file.evidence[name].is_sure and name not in file.chosen]
+    is_shown = any(evidence.marks == {","} for evidence in decimals.values())
+    if (
+        names
+        and file.settings.decimal_mark == "automatic"
+        and file.separator == ","
+        and not is_shown
+    ):
+        context.warn(
+            f"The points in {listed(names)} were taken to group thousands, but the values may be "
+            'codes. Choose "text" or "integer" under "Types" to be sure.',
+            _with_types(file, "Keep as text", dict.fromkeys(names, "text")),
+        )
     report_spelling(context, file, readings)
     _report_amounts(context, file, [name for name, r in readings.items() if r.type == "text"])
 

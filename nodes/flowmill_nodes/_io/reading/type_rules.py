@@ -131,7 +131,8 @@ class File:
         sure = (n for n, e in self.evidence.items() if len(e.marks) == 1)
         numbers = (n for n in sure if not dotted_labels(self, n) and not choice_lists(self, n))
         if len(shown := {mark for name in numbers for mark in self.evidence[name].marks}) == 1:
-            return shown.pop(), True
+            # Where commas part the cells, one column of lists or codes must not decide the others.
+            return next(iter(shown)), not (shown == {","} and self.separator == ",")
         either = {n: e for n, e in self.evidence.items() if len(e.marks) == 2}
         commas = any("comma" in e.signs and e.unit not in ("$", "£") for e in either.values())
         grouped = [name for name in either if self._has_grouping_points(name)]
