@@ -604,6 +604,7 @@ def test_ticked_choices_are_text_only_where_fractions_have_a_point(read):
 def test_lists_of_long_codes_are_no_decimals(read):
     assert read('a,b|"1001,1002",6.5|1003,4.25').table["a"].to_list() == ["1001,1002", "1003"]
     assert "may be lists" in read('a,b|"2019,2020",6|2021,4').warnings[0].text
+    assert "may be lists" in read("a;b|2019,2020;6|2021;4").warnings[0].text
 
 
 @pytest.mark.parametrize("other", ['"2019,2020"', "555.123.456", '"52,52"'])
@@ -613,6 +614,20 @@ def test_no_other_column_silently_makes_thousands_fractions_in_a_file_with_comma
     result = read(text, **read(text).fix("Use the decimal point"))
 
     assert result.table["pay"].to_list() == [45000, 52500]
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("pos;n|1.1;4.750|1.2;12.500|2.1;870", 870),
+        ("years\tn|2019,2020\t45,000|2021\t52,500", D("52.5")),
+    ],
+)
+def test_positions_and_lists_do_not_settle_the_decimal_mark(read, text, last):
+    result = read(text)
+
+    assert result.table["n"][-1] == last
+    assert 'can be read in two ways in "n"' in result.warnings[-1].text
 
 
 def test_codes_with_points_bring_a_choice_in_a_file_with_commas(read):
@@ -664,6 +679,16 @@ def test_each_file_of_a_folder_keeps_its_decimal_mark_and_lists_its_titles(execu
         ("b.csv", 1),
         ("c.csv", 3),
     ]
+
+
+def test_an_amount_in_brackets_shows_the_decimal_mark_of_its_file(execute_node, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name, amount in zip("ab", ["(4,750)", "120,50"], strict=True):
+        (folder / f"{name}.csv").write_text(f'item,amount\nOil,"{amount}"\n')
+
+    table = execute_node("folder_source", {"path": "in"})["table"]
+
+    assert table["amount"].to_list() == [-4750, D("120.5")]
 
 
 def test_grouped_thousands_show_the_decimal_mark_of_each_file(execute_node, tmp_path):

@@ -24,7 +24,7 @@ def likely_mark(body: bytes, separator: str) -> str:
     def holds(number: str, with_comma: bool = False) -> bool:
         # Between commas, a number with a comma must be quoted.
         edge = '"' if separator == "," and with_comma else rf'"\r\n{re.escape(separator)}'
-        cell = rf"[{edge}] ?[$€£]?-?{number} ?[$€£%]?[{edge}]"
+        cell = rf"[{edge}] ?[-+(]?[$€£]?[-(]?{number}[-)]? ?[$€£%]?\)?[{edge}]"
         return bool(re.search(cell, f"\n{text}\n"))
 
     has_point = holds(rf"{_WHOLE}\.{_FRACTION}") or holds(r"[0-9]+(?:,[0-9]{3})+\.[0-9]+", True)

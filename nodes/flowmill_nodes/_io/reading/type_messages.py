@@ -63,36 +63,36 @@ def report_types(context: Context, types: ColumnTypes, readings: Mapping[str, Re
     decimals = {n: file.evidence[n] for n, r in readings.items() if r.type == "decimal"}
     if names := [name for name, evidence in decimals.items() if "dash" in evidence.signs]:
         context.info(f"A dash beside a currency sign was read as 0 in {listed(names)}.")
-    if names := list(filter(types.may_be_labels, decimals)):
-        context.warn(
-            f"The values in {listed(names)} were read as decimals, so 1.10 equals 1.1, but they "
-            'may be periods or clauses. Choose "text" or "decimal" under "Types" to be sure.',
-            _with_types(file, "Keep as text", dict.fromkeys(names, "text")),
-        )
-    names = [name for name, evidence in decimals.items() if evidence.may_be_choices]
-    is_open = file.settings.decimal_mark == "automatic" and file.settings.applies("choice_lists")
-    if names and is_open and file.separator == "," and not file.has_decimal_comma:
-        context.warn(
-            f"Values such as 1,3 in {listed(names)} were read as decimals, but they may be "
-            'lists of choices. Choose "text" or "decimal" under "Types" to be sure.',
-            _with_types(file, "Keep as text", dict.fromkeys(names, "text")),
-        )
-    dotted = [name for name, r in readings.items() if (r.type, r.mark) == ("integer", ",")]
-    names = [name for name in dotted if file.evidence[name].is_sure and name not in file.chosen]
-    is_shown = any(evidence.marks == {","} for evidence in decimals.values())
-    if (
-        names
-        and file.settings.decimal_mark == "automatic"
-        and file.separator == ","
-        and not is_shown
-    ):
-        context.warn(
-            f"The points in {listed(names)} were taken to group thousands, but the values may be "
-            'codes. Choose "text" or "integer" under "Types" to be sure.',
-            _with_types(file, "Keep as text", dict.fromkeys(names, "text")),
-        )
+    doubt = "The values in {} were read as decimals, so 1.10 equals 1.1, but they may be periods"
+    _offer_text(context, file, list(filter(types.may_be_labels, decimals)), f"{doubt} or clauses")
+    if file.settings.decimal_mark == "automatic":
+        _doubt_decimal_comma(context, file, readings)
     report_spelling(context, file, readings)
     _report_amounts(context, file, [name for name, r in readings.items() if r.type == "text"])
+
+
+def _doubt_decimal_comma(context: Context, file: File, readings: Mapping[str, Reading]) -> None:
+    """Warn of columns that are numbers only with a decimal comma, and may be lists or codes."""
+    sure = {n: e for n in readings if (e := file.evidence[n]).marks == {","} and not e.chosen}
+    decimals = {name: sure[name] for name in sure if readings[name].type == "decimal"}
+    has_commas = file.separator == ","
+    if file.settings.applies("choice_lists") and not file.has_decimal_comma:
+        # With another separator, 1,3 is a usual decimal, but 2019,2020 still is not.
+        lists = [n for n, e in decimals.items() if has_commas or "no codes" not in e.signs]
+        doubt = "Values such as 1,3 in {} were read as decimals, but they may be lists of choices"
+        _offer_text(context, file, lists, doubt)
+    if has_commas and not decimals:
+        codes = [name for name in sure if readings[name].type == "integer"]
+        doubt = "The points in {} were taken to group thousands, but the values may be codes"
+        _offer_text(context, file, codes, doubt)
+
+
+def _offer_text(context: Context, file: File, names: Collection[str], doubt: str) -> None:
+    if names:
+        context.warn(
+            f'{doubt.format(listed(names))}. Choose their type under "Types" to be sure.',
+            _with_types(file, "Keep as text", dict.fromkeys(names, "text")),
+        )
 
 
 def report_spelling(context: Context, file: File, readings: Mapping[str, Reading]) -> None:

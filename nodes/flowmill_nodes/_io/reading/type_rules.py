@@ -129,13 +129,22 @@ class File:
         if self.settings.decimal_mark != "automatic":
             return ("." if self.settings.decimal_mark == "point" else ","), True
         sure = (n for n, e in self.evidence.items() if len(e.marks) == 1)
-        numbers = (n for n in sure if not dotted_labels(self, n) and not choice_lists(self, n))
-        if len(shown := {mark for name in numbers for mark in self.evidence[name].marks}) == 1:
-            # Where commas part the cells, one column of lists or codes must not decide the others.
-            return next(iter(shown)), not (shown == {","} and self.separator == ",")
+        numbers = [
+            self.evidence[n]
+            for n in sure
+            if not dotted_labels(self, n) and not choice_lists(self, n)
+        ]
+        shown = {mark for evidence in numbers for mark in evidence.marks}
         either = {n: e for n, e in self.evidence.items() if len(e.marks) == 2}
-        commas = any("comma" in e.signs and e.unit not in ("$", "£") for e in either.values())
         grouped = [name for name in either if self._has_grouping_points(name)]
+        if shown == {","}:
+            # A column of lists or codes must not decide the others silently.
+            may_be_lists = self.separator == "," or all(e.may_be_choices for e in numbers)
+            return ",", self.separator == ";" or not may_be_lists
+        # Beside 12.500 and 870, values such as 1.2 may only number the rows.
+        if shown == {"."} and not (grouped and self.separator == ";"):
+            return ".", self.separator == "," or not grouped
+        commas = any("comma" in e.signs and e.unit not in ("$", "£") for e in either.values())
         if self.separator == ";":
             self.grouped = [] if shown else grouped
             return ("," if commas or grouped else "."), bool(commas or grouped) and not shown
