@@ -317,6 +317,19 @@ def test_a_small_total_below_a_ruled_line_is_left_out(read, kind):
     assert result.table.rows() == [("Tea", 10), ("Rice", 20)]
 
 
+def test_a_total_in_the_accounting_format_needs_no_label(read):
+    result = read('item,fee|A," $1,244.37 "|B, $-   |C, $(3.51)|D, $64.64 |," $1,305.50 "')
+
+    assert result.table["item"].to_list() == ["A", "B", "C", "D"]
+
+
+@pytest.mark.parametrize("cost", ["(866.48)", "866.48-"])
+def test_a_net_total_is_noticed_however_its_costs_are_signed(read, cost):
+    result = read(f"item,sum|Sales,1244.37|Rent,{cost}|Fees,64.64|Net,442.53")
+
+    assert "may be a total" in result.warnings[0].text
+
+
 @every_kind
 def test_a_total_atop_a_long_table_brings_a_warning(read, kind):
     result = read("town,people|Total,9000|" + "|".join(f"T{n},30" for n in range(300)), kind)

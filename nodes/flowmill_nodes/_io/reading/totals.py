@@ -242,8 +242,9 @@ def _odds(rows: Sequence[Row], column: int) -> float:
 
 def _size(text: str, mark: str) -> float:
     """Read a number roughly and quickly, or give 0."""
+    sign = -1 if "(" in text or text.endswith("-") else 1
     try:
-        return float(re.sub(f"[^-0-9{mark}]", "", text).replace(",", "."))
+        return sign * float(re.sub(f"[^-0-9{mark}]", "", text).rstrip("-").replace(",", "."))
     except ValueError:
         return 0
 
@@ -252,8 +253,9 @@ def _figures(row: Row) -> set[int]:
     """Give the columns with a number, unless the row is a note such as "Source: survey, 2024"."""
     if re.search(r":(?:\s|$)", next(filter(None, row), "")) and not _has_label(row):
         return set()
-    # A space before a number marks a sentence that was split at a comma.
-    return {n for n, cell in enumerate(row) if VALUE.match(cell) and cell[0] != " "}
+    # A space before a number marks a sentence that was split at a comma. Excel pads both ends.
+    cells = (cell.strip() if cell.endswith((" ", ")")) else cell for cell in row)
+    return {n for n, cell in enumerate(cells) if VALUE.match(cell) and cell[0] != " "}
 
 
 def _sums_met(batches: Iterable[Batch], line: int, total: Row) -> tuple[dict[int, float], int]:
