@@ -163,3 +163,68 @@ def test_prose_is_whole_even_where_all_of_it_is_marked(read):
     table = read("<r><p><t><i>All</i></t></p><p><t>12<br/>34 <i>m</i></t></p></r>")["table"]
 
     assert table["t"].to_list() == ["All", "12 34 m"]
+
+
+def statements(*entries):
+    balances = "<Bal><Amt>100</Amt></Bal>" * 4
+    parts = (
+        f"<Stmt><Id>S{n}</Id>{balances}{'<Ntry><Amt>5</Amt></Ntry>' * count}<Inf>I{n}</Inf></Stmt>"
+        for n, count in enumerate(entries)
+    )
+    return f'<Document xmlns="urn:c"><BkToCstmrStmt>{"".join(parts)}</BkToCstmrStmt></Document>'
+
+
+@pytest.mark.parametrize("entries", [(1,), (2, 3), (20_000, 1, 9000)])
+def test_a_bank_statement_gives_its_entries_with_the_fields_around_them(read, entries):
+    outcome = read(statements(*entries))
+
+    rows = [(5, f"S{n}", f"I{n}") for n, count in enumerate(entries) for _ in range(count)]
+    assert outcome["table"].select("Amt", "Stmt.Id", "Stmt.Inf").rows() == rows
+    assert not outcome.warnings
+
+
+def test_the_balances_of_a_statement_without_entries_are_not_taken_for_entries(read):
+    assert read(statements(0))["table"].columns == ["Stmt.Id", "Stmt.Bal", "Stmt.Inf"]
+    assert read(statements(0, 1))["table"]["Amt", "Stmt.Id"].rows() == [(None, "S0"), (5, "S1")]
+
+
+def test_chosen_records_of_a_standard_document_come_alone(read):
+    assert read(statements(2), records="Ntry")["table"].columns == ["Amt"]
+
+
+UBL = 'xmlns="urn:oasis:names:specification:ubl:schema:xsd:Invoice-2"'
+SERIES = '<Series><SeriesKey><Value id="AREA" value="{}"/></SeriesKey><Obs v="{}"/></Series>'
+STANDARDS = {
+    "UBL": (
+        f"<Invoice {UBL}><ID>A7</ID><InvoiceLine><ID>1</ID></InvoiceLine></Invoice>",
+        {"ID": [1], "Invoice.ID": ["A7"]},
+    ),
+    "not UBL": (f"<Invoice>{TWO}</Invoice>", {"n": [1, 2]}),
+    "SDMX": (
+        f"<Data><DataSet>{SERIES.format('DE', 1)}{SERIES.format('FR', 2)}</DataSet></Data>",
+        {"v": [1, 2], "Series.SeriesKey.AREA.value": ["DE", "FR"]},
+    ),
+    "GPX": (
+        '<gpx><trk><trkseg><trkpt lat="1"/><trkpt lat="2"/></trkseg><trkseg/>'
+        '<trkseg><trkpt lat="3"/></trkseg></trk></gpx>',
+        {"lat": [1, 2, 3]},
+    ),
+    "Access": ("<r><p><No_x0020_1>7</No_x0020_1></p></r>", {"No 1": [7]}),
+    "no root": ('<row n="1"/><row n="2"/>', {"n": [1, 2]}),
+}
+
+
+@pytest.mark.parametrize("name", STANDARDS)
+def test_a_common_export_needs_no_settings(read, name):
+    content, columns = STANDARDS[name]
+
+    outcome = read(content)
+
+    assert outcome["table"].to_dict(as_series=False) == columns
+    assert not outcome.warnings
+
+
+def test_values_outside_the_records_are_named_beside_other_lists(read):
+    warning = read(f'<r day="1"><account>7</account>{LINKS}{TWO * 2}</r>').warnings[0]
+
+    assert all(f'"{path}"' in warning for path in ("/r/link", "/r/account", "/r/@day"))

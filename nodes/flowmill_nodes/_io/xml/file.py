@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import copy
 import gzip
 import itertools
 import re
@@ -13,12 +14,13 @@ from typing import Any
 from lxml import etree
 
 from flowmill import Context, NodeError, closest, counted, pl
+from flowmill.sdk.tables import unused_name
 from flowmill_nodes._io.nested.json_values import RecordFlattener
 from flowmill_nodes._io.reading.columns import listed
 from flowmill_nodes._io.reading.limits import NoTable, check_unpacked_size
 from flowmill_nodes._io.reading.text import reading_text
 from flowmill_nodes._io.xml.outline import Outline
-from flowmill_nodes._io.xml.parsing import Element, data_parser, local_name, reading_xml
+from flowmill_nodes._io.xml.parsing import Element, cause_of, data_parser, local_name, reading_xml
 from flowmill_nodes._io.xml.records import XmlRecords, text_columns
 
 MOST_RECORD_BYTES = 64 * 2**20
@@ -36,21 +38,23 @@ class XmlFile:
 
     def outline(self) -> Outline:
         """Outline the beginning of the file."""
-        list(self._elements("", _CHUNKS_TO_LOOK_AT))
+        list(self._elements(Outline(), _CHUNKS_TO_LOOK_AT))
         return self._outline
 
     def read(
         self, records: str, expand: Sequence[str]
     ) -> tuple[pl.DataFrame, pl.Series, RecordFlattener]:
         """Give the fields as text, each row's record counted from 1, and what became of lists."""
-        chosen = records or self.outline().likely_records()
-        rows, origins = self._flatten(chosen, expand)
-        if not records and self._context.sample_rows is None:
-            # The longest list may begin further down than was looked at.
-            longest = next(iter(self._outline.lists()), chosen)
-            if longest != chosen:
-                chosen = longest
-                rows, origins = self._flatten(chosen, expand)
+        standard = "" if records else self.outline().standard_records()
+        chosen = records or standard or self._outline.likely_records()
+        rows, origins = self._flatten(chosen, expand, bool(standard))
+        if not (records or standard) and self._context.sample_rows is None:
+            # The records may begin further down than was looked at.
+            standard = self._outline.standard_records()
+            best = standard or next(iter(self._outline.lists()), chosen)
+            if standard or best != chosen:
+                chosen = best
+                rows, origins = self._flatten(chosen, expand, bool(standard))
         if not rows.height:
             names = [path.rpartition("/")[2] for path in self._outline.counts]
             near = closest(chosen, [*self._outline.counts, *names])
@@ -58,6 +62,8 @@ class XmlFile:
             problem = f'"{self._path.name}" has no element "{chosen}".'
             raise NodeError(problem, remedy, setting="records")
         frame = text_columns(rows, chosen)
+        if standard:
+            frame = self._with_parents(frame, origins)
         if not frame.width:
             problem = f'"{self._path.name}" is empty: it has no record with a field.'
             raise NoTable(problem, "Check that it is the right file.", setting="path")
@@ -65,12 +71,27 @@ class XmlFile:
             self._tell_about_choice(chosen, frame.columns)
         return frame, origins + 1, rows
 
-    def _flatten(self, records: str, expand: Sequence[str]) -> tuple[RecordFlattener, pl.Series]:
+    def _with_parents(self, frame: pl.DataFrame, origins: pl.Series) -> pl.DataFrame:
+        """Add the fields of each record's parent, such as a statement's account."""
+        parents = self._outline.parents
+        # Converting takes attributes off the elements, and may need them a second time.
+        rows, _ = XmlRecords(()).flatten(lambda: map(copy.copy, parents), self._context.check_stop)
+        places, name = pl.Series(self._outline.parent_of)[origins], local_name(parents[0].tag)
+        fields = [
+            field[places].alias(unused_name(f"{name}.{field.name}", frame.columns))
+            for field in text_columns(rows, name)
+        ]
+        return pl.DataFrame([*frame, *fields])
+
+    def _flatten(
+        self, records: str, expand: Sequence[str], keeps_parents: bool
+    ) -> tuple[RecordFlattener, pl.Series]:
         converter, sample = XmlRecords(expand), self._context.sample_rows
 
         def first(count: int | None) -> tuple[RecordFlattener, pl.Series]:
             return converter.flatten(
-                lambda: itertools.islice(self._elements(records), count), self._context.check_stop
+                lambda: itertools.islice(self._elements(Outline(records, keeps_parents)), count),
+                self._context.check_stop,
             )
 
         if sample is not None:
@@ -79,8 +100,8 @@ class XmlFile:
         first(_RECORDS_TO_LEARN_FROM)
         return first(None)
 
-    def _elements(self, records: str, most_chunks: int | None = None) -> Iterator[Element]:
-        outline = self._outline = Outline(records)
+    def _elements(self, outline: Outline, most_chunks: int | None = None) -> Iterator[Element]:
+        self._outline = outline
         with reading_text(self._path, self._encoding), reading_xml(self._path, self._encoding):
             # Asking only for the root's start spares an event for every other element.
             parser = self._parser(self._root_tag())
@@ -129,22 +150,38 @@ class XmlFile:
                 problem = f'"{self._path.name}" is empty.'
                 raise NoTable(problem, "Have it exported again.", setting="path")
             chunk = _FALSE_UTF_16.sub(rb"\1utf-8", chunk)
+            if is_rootless := self._lacks_root(chunk):
+                chunk = b"<root>" + chunk
             while chunk:
                 self._context.check_stop()
                 self._context.progress(raw.tell() / size)
                 check_unpacked_size(self._path.name, raw.tell(), file.tell())
                 yield chunk
                 chunk = file.read(_CHUNK_BYTES)
+            if is_rootless:
+                yield b"</root>"
+
+    def _lacks_root(self, start: bytes) -> bool:
+        """Tell whether records follow each other with nothing around them, as from SQL Server."""
+        first = re.match(rb"<(\w[\w:.-]*)[\s/>]", start)
+        if not first or start.count(b"<" + first[1]) < 2:
+            return False
+        try:
+            self._parser(None).feed(start)
+        except etree.XMLSyntaxError as error:
+            return cause_of(error).startswith("Extra content")
+        return False
 
     def _tell_about_choice(self, chosen: str, fields: Sequence[str]) -> None:
         context, outline = self._context, self._outline
         context.form.detected["records"] = chosen
-        others = [path for path in outline.lists() if path != chosen]
-        others += [path for path in outline.lookalikes(chosen, fields) if path not in others]
-        if not (outside := others or outline.values_outside(chosen)):
+        others = outline.rivals(chosen, fields)
+        in_others = tuple(f"{path}/" for path in others)
+        values = [p for p in outline.values_outside(chosen) if not f"{p}/".startswith(in_others)]
+        left_out = {counted(len(others), "other list"): others, "the values outside them": values}
+        if not (parts := [f"{what}: {listed(paths)}" for what, paths in left_out.items() if paths]):
             return
-        what = counted(len(others), "other list") if others else "the values outside them"
         (context.warn if others else context.info)(
-            f'The rows are the elements "{chosen}", without {what}: {listed(outside)}. Set '
+            f'The rows are the elements "{chosen}", without {", and ".join(parts)}. Set '
             '"Records" to another element, or to "." for the whole file as one row.'
         )

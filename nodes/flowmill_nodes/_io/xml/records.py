@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -22,6 +23,11 @@ _NO_VALUES = {_SCHEMA + name for name in ("nil", "schemaLocation", "noNamespaceS
 # SOAP services mark each value with a type such as xsd:string, which is no value itself.
 _TYPE, _BUILT_IN = f"{_SCHEMA}type", ("xsd:", "xs:")
 _GENERIC = ("field", "column")
+# As SDMX writes a series' dimensions.
+_SDMX_KEYS = ("SeriesKey", "ObsKey", "Attributes")
+_KEYS_OF_VALUE = (["id", "value"], ["concept", "value"])
+# Access and SQL Server write "Order ID" as Order_x0020_ID. Halves of characters stay as they are.
+_ESCAPE = re.compile(r"_x(?!00[01]|[dD][89a-fA-F])([0-9a-fA-F]{4})_")
 _INDENTATION = r"^\s*\n\s*|\s*\n\s*$"
 
 
@@ -33,8 +39,8 @@ class _Shape:
         self.key, self.depth, self.repeats = key, depth, False
         # True once one of them has had text around its children.
         self.is_prose = False
-        # True for elements such as <field name="City">, each of which is named by its attribute.
-        self.is_generic = False
+        # For elements such as <field name="City">, the attribute that names each of them.
+        self.named_by = ""
         self.children: dict[str, _Shape] = {}
         self.attributes: dict[str, str] = {}
         self.keys: set[str] = set()
@@ -49,7 +55,10 @@ class _Shape:
         shape = self.children[child.tag] = _Shape(self._new_key(key), self.depth + 1)
         # Without any value, they only describe columns.
         if key.lower() in _GENERIC and parent is not None:
-            shape.is_generic = any((twin.text or "").strip() for twin in parent.findall(child.tag))
+            if any((twin.text or "").strip() for twin in parent.findall(child.tag)):
+                shape.named_by = "name"
+        elif key == "Value" and self.key in _SDMX_KEYS and child.keys() in _KEYS_OF_VALUE:
+            shape.named_by = str(child.keys()[0])
         return shape
 
     def named_child(self, name: str) -> _Shape:
@@ -66,6 +75,7 @@ class _Shape:
         return self.attributes[name]
 
     def _new_key(self, wanted: str) -> str:
+        wanted = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), wanted)
         self.keys.add(key := unused_name(wanted, self.keys))
         check_field_count(len(self.keys))
         return key
@@ -109,8 +119,8 @@ class XmlRecords:
         has_text = own_text and not own_text.isspace()
         for child in element:
             inner = known.get(child.tag) or shape.add_child(child)
-            if inner.is_generic and child.get("name"):
-                inner = shape.named_child(str(child.attrib.pop("name")))
+            if inner.named_by and child.get(inner.named_by):
+                inner = shape.named_child(str(child.attrib.pop(inner.named_by)))
             value = self._record(child, inner) or None if len(child) or child.keys() else child.text
             if inner.repeats:
                 record.setdefault(inner.key, []).append(value)
