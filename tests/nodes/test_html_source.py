@@ -131,3 +131,30 @@ def test_notes_across_the_foot_go_to_problems_and_a_template_is_no_row(read):
     assert outcome["table"].rows() == ROWS
     assert outcome["problems"]["text"].to_list() == ["Source: census"]
     assert "Skipped 1 line" in outcome.text
+
+
+def test_citation_marks_come_off_the_values_and_are_listed_as_problems(read):
+    mark = '<sup class="reference"><a href="#n"><span>[</span>3<span>]</span></a></sup>'
+
+    outcome = read(f"{HEAD}{mark}<th>c<tr><td>x{mark}<td>1{mark}{mark}<td>{mark}<tr><td>y[1]<td>2")
+
+    assert outcome["table"].rows(named=True) == [
+        {"a": "x", "b": 1, "c": "[3]"},
+        {"a": "y[1]", "b": 2, "c": None},
+    ]
+    assert outcome["problems"]["text"].to_list() == ["b[3]", "x[3]", "1[3][3]"]
+
+
+def test_a_wikis_box_of_facts_is_passed_over(read):
+    box = '<table class="infobox vcard"><tr><th>Area<td>5<tr><th>Mayor<td>Al</table>'
+
+    outcome = read(f"{box}{HEAD}<tr><td>x<td>1<tr><td>y<td>2")
+
+    assert outcome["table"].rows() == ROWS
+    assert "1: Name, Value" in outcome.text
+
+
+def test_more_tables_with_the_same_header_are_not_left_out_without_a_warning(read):
+    outcome = read(f"{HEAD}<tr><td>x<td>1</table>{HEAD}<tr><td>y<td>2</table>")
+
+    assert "1 more with the same header" in outcome.warnings[0]

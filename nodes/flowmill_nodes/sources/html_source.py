@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from flowmill import Advanced, Context, Editor, Node, NodeSettings, ProjectPath, Table
+from flowmill import Advanced, Context, Editor, Fix, Node, NodeSettings, ProjectPath, Table
 from flowmill_nodes._io.documents.tables import DocumentTable, choose, described
 from flowmill_nodes._io.reading.file_kind import check_kind
 from flowmill_nodes._io.reading.settings import ReadingSettings
@@ -78,10 +78,21 @@ class HtmlSource(Node[HtmlSourceSettings]):
         tables = _tables(self.context, settings)
         table = choose(self.context, tables, settings.table, settings.path.name)
         others = [(n, t) for n, t in enumerate(tables, 1) if t is not table and not t.is_layout]
-        if others and not settings.table:
+        if settings.table or not others:
+            return table
+        number = self.context.form.detected["table"]
+        alike = [n for n, t in others if t.rows[0] == table.rows[0] and t.width == table.width]
+        if alike:
+            numbers = ", ".join(map(str, [number, *alike]))
+            self.context.warn(
+                f"Read only table {number}, but the page has {len(alike):,} more with the same "
+                'header. Give the numbers of those that you want under "Table".',
+                Fix("Read them all", {"table": numbers}),
+            )
+        if others := [(n, t) for n, t in others if n not in alike]:
             self.context.info(
-                f"Read table {self.context.form.detected['table']}. The page also has "
-                f'{described(others)}: choose one under "Table".'
+                f"Read table {number}. The page also has {described(others)}: choose one under "
+                '"Table".'
             )
         return table
 

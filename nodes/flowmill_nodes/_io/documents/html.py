@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from flowmill import NodeError, counted
-from flowmill_nodes._io.documents.html_cells import cell_text, keep_visible_text
+from flowmill_nodes._io.documents.html_cells import cell_text, drop_citations, keep_visible_text
 from flowmill_nodes._io.documents.html_numbers import (
     holds_codes,
     restore_stored_values,
@@ -22,6 +22,8 @@ from flowmill_nodes._io.xml.parsing import Element
 
 MOST_CELLS = 20_000_000
 _WIDEST_SPAN = 1000
+# The classes with which wikis mark the boxes beside an article.
+_BOXES = {"infobox", "sidebar", "navbox", "navbox-inner", "ambox", "toc"}
 _DIGITS_IN_PIECES = re.compile(rb"<span(?:(?<=\d<span)|(?<=\d</span><span))[^>]*>\d")
 
 
@@ -69,6 +71,7 @@ def _table(
 ) -> DocumentTable:
     rows = _rows(table)
     remarks = _settle_hidden(rows) if table.xpath("boolean(descendant::*/@hidden)") else []
+    cited = drop_citations(table)
     has_spans = may_span and table.xpath("descendant::*/@colspan or descendant::*/@rowspan")
     top = next((n for n, row in enumerate(rows) if not _is_heading(row)), 0)
     # A heading below the names that reaches into the rows is a value of theirs.
@@ -100,13 +103,25 @@ def _table(
     is_frame = inner_rows >= len(rows) and not top
     is_layout = is_frame or is_key_block or min(len(rows), width) < 2
     is_layout |= table.get("role") == "presentation" or table.get("hidden") is not None
+    is_box = not _BOXES.isdisjoint(table.get("class", "").split())
     caption = table.find("caption")
     title = table.get("id", "") if caption is None else cell_text(caption)
     notes = dict.fromkeys(
         range(len(grid) - _closing_notes(rows, width), len(grid)), rules.TABLE_NOTE
     )
+    if cited:
+        notes |= dict.fromkeys(range(len(grid), len(grid) + len(cited)), rules.FOOTNOTE_MARK)
+        grid += [[text] for text in cited]
+        cells = counted(len(cited), "cell")
+        remarks.append(f'Left out the footnote marks of {cells}. See the output "Problems".')
     return DocumentTable(
-        grid, title, is_layout=is_layout, remarks=remarks, warnings=_doubts(table), set_aside=notes
+        grid,
+        title,
+        is_layout=is_layout,
+        is_box=is_box,
+        remarks=remarks,
+        warnings=_doubts(table),
+        set_aside=notes,
     )
 
 

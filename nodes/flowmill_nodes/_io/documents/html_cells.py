@@ -18,6 +18,7 @@ _CLASS_SELECTOR = re.compile(r"\s*(?:span|div|td|th|tr)?\.([\w-]+)\s*")
 # Cells without these inside them are read much faster.
 _ONLY_FOR_LOOKS = ("span", "a", "b", "i", "u", "em", "strong", "font", "nobr", "div", "p", "br")
 _SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super")
+_CITATION = re.compile(r"\[[^][]{1,30}\]")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
 
@@ -55,6 +56,24 @@ def keep_visible_text(page: Element, has_digit_spans: bool) -> None:
         if text is not None:
             field.text, field[:] = text, []
     etree.strip_tags(page, *_ONLY_FOR_LOOKS)
+
+
+def drop_citations(table: Element) -> list[str]:
+    """Take raised marks such as [3] off a table's values, and give those cells' former texts."""
+    marks: dict[Element, list[Element]] = {}
+    for mark in table.iter("sup"):
+        if _CITATION.fullmatch(cell_text(mark)):
+            cell = next(mark.iterancestors("td", "th", "table"))
+            if next(cell.iterancestors("table"), None) is table and cell.tag != "table":
+                marks.setdefault(cell, []).append(mark)
+    texts = []
+    for cell, own in marks.items():
+        # In a column of references, the marks are the values.
+        if _CITATION.sub("", text := cell_text(cell)).strip():
+            texts.append(text)
+            for mark in own:
+                mark.text, mark[:] = None, []
+    return texts
 
 
 def cell_text(cell: Element) -> str:

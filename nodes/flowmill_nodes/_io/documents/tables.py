@@ -23,6 +23,8 @@ class DocumentTable:
     pages: list[int] = field(default_factory=list)
     # True if it only arranges a page, so that it is read only on request.
     is_layout: bool = False
+    # True for a box beside an article, which is passed over too, but holds data.
+    is_box: bool = False
     # What to tell whoever reads it.
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -65,7 +67,7 @@ def choose(
             chosen += [table] * any(number in numbers for numbers in ranges)
             if number + 1 >= max(numbers.stop for numbers in ranges):
                 break
-        elif _mentions(table, wanted) if wanted else not table.is_layout:
+        elif _mentions(table, wanted) if wanted else not (table.is_layout or table.is_box):
             chosen.append(table)
             break
     if not seen:
