@@ -136,13 +136,15 @@ def test_notes_across_the_foot_go_to_problems_and_a_template_is_no_row(read):
 def test_citation_marks_come_off_the_values_and_are_listed_as_problems(read):
     mark = '<sup class="reference"><a href="#n"><span>[</span>3<span>]</span></a></sup>'
 
-    outcome = read(f"{HEAD}{mark}<th>c<tr><td>x{mark}<td>1{mark}{mark}<td>{mark}<tr><td>y[1]<td>2")
+    outcome = read(
+        f"{HEAD}{mark}<th>c<tr><td>x{mark}<td>1{mark}<sup>[4][5]</sup><td>{mark}<tr><td>y[1]<td>2"
+    )
 
     assert outcome["table"].rows(named=True) == [
         {"a": "x", "b": 1, "c": "[3]"},
         {"a": "y[1]", "b": 2, "c": None},
     ]
-    assert outcome["problems"]["text"].to_list() == ["b[3]", "x[3]", "1[3][3]"]
+    assert outcome["problems"]["text"].to_list() == ["b[3]", "x[3]", "1[3][4][5]"]
 
 
 def test_a_wikis_box_of_facts_is_passed_over(read):

@@ -18,7 +18,7 @@ _CLASS_SELECTOR = re.compile(r"\s*(?:span|div|td|th|tr)?\.([\w-]+)\s*")
 # Cells without these inside them are read much faster.
 _ONLY_FOR_LOOKS = ("span", "a", "b", "i", "u", "em", "strong", "font", "nobr", "div", "p", "br")
 _SUPERSCRIPT = re.compile(r"vertical-align\s*:\s*super")
-_CITATION = re.compile(r"\[[^][]{1,30}\]")
+_CITATION = re.compile(r"(?:\[[^][]{1,30}\],? ?)+")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
 
