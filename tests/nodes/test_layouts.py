@@ -125,6 +125,14 @@ VALUES = [("Tea", 3, D("1.5")), ("Rice", 4, D("2.25")), ("Oats", 5, 3)]
         (f"item,n,price|********,********,********|{ROWS}", [2]),
         ("item,n,price|Tea,3,1.5|- 1 -|item,n,price|Rice,4,2.25|Oats,5,3|- 2 -", [3, 4, 7]),
         (f"item,n,price|{ROWS}|Total stock,,6.75|Printed:,2024-05-01", [5, 6]),
+        (f"item,n,price|{ROWS}|Total,12,6.75|Printed,2024-05-01", [5, 6]),
+        (f"item,n,price|{ROWS}|Total,12,6.75|All prices in euros, 2024", [5, 6]),
+        (f"#Logger 7,v2,north|#units,pcs,EUR|item,n,price|{ROWS}", [1, 2]),
+        (f'item,n,price|Item,How many?,Cost?|"{{""ImportId"":""QID1""}}",x,y|{ROWS}', [2, 3]),
+        (
+            "Stock|item,n,price|Tea,3,1.5|Stock (continued)|item,n,price|Rice,4,2.25|Oats,5,3",
+            [1, 4, 5],
+        ),
     ],
 )
 def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
@@ -162,6 +170,8 @@ def test_rows_that_are_no_data_go_to_problems(read, kind, text, set_aside):
         "Crop,2021,2022|Barley,-,-|Oats,7,-",
         "Item,31 March 2024|Cash,15|Stock,25|Debts,41",
         "Country,2023|BE,15|DE,25|FR,41",
+        "Firm,EUR 2023,USD 000|Shell,1,2|BP,3,5",
+        "#,name,n|#1,Ada,ill|x,Bo,4|y,Cy,5",
         "Firm,Sales|Total,218|Shell,316|BP,210",
         "Wer,Mo,Di||Ann,frei,krank|Bo,8,7|Cy,6,8",
         "Wer,Punkte|Ada,krank|Bo,12|Al,4||Cy,fehlt|Di,9|Ed,14|Flo,3",
@@ -221,6 +231,12 @@ def test_a_clean_table_keeps_its_header_and_every_row(read, kind, text):
         ),
         ("Year,2024|,A,,B,|id,x,y,x,y|,kg,kg,kg,kg|N,1,2,3,4", "id,A x,A y,B x,B y"),
         (",A,,B,|id,n,sum,n,share|N,1,2,3,4", "id,A n,A sum,B n,B share"),
+        (",,A,,,B,|id,x,y,z,x,y,z|N,1,2,3,4,5,6", "id,A x,A y,A z,B x,B y,B z"),
+        (
+            "id,day,Drink,,Age|,,Tea,Milk,Response|11,2024-04-02,Tea,,old|12,2024-04-03,,Milk,old",
+            "id,day,Drink Tea,Drink Milk,Age Response",
+        ),
+        ("id,year,note|,,draft|1,2023,ok|2,2024,ok", "id,year,note"),
         (",A,,B,|id,1,2,1,2|N,7,2,3,4", "id,A 1,A 2,B 1,B 2"),
         ("Period,2024-04-01,2024-04-30|Site,North,|name,fee,n|Ann,1.5,2|Bo,2.5,3", "name,fee,n"),
         (",,,Before,|id,x,y,x,y|N,1,2,3,4", "id,x,y,Before x,Before y"),
@@ -660,7 +676,16 @@ def test_choices_that_may_be_decimals_bring_a_warning(read):
 
 @pytest.mark.parametrize(
     ("format", "value"),
-    [('"INV-"0000', "INV-0012"), (r"000\.000", "000.012"), ("00.00", 12), ('00" kg"', 12)],
+    [
+        ('"INV-"0000', "INV-0012"),
+        (r"000\.000", "000.012"),
+        ("00000_ ", "00012"),
+        ('0#" "##', "00 12"),
+        (r"[<=999]000;000\-00", "012"),
+        ("00.00", 12),
+        ('00" kg"', 12),
+        ("#00", 12),
+    ],
 )
 def test_a_code_keeps_the_letters_and_signs_of_its_format(run_node, tmp_path, format, value):
     book = openpyxl.Workbook()
@@ -976,3 +1001,36 @@ def test_subtotals_bring_a_warning(read, kind, ending):
     result = read(f"area,shop,n|N,a,10|N,b,20|N Total,,30|S,c,5|S Total,,5{ending}", kind)
 
     assert "Subtotals above it" in result.text
+
+
+@every_kind
+@pytest.mark.parametrize("amount", ["EUR {}.50", "{}.50 kr", "{}.50 zł", "₽{}.50", "1’{}.50"])
+def test_amounts_in_any_spelling_are_values_to_the_rules_for_rows(read, kind, amount):
+    rows = "|".join(f"{name},{amount.format(n)}" for name, n in [("Bo", 120), ("Cy", 345)] * 2)
+
+    assert read(rows, kind).table.height == 4
+    keys = "Klient,Ada|Rachunek,Giro||Odbiorca,Kwota"
+    assert read(f"{keys}|{rows}", kind).table.columns == ["Odbiorca", "Kwota"]
+
+
+def test_a_header_that_is_one_cell_short_loses_no_value_of_a_sparse_last_column(read):
+    result = read("a,b|x,1,|y,2,7|z,3,")
+
+    assert result.table.rows() == [("x", 1, None), ("y", 2, 7), ("z", 3, None)]
+    assert "one cell more" in result.text
+
+
+def test_a_name_such_as_section_settles_clauses_that_skip(read):
+    assert read("Section|1.9|1.10|2.1").table["Section"].to_list() == ["1.9", "1.10", "2.1"]
+
+
+def test_the_same_month_in_every_row_brings_a_choice(read):
+    fix = column(read, ["2024.10"] * 3).fix("Keep as text")
+
+    assert column(read, ["2024.10"] * 3, **fix).table["a"].to_list() == ["2024.10"] * 3
+
+
+def test_a_list_of_variables_names_rows_of_numbers(run_node, tmp_path):
+    (tmp_path / "a.json").write_text('{"variables": ["a", "b"], "data": [[1, 2], [4, 5], [7, 8]]}')
+
+    assert run_node("json_source", {"path": "a.json"}).columns == ["a", "b"]

@@ -9,7 +9,7 @@ from flowmill.sdk.tables import unused_name
 from flowmill_nodes._io.mixed_column import Digits
 from flowmill_nodes._io.reading.header import unique_names
 
-_NAMES_KEY = re.compile("col|head|field|name|label|key|title|^(meta|schema)$")
+_NAMES_KEY = re.compile("col|head|field|name|label|key|title|variable|spalte|^(meta|schema)$")
 _OTHER_KEY = re.compile("type|unit|format|width|^index$")
 # As pandas writes an index of numbers, of dates or of several levels.
 _ROW_LABEL = re.compile(r"-?\d+(\.\d+)?|\d{4}(-\d\d|Q\d).*|\(.*,.*\)")

@@ -5,12 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from flowmill.sdk.parsing import CURRENCY
 from flowmill_nodes._io.reading.readings import MISSING_WORDS
 
 Row = Sequence[str]
 
+_SIGN = "[$£¥\u20a0-\u20c0]"
+_CURRENCY = CURRENCY.replace(r"\p{Sc}", _SIGN)
+_AMOUNT = r"[-−]?[0-9][0-9.,'’\s]*(?<=[.,][0-9]{2})"
+# Beside letters a number needs its cents, since "EUR 2024" and "USD 000" are names.
 VALUE = re.compile(
-    r"[-+(]?[$€£¥₹]? ?-?[0-9][0-9.,:/' T\u00a0\u202f-]*(?:[eE][-+][0-9]+)?[%$€£]?\)?"
+    rf"[-−+(]?(?:{_CURRENCY}\s?{_AMOUNT}-?|{_AMOUNT}\s?{_CURRENCY}"
+    rf"|{_SIGN}?\s?[-−(]?[0-9][0-9.,:/'’ T\u00a0\u202f-]*(?:[eE][-+][0-9]+)?(?:%|{_SIGN})?)\)?"
 )
 # Also a business year, such as 2021/22.
 YEAR = re.compile(r"(19|20)[0-9]{2}([-/](1[3-9]|[2-9][0-9]))?")

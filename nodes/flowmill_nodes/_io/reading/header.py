@@ -18,7 +18,7 @@ from flowmill_nodes._io.reading.limits import check_width
 from flowmill_nodes._io.reading.rules import Problem
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import StrayRows
-from flowmill_nodes._io.reading.table_rules import BODY_RULES, HEADER_RULES, Top
+from flowmill_nodes._io.reading.table_rules import BODY_RULES, HEADER_RULES, Top, offer_lower_header
 
 ROWS_TO_LOOK_AT = 200
 # How much of the grid the form shows: rows of data, rows in all, columns, and characters.
@@ -86,6 +86,8 @@ def _header(top: Top, reports_titles: bool) -> Header:
         )
     if top.named:
         top.apply(BODY_RULES)
+    # Only now is it known whether that row is still in the table.
+    offer_lower_header(top)
     texts = list(map(unwrapped_name, top.texts)) if settings.applies("wrapped_codes") else top.texts
     width = _width([texts, *rows[top.start :]] if top.named else rows[top.start :])
     names = unique_names([*texts, *[""] * width][:width])

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, zip_longest
+from operator import not_
 
 from flowmill_nodes._io.reading.cells import (
     VALUE,
@@ -67,10 +68,15 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
         return None
     if not (are_names(lower) or (are_numbered and are_names(upper))):
         return None
+    pairs = _aligned_left(pairs, repeated)
     groups = _groups(pairs, repeated)
     spans = Counter(group for group in groups if group)
     # A name that takes both rows stands in the upper one, or in both.
     has_tall_name = any(a and b in ("", a) for a, b in pairs)
+    # Survey tools put a question above its choices, and nothing below "ID" and "Start date".
+    tall = [n for n, (a, b) in enumerate(pairs[:50]) if a and not b]
+    keys = [n for n in tall if below and all(is_value(cell_at(row, n)) for row in below)]
+    has_choices = len(keys) > 1 and keys[0] == 0 and any(b and not a for a, b in pairs)
     if repeated:
         has_run = any(group and len(list(run)) > 1 for group, run in groupby(groups))
         is_sparse = len(spans) > 1 and filled(upper) < filled(lower)
@@ -79,6 +85,8 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
         is_pair = has_tall_name or (is_grouped and len(spans) > 1)
         is_pair = is_pair and min(spans.values(), default=0) > 1
     names = [f"{group} {b}".strip() or a for group, (a, b) in zip(groups, pairs, strict=True)]
+    if has_choices:
+        return names
     if not is_pair:
         return None
     is_over_values = any(groups[n] for n in value_columns(below) if n < len(groups))
@@ -88,6 +96,19 @@ def _with_groups(upper: Row, lower: Row, below: Sequence[Row], is_grouped: bool)
 
 def _years(row: Row) -> list[int]:
     return [n for n, cell in enumerate(row) if YEAR.fullmatch(cell.strip())]
+
+
+def _aligned_left(pairs: list[tuple[str, str]], repeated: set[str]) -> list[tuple[str, str]]:
+    """Move each group's name to its first column, if every run of the same names has just one."""
+    uppers, names = map(list, zip(*pairs, strict=True))
+    first = next((name for name in names if name in repeated), None)
+    starts = [n for n, name in enumerate(names) if name == first]
+    runs = [slice(start, start + starts[1] - starts[0]) for start in starts]
+    if any(names[run] != names[runs[0]] or filled(uppers[run]) != 1 for run in runs):
+        return pairs
+    for run in runs:
+        uppers[run] = sorted(uppers[run], key=not_)
+    return list(zip(uppers, names, strict=True))
 
 
 def _groups(pairs: Sequence[tuple[str, str]], repeated: set[str]) -> list[str]:
@@ -106,6 +127,9 @@ def _groups(pairs: Sequence[tuple[str, str]], repeated: set[str]) -> list[str]:
 
 def holds_units(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether a row gives units such as kg or [m/s], or types, for the values below it."""
+    # Qualtrics describes each column in two rows: its question, and then its id.
+    if any(cell_at(cells, 0).startswith('{"ImportId":') for cells in (row, *below[:1])):
+        return True
     if below and all(_TYPE.fullmatch(cell.strip()) for cell in row[:50] or [""]):
         return not any(_TYPE.fullmatch(cell.strip()) for cells in below for cell in cells[:50])
     if has_values(row) or not any(map(_is_unit, row[:50])):

@@ -29,6 +29,9 @@ _PERIOD_NAME = re.compile(
     r"(?i)(?:(?:year|jahr|fiscal|calendar|kalender|iso)[\W_]*)?(?:month|monat|mois|mes|week|woche"
     r"|kw|semaine|semana|quarter|qtr|quartal|trimestre|semester|p[eé]riod[eo]?)(?:[\W_]*year)?"
 )
+_CLAUSE_NAME = re.compile(
+    r"(?i)(?:clause|section|paragraph|chapter|version|wbs|abschnitt|kapitel|ziffer)(?:[ _]no\.?)?"
+)
 _AMOUNT_NAME = re.compile(
     r"(?i)(?:\w+[ _])?(?:price|cost|amount|fee|rate|weight|\w*preis|betrag|prix|montant|precio"
     r"|importe?|prezzo|prijs|bedrag|pris)(?:[ _](?:in )?(?:usd|eur|gbp|chf|kg)| ?\(.*\))?"
@@ -38,6 +41,7 @@ _SHORT_SERIES, _LONG_SERIES = 4, 6
 _FIRST_LOOK = 20
 # A file may hold this many rows of one month, and few amounts repeat so often.
 _LONG_RUN = 1000
+_SHORT_RUN = 3
 # So many distinct labels settle the question.
 _MOST_LABELS = 5000
 # In a long run, so high a count without the lower ones is the cents of a price.
@@ -106,6 +110,10 @@ class DottedLabels:
         is_long = self.is_long or texts.count() >= _LONG_RUN
         are_periods, may_be_periods = _are_periods(seen, name)
         are_labels = are_periods or _are_months(seen, is_long) or _are_clauses(seen)
+        are_labels |= bool(_CLAUSE_NAME.fullmatch(name)) and DottedLabels(seen)._may_be_clauses
+        # An export of one month has it in every row.
+        is_constant = len(seen) == 1 and texts.count() >= _SHORT_RUN
+        may_be_periods |= is_constant and bool(_YEAR_MONTH.fullmatch(min(seen)))
         clauses = (int(text.partition(".")[2] or 0) for text in seen)
         is_open = is_long and not are_labels and not may_be_periods
         are_prices = is_open and any(_HIGH_CLAUSE <= n < 100 for n in clauses)

@@ -32,7 +32,7 @@ Problem = tuple[int, str | None, str | None, str]
 
 # What the output "Problems" says about a row that a rule has set aside.
 TITLE = "stands above the header, and is left out"
-UNITS = "holds units, and is left out"
+UNITS = "holds units or descriptions, and is left out"
 RULED_LINE = "is a ruled line or a count of rows, and is left out"
 PAGE_HEADER = "repeats on each page, and is left out"
 TOTAL = "is the total of the rows above, and is left out"

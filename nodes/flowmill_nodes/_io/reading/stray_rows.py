@@ -32,6 +32,7 @@ ROW_COUNT = (
 )
 _RULED_CELL = rf"^(?:[{LINE}+|: ]*|{ROW_COUNT} *)$"
 _PAGE_NUMBER = r"(?i)^-?(?:page|seite|p[aá]gina|strona|sid[ae]|sivu|стр\.)0(?:(?:\w{1,3}|/)0)?-?$"
+_CONTINUED = ("(continued)", "(Continued)", "(cont.)", "-continued", "(Fortsetzung)", "(suite)")
 # Files that were joined end to end each bring their own byte-order mark.
 _BOM = "\ufeff"
 
@@ -71,6 +72,7 @@ class StrayRows:
             return replace(self, headers=headers, repeat=settings.verdict(rules.MAY_BE_HEADER))
         has_pages = any(row[:1] == names[:1] and joined(row) == joined(names) for row in body)
         titles = [_without_numbers(row) for row in top[: named.start] if filled(row)]
+        titles += [title + ending for title in titles for ending in _CONTINUED]
         if has_pages and not is_single:
             titles += _footers(body, {*titles, _without_numbers(names)})
         # Letters such as A and B may be grades below the names a and b.

@@ -79,7 +79,7 @@ def join_group_names(top: Top) -> None:
 
 def offer_lower_header(top: Top) -> None:
     """Warn of a row further down that may be the header, but shows too little of it."""
-    if top.rival is not None and len(top.named) == 1:
+    if top.rival is not None and top.rival >= top.start and len(top.named) < 2:
         line = top.lines[top.rival]
         top.context.warn(
             f"Line {line}, {top.quote(top.rival)}, may be the header, with a title or keys and "
@@ -121,7 +121,7 @@ def skip_units(top: Top) -> None:
     while (at := top.start) < len(top.rows) and holds_units(top.rows[at], rows_below(top.rows, at)):
         top.leave_out(at, rules.UNITS)
         top.context.info(
-            f"Skipped the units on line {top.lines[at]}: {top.quote(at)}.",
+            f"Skipped the units or descriptions on line {top.lines[at]}: {top.quote(at)}.",
             top.turn_off("units", "Keep that row"),
         )
         top.apply([("ruled_lines", skip_underlines)])
@@ -149,7 +149,9 @@ def place_short_header(top: Top) -> None:
         return
     if top.settings.unnamed_column == "first":
         top.texts = ["", *top.texts]
-    elif top.settings.unnamed_column == "automatic":
+        return
+    top.texts = [*top.texts, ""]
+    if top.settings.unnamed_column == "automatic":
         top.context.warn(
             "Every row has one cell more than the header, so the names may stand over the wrong "
             'columns. The last column was left without a name. Set "Unnamed column" to be sure.',
@@ -166,7 +168,6 @@ def watch_for_page_headers(top: Top) -> None:
 HEADER_RULES: Steps = (
     ("titles", pass_titles),
     ("two_row_header", join_group_names),
-    (None, offer_lower_header),
     (None, keep_values_as_data),
 )
 BODY_RULES: Steps = (

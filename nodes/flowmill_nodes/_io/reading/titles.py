@@ -50,7 +50,9 @@ def titles_and_remarks(row: Candidate) -> bool:
 
 def labelled_keys(row: Candidate) -> bool:
     """Every row above starts with a label such as "Account:", and no row of the table does."""
-    return all(map(_has_label, row.block)) and not any(map(_has_label, [row.names, *row.below]))
+    # One row that starts with "#" may be the header, and several are comments.
+    has_label = _is_marked if len(row.block) > 1 and row.columns else _has_label
+    return all(map(has_label, row.block)) and not any(map(has_label, [row.names, *row.below]))
 
 
 def known_keys(row: Candidate) -> bool:
@@ -255,6 +257,10 @@ def _are_values(rows: Sequence[Row], column: int) -> bool:
 
 def _has_label(row: Row) -> bool:
     return cell_at(row, 0).endswith(":")
+
+
+def _is_marked(row: Row) -> bool:
+    return _has_label(row) or cell_at(row, 0).startswith("#")
 
 
 def _below_narrow_titles(rows: Sequence[Row]) -> int:

@@ -11,7 +11,7 @@ from operator import or_
 from flowmill import Context, pl
 from flowmill.sdk.parsing import parse_series
 from flowmill_nodes._io.reading import rules
-from flowmill_nodes._io.reading.cells import VALUE, Row, cell_at, filled, joined
+from flowmill_nodes._io.reading.cells import VALUE, Row, cell_at, filled, is_date, joined
 from flowmill_nodes._io.reading.hints import TOTAL_LABEL
 from flowmill_nodes._io.reading.readings import MARKS
 from flowmill_nodes._io.reading.rules import Problem
@@ -142,6 +142,8 @@ def find_total(
         last = batch.frame.tail(LAST_ROWS).rows()
         rows = [*rows, *([cell or "" for cell in row] for row in last)][-LAST_ROWS:]
     labelled = [n for n, row in enumerate(rows) if _is_labelled(row)]
+    # A note such as "All amounts in euros, 2024" has the label but no figure.
+    labelled = [n for n in labelled if _figures(rows[n])] or labelled
     at = labelled[-1] if labelled else _likely_total(rows)
     if at is None or at < 2:
         return ()
@@ -150,7 +152,8 @@ def find_total(
     if not is_sure and (labelled or not row.equal or not any(doubt(row) for doubt in DOUBTS)):
         return ()
     is_sure |= settings.doubtful_rows == "leave_out"
-    if not is_sure or any(_figures(rows[at]) & _figures(note) for note in rows[at + 1 :]):
+    below = (note[n] for note in rows[at + 1 :] for n in _figures(rows[at]) & _figures(note))
+    if not is_sure or not all(map(is_date, below)):
         return ((lines[at], None, joined(rows[at]), settings.verdict(rules.MAY_BE_TOTAL)),)
     return tuple(
         (lines[n], None, joined(rows[n]), rules.TOTAL if n == at else rules.NOTE)

@@ -14,6 +14,10 @@ _HIDDEN_ROW = re.compile(rb'row r="(\d+)"[^>]* hidden="(?:1|true)"')
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|(.)')
 # With "{}" for each digit: letters may lead, and signs may part the digits.
 _CODE_FORMAT = re.compile(r"(?:[A-Z]+[-/]?)?\{\}\{\}(?:[-./ ]?\{\})*")
+# The first digit is always shown, unlike that of #00.
+_PADS = re.compile("[^#0]*0")
+# One form for short codes and one for long ones, as for ZIP and ZIP+4.
+_SHORT_OR_LONG = re.compile(r"\[<=9+\]([^;]+);([^;]+)")
 
 # By position on the sheet: each cell's line, and the text that it shows.
 Codes = dict[int, list[tuple[int, str]]]
@@ -35,16 +39,21 @@ class Appearance:
 def code_styles(formats: Iterable[str]) -> dict[int, str]:
     """Pick out the formats that pad with zeros, such as 00000 or "A-"000, by their position.
 
-    Each is given with "{}" in place of a digit.
+    Each is given with "{}" in place of a digit. A ";" parts a short form from a long one.
     """
 
     def spelled(part: re.Match[str]) -> str:
         # A bare point or slash makes a fraction, and a bare letter a date or an exponent.
-        return part[1] or part[2] or {"0": "{}", "-": "-", " ": " "}.get(part[3], "?")
+        return part[1] or part[2] or {"0": "{}", "#": "{}", "-": "-", " ": " "}.get(part[3], "?")
 
-    bare = (re.sub(r"\[\$-[^\]]*\]|;@$", "", format) for format in formats)
-    codes = (_FORMAT_PART.sub(spelled, format) for format in bare)
-    return {n: code for n, code in enumerate(codes) if _CODE_FORMAT.fullmatch(code)}
+    codes = {}
+    for n, format in enumerate(formats):
+        bare = re.sub(r"\[\$-[^\]]*\]|(?:_.)?(?:;@)?$", "", format)
+        sections = match.groups() if (match := _SHORT_OR_LONG.fullmatch(bare)) else (bare,)
+        spellings = [_FORMAT_PART.sub(spelled, section) for section in sections]
+        if all(map(_PADS.match, sections)) and all(map(_CODE_FORMAT.fullmatch, spellings)):
+            codes[n] = ";".join(spellings)
+    return codes
 
 
 def hidden_rows(xml: bytes) -> list[int]:
@@ -54,7 +63,7 @@ def hidden_rows(xml: bytes) -> list[int]:
 
 def code_formats(styles: bytes) -> dict[bytes, str]:
     """Find the cell styles of an .xlsx file whose format pads with zeros."""
-    if not re.search(rb'formatCode="(?:[^"#]*[^".#0])?00', styles):
+    if not re.search(rb'formatCode="(?:[^"#]*[^".#0])?0[0#]', styles):
         return {}
     root = ElementTree.fromstring(styles)
     formats = {
@@ -80,6 +89,9 @@ def padded_codes(xml: bytes, formats: Mapping[bytes, str]) -> Codes:
 
 
 def _shown(digits: str, format: str) -> str:
+    if ";" in format:
+        short, long = format.split(";")
+        format = short if len(digits) <= short.count("{}") else long
     places = format.count("{}")
     digits = digits.zfill(places)
     return format.format(digits[: 1 - places], *digits[1 - places :])
