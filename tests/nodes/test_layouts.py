@@ -618,6 +618,21 @@ def test_a_wrapped_code_may_hold_the_separator(read):
     assert result.table.rows() == [("x;y", "a;=", 1), ("z;", ";", 2)]
 
 
+def test_a_birth_that_lies_ahead_brings_a_warning(read):
+    year = (date.today().year + 2) % 100
+
+    assert "two digits" in read(f"Date of birth|25/03/{year}|14/07/{year}").warnings[0].text
+    assert not read(f"Due|25/03/{year}|14/07/{year}").warnings
+
+
+@every_kind
+def test_a_row_below_two_of_names_may_name_the_first_column_or_head_a_section(read, kind):
+    top, rows = ",plan,plan,real,real|,n,sum,n,sum", "York,1,2,3,4|Hull,5,6,7,9"
+
+    assert read(f"{top}|town,,,,|{rows}", kind).table["town"].to_list() == ["York", "Hull"]
+    assert read(f"{top}|North,,,,|{rows}", kind).table.height == 3
+
+
 def test_usual_short_years_bring_no_warning(read):
     assert not column(read, ["13/03/24", "14/03/24", "30/12/99"]).warnings
     assert not column(read, ["14/03/2048", "27/11/1961"]).warnings

@@ -10,7 +10,15 @@ from collections.abc import Callable, Sequence
 
 from flowmill import Context, Fix
 from flowmill_nodes._io.reading import rules
-from flowmill_nodes._io.reading.cells import Row, filled, is_ruled, joined, rows_below
+from flowmill_nodes._io.reading.cells import (
+    Row,
+    are_usual_names,
+    filled,
+    is_ruled,
+    joined,
+    reach,
+    rows_below,
+)
 from flowmill_nodes._io.reading.header_rows import holds_units, is_data, joined_names, underlines
 from flowmill_nodes._io.reading.settings import ReadingSettings
 from flowmill_nodes._io.reading.stray_rows import StrayRows
@@ -68,6 +76,8 @@ def join_group_names(top: Top) -> None:
         for upper in range(max(at - height + 1, 0), min(at + 1, len(rows) - height)):
             lower = upper + height - 1
             if texts := joined_names(rows[upper : lower + 1], rows_below(rows, lower)):
+                if _names_index(rows[upper], rows[lower + 1], rows_below(rows, lower + 1)):
+                    lower, word, texts = lower + 1, "to", [rows[lower + 1][0], *texts[1:]]
                 top.name_by(range(upper, lower + 1), texts)
                 top.context.info(
                     f"Lines {top.lines[upper]} {word} {top.lines[lower]} together name the "
@@ -75,6 +85,12 @@ def join_group_names(top: Top) -> None:
                     top.turn_off("two_row_header", "Use one row only"),
                 )
                 return
+
+
+def _names_index(groups: Row, row: Row, below: Sequence[Row]) -> bool:
+    """Tell whether a row only names the first column, as pandas writes it below repeated groups."""
+    is_alone = reach(row) == 1 and len(row) == len(groups) and all(reach(r) > 1 for r in below)
+    return is_alone and all(groups[1:]) and (row[0].islower() or are_usual_names(row))
 
 
 def offer_lower_header(top: Top) -> None:

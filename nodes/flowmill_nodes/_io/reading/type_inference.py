@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -71,6 +72,7 @@ _SIGNS = {
     "no codes": r"[^0-9,]|(?:^|,)(?:0|[0-9]{0,3}(?:,|$))",
     "many choices": r"^[1-9][0-9]?(?:,[1-9][0-9]?){2,}$",
 }
+_BIRTH = r"(?i)birth|\bborn|\bdob\b|geb(?:urt|oren|oorte)|naissance|nacimiento|nasci"
 _OTHER_SIGNS = ("value", "float", "code", "dash", "missing word")
 # The two-digit year of a date that does not start with it.
 _SHORT_YEAR = r"^[^:]*?\w\W+\w+\W+([0-9]{2})(?:$|[ T,]+[0-9]{1,2}:)"
@@ -194,12 +196,13 @@ class Evidence:
         first, last = (parts[1] - parts[0] for parts in (self.first_parts, self.last_parts))
         return first < last or (first == last and "dashes" in self.signs)
 
-    def doubtful_year(self) -> int | None:
+    def doubtful_year(self, name: str) -> int | None:
         """Give a year that two digits were taken for, if it lies suspiciously far ahead."""
         if not self.last_parts or self.choose().type not in MOMENTS:
             return None
-        # Beside dates of the last century, any year to come is suspect.
-        margin = 0 if self.last_parts[1] + 2000 > USUAL_LATEST_YEAR else 10
+        # For a birth, or beside dates of the last century, any year to come is suspect.
+        is_past = re.search(_BIRTH, name) or self.last_parts[1] + 2000 > USUAL_LATEST_YEAR
+        margin = 0 if is_past else 10
         latest = 2000 + self.latest_short_year
         return latest if latest > datetime.date.today().year + margin else None
 

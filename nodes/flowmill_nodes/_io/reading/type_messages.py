@@ -137,7 +137,7 @@ def _report_years(context: Context, file: File, readings: Mapping[str, Reading])
             'least as well with the year first. Set "Date order" to be sure.',
             Fix("Read year first", {"date_order": "year_first"}),
         )
-    years = {name: year for name, e in guessed.items() if (year := e.doubtful_year())}
+    years = {name: year for name, e in guessed.items() if (year := e.doubtful_year(name))}
     if years and file.settings.latest_year == USUAL_LATEST_YEAR:
         year = max(years.values())
         context.warn(
