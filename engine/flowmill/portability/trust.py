@@ -16,6 +16,7 @@ from pydantic import Field
 
 from flowmill._util.preferences import UserFile
 from flowmill._util.secret_values import redact
+from flowmill.automation.attempt import triggers_in
 from flowmill.inspection.preview import leaves_folder
 from flowmill.planning.node_state import StepState
 from flowmill.planning.view import View
@@ -151,9 +152,10 @@ def sends_behind_triggers(view: View, steps: Iterable[str]) -> tuple[list[StepSt
     sending = [node for node in (view.states[id] for id in steps) if _sends(view, node)]
     sends: list[StepState] = []
     cautions: dict[str, None] = {}
-    for id, node in view.everything.items():
+    for id, node in triggers_in(view).items():
         kind = node.step.node_type
-        if issubclass(kind, Trigger) and kind.caution_by_hand and not node.step.disabled:
+        assert issubclass(kind, Trigger)
+        if kind.caution_by_hand:
             after = view.plan.downstream(step.id for step in view.plan.steps_of(id))
             if behind := [sender for sender in sending if sender.step.id in after]:
                 sends += behind

@@ -7,10 +7,10 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QLineEdit
 
 from flowmill_app.window.results.grid import Grid
-from flowmill_app.window.widgets import discard
+from flowmill_app.window.widgets import ENTER_KEYS, discard
 
 _LEAST_WIDTH = 200
-_ENDING_KEYS = (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_ENDING_KEYS = (Qt.Key.Key_Escape, *ENTER_KEYS)
 _HISTORY_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 # The field stays while its own menu or another window has the focus.
 _PASSING = (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason)
@@ -77,7 +77,7 @@ class NameEditor(QLineEdit):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._close()
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif event.key() in ENTER_KEYS:
             self._is_open = False
             if self._take(self.text()):
                 self._close()
